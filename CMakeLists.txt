@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(onmt VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONMT_TESTS "Build the test suite" ON)
+set(ONMT_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize=")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(ONMT_SANITIZE)
+  add_compile_options(-fsanitize=${ONMT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${ONMT_SANITIZE})
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Dependencies)
+include(Layers)
+
+add_subdirectory(onmt)
+add_subdirectory(bin)
+if(ONMT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

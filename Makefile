@@ -1,0 +1,39 @@
+# The front door. Each target sets up what it needs, without root.
+
+FLAVOR ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
+BUILD ?= build
+ENV_ROOT ?= $(CURDIR)/.env
+JOBS ?= $(shell nproc)
+TARGETS ?= programs
+CMAKE_FLAGS ?=
+
+ENV := $(ENV_ROOT)/$(FLAVOR)
+export PATH := $(ENV)/bin:$(PATH)
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+
+.PHONY: build env configure test format clean
+
+build: configure
+	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
+
+env:
+	@cmake/create-env.sh $(FLAVOR) "$(ENV)"
+
+# A cache made for another environment or other flags is started afresh.
+configure: env
+	@[ "$$(cat $(BUILD)/configured 2>/dev/null)" = "$(ENV) $(CMAKE_FLAGS)" ] || { \
+	  cmake --fresh -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
+	    -DCMAKE_CXX_COMPILER="$(ENV)/bin/clang++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
+	    -DCMAKE_LINKER_TYPE=LLD -DCMAKE_COMPILE_WARNING_AS_ERROR=ON $(CMAKE_FLAGS) && \
+	  echo "$(ENV) $(CMAKE_FLAGS)" >$(BUILD)/configured; }
+
+test: TARGETS = all
+test: build
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+format: env
+	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' | xargs -0 clang-format -i
+
+clean:
+	rm -rf build build-*

@@ -1,0 +1,9 @@
+add_custom_target(programs)
+
+file(GLOB mains CONFIGURE_DEPENDS *.cpp)
+foreach(main IN LISTS mains)
+  cmake_path(GET main STEM program)
+  add_executable(${program} ${main})
+  target_link_libraries(${program} PRIVATE onmt_commands)
+  add_dependencies(programs ${program})
+endforeach()

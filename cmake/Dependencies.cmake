@@ -1,0 +1,22 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(LibTorch 2.10 REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(sentencepiece CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+
+# For libraries that install no CMake package.
+function(onmt_find_plain_library name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(plain::${name} UNKNOWN IMPORTED)
+  set_target_properties(plain::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+onmt_find_plain_library(xxhash xxhash.h)
+onmt_find_plain_library(utf8proc utf8proc.h)

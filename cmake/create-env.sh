@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Usage: create-env.sh FLAVOR PREFIX
+# Creates the pinned environment, unless PREFIX already holds exactly these packages.
+set -euo pipefail
+flavor=$1 prefix=$2 here=$(dirname "$0")
+
+wanted=$(grep -hv '^#' "$here/env-common.txt" "$here/env-$flavor.txt")
+[[ -f $prefix/packages.txt && $(<"$prefix/packages.txt") == "$wanted" ]] && exit 0
+
+tool=$(command -v micromamba || command -v mamba || command -v conda) || {
+  echo "The build needs micromamba, mamba or conda on PATH; none of them needs root." >&2
+  echo "To use libraries that you already have instead, see docs/building.md." >&2
+  exit 1
+}
+echo "Creating the $flavor environment in $prefix" >&2
+mapfile -t packages <<<"$wanted"
+rm -rf "$prefix"
+# The override lets the CUDA flavour be built on a machine without a driver.
+CONDA_OVERRIDE_CUDA=13.0 "$tool" create --yes --quiet --prefix "$prefix" \
+  --override-channels --channel conda-forge "${packages[@]}"
+echo "$wanted" >"$prefix/packages.txt"

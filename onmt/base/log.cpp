@@ -1,0 +1,43 @@
+#include "onmt/base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <memory>
+
+#include "onmt/base/error.h"
+
+namespace onmt::log {
+namespace {
+
+constexpr const char* kPattern = "[%Y-%m-%d %H:%M:%S,%e %v";
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("onmt", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    made.set_pattern(kPattern);
+    made.flush_on(spdlog::level::info);
+    return made;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+void write(Level level, std::string_view message) {
+  const char* name = level == Level::info ? "INFO" : level == Level::warning ? "WARNING" : "ERROR";
+  logger().info("{}] {}", name, message);
+}
+
+void copy_to(const std::string& path) {
+  try {
+    auto file = std::make_shared<spdlog::sinks::basic_file_sink_mt>(path);
+    file->set_pattern(kPattern);
+    logger().sinks().push_back(std::move(file));
+  } catch (const spdlog::spdlog_ex& error) {
+    throw InputError({path}, fmt::format("cannot write the log here: {}", error.what()));
+  }
+}
+
+}  // namespace onmt::log

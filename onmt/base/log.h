@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+// The log goes to standard error, in OpenNMT-py's layout: [2024-01-31 10:15:02,118 INFO] text
+namespace onmt::log {
+
+enum class Level { info, warning, error };
+
+void write(Level level, std::string_view message);
+
+// Also appends every later message to this file.
+void copy_to(const std::string& path);
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace onmt::log

@@ -1,0 +1,26 @@
+find_package(GTest CONFIG REQUIRED)
+
+add_library(test_support STATIC support/files.cpp)
+target_link_libraries(test_support PUBLIC onmt_base GTest::gmock GTest::gtest_main)
+target_compile_definitions(test_support PRIVATE ONMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# onmt_tests(<folder> [TORCH] [USES <targets>...]) makes tests/<folder> the program <folder>_test.
+function(onmt_tests name)
+  cmake_parse_arguments(ARG "TORCH" "" "USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE test_support ${ARG_USES})
+  target_compile_options(${name}_test PRIVATE -O0)  # Test bodies are slow to optimise, quick to run.
+  if(ARG_TORCH)
+    target_link_libraries(${name}_test PRIVATE torch_test_support)
+    target_precompile_headers(${name}_test REUSE_FROM torch_test_support)
+  endif()
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+foreach(layer base options text data metrics formats)
+  onmt_tests(${layer} USES onmt_${layer})
+endforeach()
