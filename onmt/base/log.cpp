@@ -4,7 +4,9 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <cstdio>
 #include <memory>
+#include <mutex>
 
 #include "onmt/base/error.h"
 
@@ -23,11 +25,25 @@ spdlog::logger& logger() {
   return instance;
 }
 
+std::mutex status_mutex;
+std::string status;
+
+void draw_status(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", text.c_str()); }
+
 }  // namespace
 
 void write(Level level, std::string_view message) {
   const char* name = level == Level::info ? "INFO" : level == Level::warning ? "WARNING" : "ERROR";
+  const std::scoped_lock lock(status_mutex);
+  if (!status.empty()) draw_status("");
   logger().info("{}] {}", name, message);
+  if (!status.empty()) draw_status(status);
+}
+
+void set_status(std::string_view text) {
+  const std::scoped_lock lock(status_mutex);
+  status = text;
+  draw_status(status);
 }
 
 void copy_to(const std::string& path) {

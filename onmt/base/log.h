@@ -16,6 +16,9 @@ void write(Level level, std::string_view message);
 // Also appends every later message to this file.
 void copy_to(const std::string& path);
 
+// Keeps one line of text below the log on a terminal, until it is replaced or set to nothing.
+void set_status(std::string_view text);
+
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::info, fmt::format(format, std::forward<Args>(args)...));

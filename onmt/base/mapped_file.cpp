@@ -1,0 +1,52 @@
+#include "onmt/base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <functional>
+
+#include "onmt/base/descriptor.h"
+#include "onmt/base/error.h"
+
+namespace onmt {
+
+MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const Descriptor file(open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) {
+    throw InputError({path_}, "cannot read this file: " + system_cause());
+  }
+  if (S_ISDIR(status.st_mode)) throw InputError({path_}, "this is a folder; name a file in it");
+  if (!S_ISREG(status.st_mode))
+    throw InputError({path_}, "this must be a file, not a pipe or device");
+  if (status.st_size == 0) return;
+  const void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) throw InputError({path_}, "cannot map this file: " + system_cause());
+  bytes_ = {static_cast<const char*>(start), static_cast<std::size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+MappedFile::MappedFile(MappedFile&& other) noexcept
+    : path_(std::move(other.path_)), bytes_(std::exchange(other.bytes_, {})) {}
+
+MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
+  std::swap(path_, other.path_);
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+void MappedFile::release(std::string_view part) const {
+  // On any other memory, the call below would erase the contents.
+  const bool ours = std::less_equal()(bytes_.begin(), part.begin()) &&
+                    std::less_equal()(part.end(), bytes_.end());
+  if (part.empty() || !ours) return;
+  const std::size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+}  // namespace onmt

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "onmt/base/descriptor.h"
+
+namespace onmt {
+
+// The bytes of a text file with gzip, UTF-16 and the byte-order mark undone, each known by the
+// content alone. LineReader cuts them into lines.
+class TextSource {
+ public:
+  // "-" is standard input.
+  explicit TextSource(const std::string& path);
+  ~TextSource();
+  TextSource(TextSource&&) noexcept;
+  TextSource& operator=(TextSource&&) noexcept;
+
+  // Appends a bounded amount of text, perhaps none, and waits for input at most once.
+  void read_some(std::string& text);
+
+  bool ended() const { return ended_; }
+  bool would_block() const;
+
+  const std::string& name() const { return name_; }
+
+  // These two are known once some text has been read.
+  bool plain() const;
+  std::size_t mark_size() const { return mark_size_; }
+
+  bool regular_file() const { return regular_file_; }
+
+ private:
+  class Inflater;
+  enum class Compression { unknown, none, gzip };
+  enum class Encoding { unknown, utf8, utf16_little, utf16_big };
+
+  void read_raw();
+  void detect_compression();
+  void detect_encoding();
+  void decode_utf16(std::string& text);
+
+  std::string name_;
+  Descriptor file_;
+  bool regular_file_ = false;
+  bool file_ended_ = false;
+  bool ended_ = false;
+  Compression compression_ = Compression::unknown;
+  Encoding encoding_ = Encoding::unknown;
+  std::size_t mark_size_ = 0;
+  std::unique_ptr<Inflater> inflater_;
+  std::string raw_;      // From the file, not yet decompressed.
+  std::string encoded_;  // Decompressed, not yet decoded.
+};
+
+}  // namespace onmt

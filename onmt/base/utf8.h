@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace onmt {
+
+// Overlong forms, surrogates and values past U+10FFFF are not valid.
+bool is_valid_utf8(std::string_view text);
+
+// Puts U+FFFD in place of each byte that is not part of a valid character.
+std::string repair_utf8(std::string_view text);
+
+// The longest start of the text that has at most `max_bytes` and splits no character.
+std::string_view cut_utf8(std::string_view text, std::size_t max_bytes);
+
+void append_utf8(std::string& text, char32_t character);
+
+}  // namespace onmt
