@@ -1,0 +1,24 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <string>
+#include <vector>
+
+#include "onmt/options/problems.h"
+
+namespace onmt {
+
+struct Entry {
+  std::string key;
+  YAML::Node value;
+  Location at;
+};
+
+// The entries of a YAML mapping in order, each key once, with `<<` merges applied. A repeated key
+// is a warning if its value is the same and an error if not. Null is an empty mapping.
+std::vector<Entry> entries_of(const YAML::Node& mapping, const Location& at, Problems& problems);
+
+void report_repeat(const Entry& first, const Entry& again, Problems& problems);
+
+}  // namespace onmt

@@ -1,0 +1,172 @@
+#include "onmt/options/yaml.h"
+
+#include <fmt/ranges.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "onmt/options/scalar.h"
+
+namespace onmt {
+namespace {
+
+Location at_mark(const YAML::Mark& mark, const Location& source) {
+  const bool whole_file = source.line == 0 && source.file != kCommandLine;
+  return whole_file && !mark.is_null() ? Location{source.file, mark.line + 1} : source;
+}
+
+// Measures a document as it is parsed, so that one past a limit is refused before it is built.
+class LimitCheck final : public YAML::EventHandler {
+ public:
+  explicit LimitCheck(Location source) : source_(std::move(source)) {}
+
+  void OnDocumentStart(const YAML::Mark&) override {}
+  void OnDocumentEnd() override { ++documents_; }
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    // A closing "---" starts an empty document, which loses nothing.
+    if (!open_.empty()) add(mark, anchor, {.values = 1});
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                const std::string& value) override {
+    add(mark, anchor, {.values = 1, .bytes = std::ssize(value)});
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto named = anchors_.find(anchor);
+    if (named == anchors_.end()) refuse(mark, "an alias may not stand inside what it names");
+    add(mark, YAML::NullAnchor, named->second);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    open(mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    open(mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Size {
+    std::int64_t values = 0;
+    std::int64_t bytes = 0;
+    int depth = 0;
+  };
+  struct Collection {
+    YAML::anchor_t anchor;
+    Size before;
+    int depth = 1;
+  };
+
+  [[noreturn]] void refuse(const YAML::Mark& mark, const std::string& reason) const {
+    throw InputError(at_mark(mark, source_), reason);
+  }
+
+  void add(const YAML::Mark& mark, YAML::anchor_t anchor, const Size& size) {
+    if (documents_ > 0) refuse(mark, "a second YAML document starts here; remove the '---'");
+    total_.values += size.values;
+    total_.bytes += size.bytes;
+    if (total_.values > kMaxYamlValues || total_.bytes > kMaxYamlBytes) {
+      refuse(mark, fmt::format("too large for a config: over {} values or {} MiB, aliases expanded",
+                               kMaxYamlValues, kMaxYamlBytes >> 20));
+    }
+    if (std::ssize(open_) + size.depth > kMaxYamlDepth) {
+      refuse(mark, fmt::format("nested more than {} levels deep", kMaxYamlDepth));
+    }
+    finish(anchor, size);
+  }
+
+  void finish(YAML::anchor_t anchor, const Size& size) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = size;
+    if (!open_.empty()) open_.back().depth = std::max(open_.back().depth, size.depth + 1);
+  }
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    const Size before = total_;
+    add(mark, YAML::NullAnchor, {.values = 1, .depth = 1});
+    open_.push_back({anchor, before});
+  }
+
+  void close() {
+    const Collection done = open_.back();
+    open_.pop_back();
+    finish(done.anchor,
+           {total_.values - done.before.values, total_.bytes - done.before.bytes, done.depth});
+  }
+
+  Location source_;
+  int documents_ = 0;
+  Size total_;
+  std::vector<Collection> open_;
+  std::map<YAML::anchor_t, Size> anchors_;
+};
+
+}  // namespace
+
+YAML::Node parse_yaml(const std::string& text, const Location& source) {
+  if (std::ssize(text) > kMaxYamlBytes) {
+    throw InputError(source,
+                     fmt::format("too large for a config: over {} MiB", kMaxYamlBytes >> 20));
+  }
+  try {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    LimitCheck check(source);
+    // yaml-cpp reports empty documents for ever on some stray punctuation.
+    constexpr int kMaxDocuments = 8;
+    for (int documents = 0; parser.HandleNextDocument(check); ++documents) {
+      if (documents == kMaxDocuments) throw InputError(source, "not valid YAML: stray punctuation");
+    }
+    return YAML::Load(text);
+  } catch (const YAML::Exception& error) {
+    throw InputError(at_mark(error.mark, source),
+                     fmt::format("not valid YAML: {}; check the indentation, quotes and colons",
+                                 excerpt(error.msg)));
+  }
+}
+
+Location locate(const YAML::Node& node, const Location& parent) {
+  const YAML::Mark mark = node.Mark();
+  return parent.line > 0 && !mark.is_null() ? Location{parent.file, mark.line + 1} : parent;
+}
+
+std::optional<std::vector<std::string>> scalars(const YAML::Node& node) {
+  if (node.IsScalar()) return std::vector{node.Scalar()};
+  if (!node.IsSequence()) return std::nullopt;
+  std::vector<std::string> items;
+  for (const auto& item : node) {
+    if (!item.IsScalar()) return std::nullopt;
+    items.push_back(item.Scalar());
+  }
+  return items;
+}
+
+std::string one_line(const YAML::Node& node) {
+  if (node.IsScalar()) {
+    double number = 0;
+    bool truth = false;
+    const std::string& text = node.Scalar();
+    return scalar::parse(text, number) || scalar::parse(text, truth) ? text : scalar::print(text);
+  }
+  std::vector<std::string> items;
+  for (const auto& item : node) {
+    items.push_back(node.IsMap() ? one_line(item.first) + ": " + one_line(item.second)
+                                 : one_line(item));
+  }
+  if (node.IsMap()) return fmt::format("{{{}}}", fmt::join(items, ", "));
+  return node.IsSequence() ? fmt::format("[{}]", fmt::join(items, ", ")) : "null";
+}
+
+std::string excerpt(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 80);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  std::string result(text.substr(0, length));
+  std::ranges::replace_if(result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return length < text.size() ? result + "..." : result;
+}
+
+}  // namespace onmt
