@@ -6,13 +6,15 @@ ENV_ROOT ?= $(CURDIR)/.env
 JOBS ?= $(shell nproc)
 TARGETS ?= programs
 CMAKE_FLAGS ?=
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
+FUZZ_SECONDS ?= 600
 
 ENV := $(ENV_ROOT)/$(FLAVOR)
 export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-.PHONY: build env configure test format clean
+.PHONY: build env configure test fuzz format clean
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -31,6 +33,16 @@ configure: env
 test: TARGETS = all
 test: build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+# What each fuzzer learns, and any input that fails, is kept in build-fuzz/.
+fuzz:
+	$(MAKE) build BUILD=build-fuzz TARGETS="$(FUZZERS:=_fuzzer)" \
+	  CMAKE_FLAGS=-DONMT_SANITIZE=address,undefined,fuzzer-no-link
+	set -e; for name in $(FUZZERS); do \
+	  mkdir -p build-fuzz/corpus/$$name; \
+	  build-fuzz/tests/fuzz/$${name}_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 \
+	    -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name tests/fuzz/seeds/$$name; \
+	done
 
 format: env
 	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' | xargs -0 clang-format -i

@@ -4,8 +4,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <functional>
-
 #include "onmt/base/descriptor.h"
 #include "onmt/base/error.h"
 
@@ -47,6 +45,16 @@ void MappedFile::release(std::string_view part) const {
   if (part.empty() || !ours) return;
   const std::size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
   madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+void MappedFile::stream(std::string_view part,
+                        const std::function<void(std::string_view)>& visit) const {
+  constexpr std::size_t kPieceBytes = 4 << 20;
+  for (std::size_t at = 0; at < part.size(); at += kPieceBytes) {
+    const std::string_view piece = part.substr(at, kPieceBytes);
+    visit(piece);
+    release(piece);
+  }
 }
 
 }  // namespace onmt

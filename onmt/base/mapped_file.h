@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,9 @@ class MappedFile {
 
   // Stops a part of bytes() from counting as resident memory. It can still be read.
   void release(std::string_view part) const;
+
+  // Visits a part of bytes() piece by piece, releasing each, so that little is ever resident.
+  void stream(std::string_view part, const std::function<void(std::string_view)>& visit) const;
 
  private:
   std::string path_;
