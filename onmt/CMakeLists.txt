@@ -2,6 +2,7 @@
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::xxhash plain::utf8proc Threads::Threads)
 
 onmt_layer(options USES onmt_base yaml-cpp::yaml-cpp)
+set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
 
 onmt_layer(text USES onmt_options sentencepiece sentencepiece_train)
 

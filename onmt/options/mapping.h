@@ -9,6 +9,7 @@
 
 namespace onmt {
 
+// Never assign one entry to another: assigning a YAML::Node rewrites the document behind it.
 struct Entry {
   std::string key;
   YAML::Node value;

@@ -104,17 +104,22 @@ YAML::Node OptionSet::to_node() const {
   return node;
 }
 
-std::string OptionSet::to_yaml() const {
+std::string OptionSet::to_yaml(const std::string& indent) const {
   std::string text;
   std::string_view section;
   for (const Option& option : options_) {
     if (option.section != section) {
-      text += fmt::format("{}# {}\n", text.empty() ? "" : "\n", option.section);
+      text += fmt::format("{}{}## {}\n", text.empty() ? "" : "\n", indent, option.section);
       section = option.section;
     }
-    text += option.shape == Option::Shape::custom
-                ? block(option.name, option.write_node(), "")
-                : fmt::format("{}: {}\n", option.name, option.text());
+    const std::string value = option.text();
+    if (option.origin.kind == Origin::Kind::by_default && value == option.default_text) {
+      text += fmt::format("{}# {}: {}\n", indent, option.name, value);
+    } else if (option.shape == Option::Shape::custom) {
+      text += block(option.name, option.write_node(), indent);
+    } else {
+      text += fmt::format("{}{}: {}\n", indent, option.name, value);
+    }
   }
   return text;
 }

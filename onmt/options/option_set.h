@@ -63,8 +63,9 @@ class OptionSet {
   void read(const YAML::Node& mapping, const Location& at, Problems& problems);
 
   YAML::Node to_node() const;
-  // A config file that gives the same values.
-  std::string to_yaml() const;
+  // A config file that gives the same values. Options left at their defaults are comments, since
+  // writing one can have an effect of its own.
+  std::string to_yaml(const std::string& indent = "") const;
 
   // Null if there is no such option.
   Option* find(std::string_view name);

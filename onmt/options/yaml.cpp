@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "onmt/base/utf8.h"
 #include "onmt/options/scalar.h"
 
 namespace onmt {
@@ -162,11 +163,10 @@ std::string one_line(const YAML::Node& node) {
 }
 
 std::string excerpt(std::string_view text) {
-  std::size_t length = std::min<std::size_t>(text.size(), 80);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
-  std::string result(text.substr(0, length));
+  constexpr std::size_t kShown = 80;
+  std::string result = repair_utf8(cut_utf8(text, kShown));
   std::ranges::replace_if(result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return length < text.size() ? result + "..." : result;
+  return text.size() > kShown ? result + "..." : result;
 }
 
 }  // namespace onmt

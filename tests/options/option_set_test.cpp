@@ -91,7 +91,7 @@ TEST(OptionSet, AnyValueSurvivesBeingStoredOrSaved) {
 
     Training stored;
     Training saved;
-    stored.memory_limit = saved.memory_limit = ByteSize{1};
+    stored.memory_limit = ByteSize{1};
     EXPECT_THAT(stored.options.assign(before.options.values()), IsEmpty());
     Problems problems;
     saved.options.read(parse_yaml(before.options.to_yaml(), {"saved"}), {"saved"}, problems);
