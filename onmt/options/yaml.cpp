@@ -72,8 +72,8 @@ class LimitCheck final : public YAML::EventHandler {
     total_.values += size.values;
     total_.bytes += size.bytes;
     if (total_.values > kMaxYamlValues || total_.bytes > kMaxYamlBytes) {
-      refuse(mark, fmt::format("too large for a config: over {} values or {} MiB, aliases expanded",
-                               kMaxYamlValues, kMaxYamlBytes >> 20));
+      refuse(mark, fmt::format("too large for a config: over {} values or {} MB, aliases expanded",
+                               kMaxYamlValues, kMaxYamlBytes / 1'000'000));
     }
     if (std::ssize(open_) + size.depth > kMaxYamlDepth) {
       refuse(mark, fmt::format("nested more than {} levels deep", kMaxYamlDepth));
@@ -111,7 +111,7 @@ class LimitCheck final : public YAML::EventHandler {
 YAML::Node parse_yaml(const std::string& text, const Location& source) {
   if (std::ssize(text) > kMaxYamlBytes) {
     throw InputError(source,
-                     fmt::format("too large for a config: over {} MiB", kMaxYamlBytes >> 20));
+                     fmt::format("too large for a config: over {} MB", kMaxYamlBytes / 1'000'000));
   }
   try {
     std::istringstream stream(text);
