@@ -1,0 +1,108 @@
+#include "onmt/text/bpe.h"
+
+#include "onmt/base/error.h"
+#include "onmt/text/merge.h"
+
+namespace onmt {
+
+Bpe::Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed,
+         std::string marker)
+    : marker_(std::move(marker)) {
+  if (allowed) allowed_.emplace(allowed->begin(), allowed->end());
+
+  Tokens lines = split_fields(merges, '\n');
+  while (!lines.empty() && is_blank(lines.back())) lines.pop_back();
+  if (lines.empty()) throw InputError({name}, "the file of BPE merges is empty");
+  for (int i = 0; i < std::ssize(lines); ++i) {
+    Tokens fields = split_fields(lines[i], ' ');
+    std::erase(fields, "");
+    if (i == 0 && fields.size() == 2 && fields[0] == "#version:") {
+      if (fields[1] != "0.1" && fields[1] != "0.2") {
+        throw InputError({name, 1}, "only versions 0.1 and 0.2 of the merge format are known");
+      }
+      end_is_a_symbol_ = fields[1] == "0.1";
+      continue;
+    }
+    if (fields.size() != 2) {
+      throw InputError({name, i + 1},
+                       "a BPE merge is two symbols with a space between; if this is a "
+                       "SentencePiece model, use the transform sentencepiece");
+    }
+    ranks_.emplace(join(fields), i);
+    left_bytes_.emplace(fields[0] + fields[1], fields[0].size());
+  }
+}
+
+Tokens Bpe::encode(const Tokens& words, const Sampling& sampling) const {
+  Tokens pieces;
+  for (const std::string& word : words) {
+    Tokens parts = split(word, sampling);
+    for (std::string& part : parts) {
+      if (&part != &parts.back()) part += marker_;
+      pieces.push_back(std::move(part));
+    }
+  }
+  return pieces;
+}
+
+std::string Bpe::decode(const Tokens& pieces) const {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (piece.ends_with(marker_)) {
+      text.append(piece, 0, piece.size() - marker_.size());
+    } else {
+      text += piece;
+      if (&piece != &pieces.back()) text += ' ';
+    }
+  }
+  return text;
+}
+
+Tokens Bpe::split(std::string_view word, const Sampling& sampling) const {
+  if (word.empty()) return {};
+  const std::string storage = std::string(word).append(kEndOfWord);
+  const std::string_view text = storage;
+  std::vector<std::string_view> symbols = split_characters(text.substr(0, word.size()));
+  if (end_is_a_symbol_) {
+    symbols.push_back(text.substr(word.size()));
+  } else {
+    symbols.back() = text.substr(word.size() - symbols.back().size());
+  }
+
+  std::string key;
+  const auto rank = [&](std::string_view left, std::string_view right) -> std::optional<double> {
+    const auto found = ranks_.find(key.assign(left).append(" ").append(right));
+    if (found == ranks_.end()) return std::nullopt;
+    return found->second;
+  };
+  symbols = merge_symbols(std::move(symbols), rank, sampling.alpha, sampling.random);
+
+  symbols.back().remove_suffix(kEndOfWord.size());
+  if (symbols.back().empty()) symbols.pop_back();
+  if (!allowed_) return {symbols.begin(), symbols.end()};
+  Tokens pieces;
+  for (const std::string_view& symbol : symbols) {
+    append_allowed(symbol, &symbol == &symbols.back(), pieces);
+  }
+  return pieces;
+}
+
+void Bpe::append_allowed(std::string_view symbol, bool ends_word, Tokens& pieces) const {
+  // Where the pieces end, the nearest last; a stack, since merges can nest very deeply.
+  std::vector<std::size_t> ends = {symbol.size()};
+  for (std::size_t begin = 0; !ends.empty();) {
+    const std::string piece(symbol.substr(begin, ends.back() - begin));
+    const bool is_last = ends_word && ends.size() == 1;
+    const auto joint = left_bytes_.find(is_last ? piece + std::string(kEndOfWord) : piece);
+    if (joint != left_bytes_.end() && joint->second < piece.size() &&
+        !allowed_->contains(is_last ? piece : piece + marker_)) {
+      ends.push_back(begin + joint->second);
+    } else {
+      pieces.push_back(piece);
+      begin = ends.back();
+      ends.pop_back();
+    }
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "onmt/text/subword_model.h"
+
+namespace onmt {
+
+inline constexpr std::string_view kEndOfWord = "</w>";
+
+// Byte-pair encoding with a subword-nmt merge file: "lower" becomes "low@@ er".
+class Bpe final : public SubwordModel {
+ public:
+  // `name` stands for the merges in messages. `marker` ends every piece but a word's last.
+  Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed = {},
+      std::string marker = "@@");
+
+  Tokens encode(const Tokens& words, const Sampling& sampling) const override;
+  std::string decode(const Tokens& pieces) const override;
+
+  // One word's pieces, without markers.
+  Tokens split(std::string_view word, const Sampling& sampling) const;
+
+ private:
+  // Undoes merges until every part is allowed or is a single character.
+  void append_allowed(std::string_view symbol, bool ends_word, Tokens& pieces) const;
+
+  std::string marker_;
+  bool end_is_a_symbol_ = true;        // As in version 0.1; later it is part of the last letter.
+  StringMap<int> ranks_;               // By "left right".
+  StringMap<std::size_t> left_bytes_;  // Where each merged symbol was joined.
+  std::optional<StringSet> allowed_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,201 @@
+#include "onmt/text/pipeline.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "onmt/text/noise.h"
+
+namespace onmt {
+namespace {
+
+class FilterTooLong final : public Transform {
+ public:
+  FilterTooLong(const TrainingTransformOptions& options, bool listed)
+      : limits_{options.length_limit(Side::src, listed).value_or(INT_MAX),
+                options.length_limit(Side::tgt, listed).value_or(INT_MAX)} {}
+
+  Verdict apply(Example& example, RandomStream&) const override {
+    const bool fits =
+        std::ssize(example.src) <= limits_.src && std::ssize(example.tgt) <= limits_.tgt;
+    return fits ? Verdict::keep : Verdict::drop;
+  }
+
+ private:
+  Sided<int> limits_;
+};
+
+class Segment final : public Transform {
+ public:
+  Segment(Sided<std::shared_ptr<const SubwordModel>> models, const Sided<Sampling>& sampling)
+      : models_(std::move(models)), sampling_(sampling) {}
+
+  Verdict apply(Example& example, RandomStream& random) const override {
+    for (const Side side : kSides) {
+      if (!models_[side] || example[side].empty()) continue;
+      Sampling sampling = sampling_[side];
+      if (sampling.nbest != 1 || sampling.alpha > 0) sampling.random = &random;
+      example[side] = models_[side]->encode(example[side], sampling);
+    }
+    return Verdict::keep;
+  }
+
+  void undo(Tokens& target) const override {
+    if (models_.tgt) target = split_fields(models_.tgt->decode(target), ' ');
+  }
+
+ private:
+  Sided<std::shared_ptr<const SubwordModel>> models_;
+  Sided<Sampling> sampling_;
+};
+
+bool starts_with(const Tokens& tokens, const Tokens& prefix) {
+  return tokens.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), tokens.begin());
+}
+
+bool ends_with(const Tokens& tokens, const Tokens& suffix) {
+  return tokens.size() >= suffix.size() &&
+         std::equal(suffix.rbegin(), suffix.rend(), tokens.rbegin());
+}
+
+class Surround final : public Transform {
+ public:
+  Surround(Sided<Tokens> prefix, Sided<Tokens> suffix)
+      : prefix_(std::move(prefix)), suffix_(std::move(suffix)) {}
+
+  Verdict apply(Example& example, RandomStream&) const override {
+    for (const Side side : kSides) {
+      Tokens& tokens = example[side];
+      tokens.insert(tokens.begin(), prefix_[side].begin(), prefix_[side].end());
+      tokens.insert(tokens.end(), suffix_[side].begin(), suffix_[side].end());
+    }
+    return Verdict::keep;
+  }
+
+  void undo(Tokens& target) const override {
+    if (ends_with(target, suffix_.tgt)) target.resize(target.size() - suffix_.tgt.size());
+    if (starts_with(target, prefix_.tgt)) {
+      target.erase(target.begin(), target.begin() + std::ssize(prefix_.tgt));
+    }
+  }
+
+ private:
+  Sided<Tokens> prefix_;
+  Sided<Tokens> suffix_;
+};
+
+Sided<Tokens> words_of(const Sided<std::string>& text) {
+  return {split_words(text.src), split_words(text.tgt)};
+}
+
+}  // namespace
+
+bool Steps::has(TransformKind kind) const {
+  return std::ranges::find(transforms, kind) != transforms.end();
+}
+
+bool Steps::has_subwords() const { return std::ranges::any_of(transforms, is_subword); }
+
+Tokens Steps::specials(Side side) const {
+  std::string text;
+  if (has(TransformKind::prefix)) text += prefix[side] + " ";
+  if (has(TransformKind::suffix)) text += suffix[side] + " ";
+  if (has(TransformKind::tokenmask) && side == Side::src) text += kMaskToken;
+  return split_words(text);
+}
+
+Verdict Pipeline::apply(Example& example, RandomStream& random) const {
+  for (const auto& transform : transforms_) {
+    if (transform->apply(example, random) == Verdict::drop) return Verdict::drop;
+  }
+  return Verdict::keep;
+}
+
+TokenIds Pipeline::to_ids(const Tokens& tokens, Side side, const Vocabulary& vocabulary) const {
+  TokenIds ids = vocabulary.encode(tokens);
+  const auto trust = [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) ids[i] = vocabulary.find(tokens[i]).value_or(ids[i]);
+  };
+  if (starts_with(tokens, prefix_[side])) trust(0, prefix_[side].size());
+  if (ends_with(tokens, suffix_[side])) trust(tokens.size() - suffix_[side].size(), tokens.size());
+  return ids;
+}
+
+std::string Pipeline::undo(Tokens target) const {
+  std::for_each(transforms_.rbegin(), transforms_.rend(),
+                [&](const auto& transform) { transform->undo(target); });
+  return join(target);
+}
+
+Pipeline PipelineFactory::for_inference(const Steps& steps) {
+  Pipeline pipeline;
+  for (const TransformKind kind : steps.transforms) add_reversible(pipeline, kind, steps, {});
+  return pipeline;
+}
+
+Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransformOptions& options,
+                                       const Sided<Vocabulary>* vocabularies) {
+  Sided<Sampling> sampling;
+  for (const Side side : kSides) {
+    sampling[side] = {options.sides[side].subword_nbest, options.sides[side].subword_alpha};
+  }
+  Pipeline pipeline;
+  auto& list = pipeline.transforms_;
+  for (const TransformKind kind : steps.transforms) {
+    switch (kind) {
+      case TransformKind::filtertoolong:
+        list.push_back(std::make_shared<FilterTooLong>(options, true));
+        break;
+      case TransformKind::switchout:
+        if (vocabularies) {
+          list.push_back(make_switchout(options.switchout_temperature, *vocabularies));
+        }
+        break;
+      case TransformKind::tokendrop:
+        list.push_back(make_tokendrop(options.tokendrop_temperature));
+        break;
+      case TransformKind::tokenmask:
+        list.push_back(make_tokenmask(options.tokenmask_temperature));
+        break;
+      case TransformKind::uppercase:
+        list.push_back(make_uppercase(options.upper_corpus_ratio));
+        break;
+      default:
+        add_reversible(pipeline, kind, steps, sampling);
+    }
+  }
+  if (!steps.has(TransformKind::filtertoolong)) {
+    list.push_back(std::make_shared<FilterTooLong>(options, false));
+  }
+  return pipeline;
+}
+
+Tokens PipelineFactory::inventory(const Steps& steps, Side side) {
+  const auto kind = std::ranges::find_if(steps.transforms, is_subword);
+  if (kind == steps.transforms.end()) return {};
+  const auto& model = models(*kind)[side];
+  return model ? model->inventory() : Tokens();
+}
+
+const PipelineFactory::Models& PipelineFactory::models(TransformKind kind) {
+  if (!models_.contains(kind)) {
+    const auto src = subwords_.src.load(kind, Side::src);
+    const auto tgt = subwords_.tgt == subwords_.src ? src : subwords_.tgt.load(kind, Side::tgt);
+    models_[kind] = {src, tgt};
+  }
+  return models_[kind];
+}
+
+void PipelineFactory::add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
+                                     const Sided<Sampling>& sampling) {
+  if (is_subword(kind)) {
+    pipeline.transforms_.push_back(std::make_shared<Segment>(models(kind), sampling));
+  } else if (kind == TransformKind::prefix) {
+    pipeline.prefix_ = words_of(steps.prefix);
+    pipeline.transforms_.push_back(std::make_shared<Surround>(pipeline.prefix_, Sided<Tokens>()));
+  } else if (kind == TransformKind::suffix) {
+    pipeline.suffix_ = words_of(steps.suffix);
+    pipeline.transforms_.push_back(std::make_shared<Surround>(Sided<Tokens>(), pipeline.suffix_));
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "onmt/text/subword_spec.h"
+#include "onmt/text/transform.h"
+#include "onmt/text/transform_options.h"
+#include "onmt/text/vocabulary.h"
+
+namespace onmt {
+
+// What is done to one corpus, or to text for translation.
+struct Steps {
+  std::vector<TransformKind> transforms;
+  Sided<std::string> prefix;
+  Sided<std::string> suffix;
+
+  bool has(TransformKind kind) const;
+  bool has_subwords() const;
+
+  // The tokens that these steps add, which the vocabulary must hold.
+  Tokens specials(Side side) const;
+
+  bool operator==(const Steps&) const = default;
+};
+
+// Transforms that are ready to run, in order. Threads can share one.
+class Pipeline {
+ public:
+  Verdict apply(Example& example, RandomStream& random) const;
+
+  // Control tokens get their own ids only where a prefix or suffix put them.
+  TokenIds to_ids(const Tokens& tokens, Side side, const Vocabulary& vocabulary) const;
+
+  std::string undo(Tokens target) const;
+
+ private:
+  friend class PipelineFactory;
+
+  std::vector<std::shared_ptr<const Transform>> transforms_;
+  Sided<Tokens> prefix_;
+  Sided<Tokens> suffix_;
+};
+
+// Makes pipelines that share their subword models.
+class PipelineFactory {
+ public:
+  explicit PipelineFactory(Sided<SubwordSpec> subwords) : subwords_(std::move(subwords)) {}
+
+  // No filter, sampling or noise.
+  Pipeline for_inference(const Steps& steps);
+
+  // Without vocabularies, as while they are being counted, switchout is left out.
+  Pipeline for_training(const Steps& steps, const TrainingTransformOptions& options,
+                        const Sided<Vocabulary>* vocabularies);
+
+  // Every token that the steps' subword model can produce, if it has a closed set.
+  Tokens inventory(const Steps& steps, Side side);
+
+ private:
+  using Models = Sided<std::shared_ptr<const SubwordModel>>;
+
+  const Models& models(TransformKind kind);
+  void add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
+                      const Sided<Sampling>& sampling);
+
+  Sided<SubwordSpec> subwords_;
+  std::map<TransformKind, Models> models_;
+};
+
+}  // namespace onmt

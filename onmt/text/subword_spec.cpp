@@ -1,0 +1,83 @@
+#include "onmt/text/subword_spec.h"
+
+#include <filesystem>
+
+#include "onmt/base/line_reader.h"
+#include "onmt/base/log.h"
+#include "onmt/base/mapped_file.h"
+#include "onmt/text/onmt_tokenizer.h"
+#include "onmt/text/vocabulary_file.h"
+
+namespace onmt {
+namespace {
+
+constexpr std::size_t kMaxModelBytes = 256 << 20;
+
+// Merges are text, and may have been saved in any of its forms. A SentencePiece model is a protocol
+// buffer, whose first tag happens to be a line feed.
+std::string read_model(const std::string& path) {
+  if (!std::filesystem::exists(path)) {
+    throw InputError({path},
+                     "there is no such subword model; onmt_build_vocab -learn_subwords makes one");
+  }
+  const MappedFile file(path);
+  const std::string_view bytes = file.bytes();
+  if (bytes.starts_with('\n') && bytes.size() <= kMaxModelBytes) return std::string(bytes);
+  return read_text_file(path, kMaxModelBytes);
+}
+
+}  // namespace
+
+void SubwordSpec::update(const TransformOptions::PerSide& options) {
+  if (!options.subword_model.empty()) {
+    model = read_model(options.subword_model);
+    name = options.subword_model;
+  }
+  type = options.subword_type.value_or(type);
+  kwargs = options.onmttok_kwargs.value_or(kwargs);
+  if (options.subword_vocab.empty()) return;
+  if (options.vocab_threshold > 0) {
+    allowed = read_vocabulary_file(options.subword_vocab, options.vocab_threshold);
+  } else {
+    allowed.reset();
+    log::warning("{} restricts no subwords without a vocab_threshold", options.subword_vocab);
+  }
+}
+
+std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side side) const {
+  const auto require_model = [&] {
+    if (!model.empty()) return;
+    throw InputError(fmt::format("a subword transform needs {}_subword_model", side_name(side)));
+  };
+  if (kind != TransformKind::onmt_tokenize) {
+    require_model();
+    if (kind == TransformKind::bpe) return std::make_shared<Bpe>(model, name, allowed);
+    return std::make_shared<SentencePiece>(model, name, allowed);
+  }
+
+  const auto settings =
+      TokenizerSettings::parse(kwargs, fmt::format("{}_onmttok_kwargs", side_name(side)));
+  if (type == SubwordType::none) {
+    if (!model.empty()) {
+      log::warning("onmt_tokenize does not use {} unless {}_subword_type is set", name,
+                   side_name(side));
+    }
+    return nullptr;
+  }
+  require_model();
+  if (type == SubwordType::bpe) {
+    const std::string marker = settings.joiner_annotate ? settings.joiner : "";
+    return std::make_shared<OnmtTokenizer>(settings,
+                                           std::make_unique<Bpe>(model, name, allowed, marker));
+  }
+  if (allowed && settings.joiner_annotate) {
+    throw InputError(fmt::format(
+        "{}_subword_vocab cannot restrict a SentencePiece model under joiner_annotate; use "
+        "spacer_annotate",
+        side_name(side)));
+  }
+  return std::make_shared<OnmtTokenizer>(settings,
+                                         std::make_unique<SentencePiece>(model, name, allowed));
+}
+
+}  // namespace onmt

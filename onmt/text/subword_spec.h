@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "onmt/text/subword_model.h"
+#include "onmt/text/transform_options.h"
+
+namespace onmt {
+
+// One side's subword model by content, so that it depends on no file.
+struct SubwordSpec {
+  std::string model;                     // A SentencePiece model's bytes, or BPE merges.
+  std::string name;                      // What messages call it.
+  SubwordType type = SubwordType::none;  // For onmt_tokenize, as are the kwargs.
+  std::string kwargs = "{'mode': 'none'}";
+  AllowedPieces allowed;
+
+  // Takes over whatever the options set, and reads the files that they name.
+  void update(const TransformOptions::PerSide& options);
+
+  // The model that a subword transform uses; null if onmt_tokenize is to use none.
+  std::shared_ptr<const SubwordModel> load(TransformKind kind, Side side) const;
+
+  bool operator==(const SubwordSpec&) const = default;
+};
+
+}  // namespace onmt

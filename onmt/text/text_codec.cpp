@@ -1,0 +1,48 @@
+#include "onmt/text/text_codec.h"
+
+namespace onmt {
+
+TextCodec::TextCodec(const TextModel& model) : vocabularies_(model.vocabularies) {
+  PipelineFactory factory(model.subwords);
+  Steps steps = model.steps;
+  pipeline_ = factory.for_inference(steps);
+  steps.suffix = {};
+  without_suffix_ = factory.for_inference(steps);
+}
+
+Encoded TextCodec::encode_source(std::string_view line) const {
+  return is_blank(line) ? Encoded() : encode(pipeline_, Side::src, line);
+}
+
+Encoded TextCodec::encode_target(std::string_view line) const {
+  return encode(pipeline_, Side::tgt, line);
+}
+
+Encoded TextCodec::encode_target_start(std::string_view line) const {
+  return encode(without_suffix_, Side::tgt, line);
+}
+
+Encoded TextCodec::encode(const Pipeline& pipeline, Side side, std::string_view line) const {
+  Example example;
+  example[side] = split_words(line);
+  RandomStream unused(0);
+  pipeline.apply(example, unused);
+  TokenIds ids = pipeline.to_ids(example[side], side, vocabularies_[side]);
+  return {std::move(example[side]), std::move(ids)};
+}
+
+std::string TextCodec::decode(Tokens target) const {
+  std::string line = pipeline_.undo(std::move(target));
+  // Everything at which some reader or other would start a new line.
+  for (const std::string_view line_break :
+       {"\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\xc2\x85", "\u2028", "\u2029"}) {
+    replace_all(line, line_break, " ");
+  }
+  return line;
+}
+
+std::string TextCodec::decode(const TokenIds& target) const {
+  return decode(vocabularies_.tgt.decode(target));
+}
+
+}  // namespace onmt

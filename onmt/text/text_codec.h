@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "onmt/text/text_model.h"
+
+namespace onmt {
+
+// A line as the model reads it, without markers. Unknown tokens keep their spelling.
+struct Encoded {
+  Tokens tokens;
+  TokenIds ids;
+};
+
+// Between raw text and ids, with no filter, sampling or noise. Threads can share one.
+class TextCodec {
+ public:
+  explicit TextCodec(const TextModel& model);
+
+  // A blank source gives no tokens, not even a prefix.
+  Encoded encode_source(std::string_view line) const;
+
+  // Includes the target's prefix and suffix.
+  Encoded encode_target(std::string_view line) const;
+
+  // As encode_target() without the suffix: the tokens of a translation that starts with `line`.
+  Encoded encode_target_start(std::string_view line) const;
+
+  // Detokenises. The result never holds a line break.
+  std::string decode(Tokens target) const;
+  std::string decode(const TokenIds& target) const;
+
+  const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
+
+ private:
+  Encoded encode(const Pipeline& pipeline, Side side, std::string_view line) const;
+
+  Sided<Vocabulary> vocabularies_;
+  Pipeline pipeline_;
+  Pipeline without_suffix_;
+};
+
+}  // namespace onmt

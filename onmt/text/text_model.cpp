@@ -1,0 +1,121 @@
+#include "onmt/text/text_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "onmt/base/log.h"
+#include "onmt/options/yaml.h"
+#include "onmt/text/vocabulary_file.h"
+
+namespace onmt {
+namespace {
+
+template <class Enum>
+const std::string& name_of(Enum value, const Choices<Enum>& choices) {
+  return std::ranges::find(choices.names, value, &std::pair<std::string, Enum>::second)->first;
+}
+
+template <class Enum>
+Enum value_of(const std::string& name, const Choices<Enum>& choices) {
+  const auto found = std::ranges::find(choices.names, name, &std::pair<std::string, Enum>::first);
+  if (found == choices.names.end()) {
+    throw InputError(fmt::format("the model prepares its text with '{}', which this version lacks",
+                                 excerpt(name)));
+  }
+  return found->second;
+}
+
+std::string key(Side side, std::string_view name) {
+  return fmt::format("{}_{}", side_name(side), name);
+}
+
+}  // namespace
+
+TextModel::TextModel(Tokens src_tokens, Tokens tgt_tokens, std::string start)
+    : TextModel({Vocabulary(std::move(src_tokens)), Vocabulary(std::move(tgt_tokens))},
+                std::move(start)) {}
+
+TextModel::TextModel(Sided<Vocabulary> both, std::string start)
+    : vocabularies(std::move(both)), decoder_start_token(std::move(start)) {
+  for (const std::string_view token : {std::string_view(decoder_start_token), kEndToken}) {
+    if (vocabularies.tgt.find(token)) continue;
+    throw InputError(fmt::format(
+        "the target vocabulary lacks '{}'; check default_specials and decoder_start_token",
+        excerpt(token)));
+  }
+}
+
+TextModel TextModel::from_blobs(const Blobs& blobs) {
+  const auto blob = [&](const std::string& name) -> const std::string& {
+    const auto found = blobs.find(name);
+    if (found == blobs.end()) throw InputError("the model does not hold its " + name);
+    return found->second;
+  };
+  TextModel model(unpack_tokens(blob("src_vocab")), unpack_tokens(blob("tgt_vocab")),
+                  blob("decoder_start_token"));
+  for (const std::string& name : split_words(blob("transforms"))) {
+    model.steps.transforms.push_back(value_of(name, transform_names()));
+  }
+  for (const Side side : kSides) {
+    model.steps.prefix[side] = blob(key(side, "prefix"));
+    model.steps.suffix[side] = blob(key(side, "suffix"));
+    SubwordSpec& spec = model.subwords[side];
+    spec.model = blob(key(side, "subword_model"));
+    spec.name = "the stored subword model";
+    spec.type = value_of(blob(key(side, "subword_type")), subword_type_names());
+    spec.kwargs = blob(key(side, "onmttok_kwargs"));
+    if (const std::string name = key(side, "subword_vocab"); blobs.contains(name)) {
+      spec.allowed = unpack_tokens(blob(name));
+    }
+  }
+  return model;
+}
+
+TextModel::Blobs TextModel::to_blobs() const {
+  Tokens names;
+  for (const auto kind : steps.transforms) names.push_back(name_of(kind, transform_names()));
+  Blobs blobs = {{"transforms", join(names)}, {"decoder_start_token", decoder_start_token}};
+  for (const Side side : kSides) {
+    const SubwordSpec& spec = subwords[side];
+    blobs[key(side, "vocab")] = pack_tokens(vocabularies[side].tokens());
+    blobs[key(side, "prefix")] = steps.prefix[side];
+    blobs[key(side, "suffix")] = steps.suffix[side];
+    blobs[key(side, "subword_model")] = spec.model;
+    blobs[key(side, "subword_type")] = name_of(spec.type, subword_type_names());
+    blobs[key(side, "onmttok_kwargs")] = spec.kwargs;
+    if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
+  }
+  return blobs;
+}
+
+void TextModel::update(const TransformOptions& options) {
+  if (!options.transforms.empty()) steps.transforms = options.transforms;
+  for (const Side side : kSides) {
+    steps.prefix[side] = options.sides[side].prefix.value_or(steps.prefix[side]);
+    steps.suffix[side] = options.sides[side].suffix.value_or(steps.suffix[side]);
+  }
+  if (steps.has(TransformKind::prefix) && steps.prefix == Sided<std::string>()) {
+    log::warning("the transform prefix has nothing to add; set src_prefix or tgt_prefix");
+  }
+  if (!steps.has_subwords()) {
+    if (!options.sides.src.subword_model.empty()) {
+      log::warning("src_subword_model is not used, since no subword transform is listed");
+    }
+    return;
+  }
+  subwords.src.update(options.sides.src);
+  if (subwords.tgt.model.empty() && vocabularies.src == vocabularies.tgt) {
+    subwords.tgt = subwords.src;
+  }
+  subwords.tgt.update(options.sides.tgt);
+}
+
+Markers TextModel::markers() const {
+  const Vocabulary& target = vocabularies.tgt;
+  return {.start = target.find(decoder_start_token).value(),
+          .end = target.find(kEndToken).value(),
+          .unknown = target.unknown()};
+}
+
+}  // namespace onmt

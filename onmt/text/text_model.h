@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "onmt/text/pipeline.h"
+
+namespace onmt {
+
+// All that a checkpoint needs, besides its weights, to translate raw text.
+struct TextModel {
+  using Blobs = std::map<std::string, std::string>;
+
+  // A model that takes and gives tokenised text, until update() says more.
+  TextModel(Tokens src_tokens, Tokens tgt_tokens, std::string start = std::string(kStartToken));
+  TextModel(Sided<Vocabulary> both, std::string start);
+
+  static TextModel from_blobs(const Blobs& blobs);
+  Blobs to_blobs() const;
+
+  // Takes over whatever the options set, and reads the subword files that they name. An empty
+  // list of transforms counts as unset; clear `steps.transforms` to have none.
+  void update(const TransformOptions& options);
+
+  Markers markers() const;
+
+  Sided<Vocabulary> vocabularies;
+  std::string decoder_start_token;
+  Steps steps;
+  Sided<SubwordSpec> subwords;
+};
+
+}  // namespace onmt

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "onmt/options/option_set.h"
+#include "onmt/text/sides.h"
+
+namespace onmt {
+
+enum class TransformKind {
+  filtertoolong,
+  sentencepiece,
+  bpe,
+  onmt_tokenize,
+  prefix,
+  suffix,
+  switchout,
+  tokendrop,
+  tokenmask,
+  uppercase
+};
+
+enum class SubwordType { none, sentencepiece, bpe };
+
+const Choices<TransformKind>& transform_names();
+const Choices<SubwordType>& subword_type_names();
+
+constexpr bool is_subword(TransformKind kind) {
+  return kind == TransformKind::sentencepiece || kind == TransformKind::bpe ||
+         kind == TransformKind::onmt_tokenize;
+}
+
+// OpenNMT-py counts the start and end markers in a target's length.
+inline constexpr int kTargetMarkers = 2;
+
+// The settings that translation shares with training. Whatever is unset leaves a checkpoint's own
+// setting alone.
+struct TransformOptions {
+  struct PerSide {
+    std::string subword_model;
+    std::optional<SubwordType> subword_type;
+    std::optional<std::string> onmttok_kwargs;
+    std::string subword_vocab;
+    std::int64_t vocab_threshold = 0;
+    std::optional<std::string> prefix;
+    std::optional<std::string> suffix;
+  };
+
+  std::vector<TransformKind> transforms;
+  Sided<PerSide> sides;
+
+  void describe(OptionSet& option);
+};
+
+// Filters, sampling and noise, which only training corpora undergo.
+struct TrainingTransformOptions {
+  static constexpr int kDefaultSeqLength = 192;
+
+  struct PerSide {
+    std::optional<int> seq_length;
+    std::optional<int> seq_length_trunc;
+    int subword_nbest = 1;
+    double subword_alpha = 0;
+  };
+
+  Sided<PerSide> sides;
+  double switchout_temperature = 1;
+  double tokendrop_temperature = 1;
+  double tokenmask_temperature = 1;
+  double upper_corpus_ratio = 0.01;
+
+  void describe(OptionSet& option);
+
+  // The most tokens, without markers, that pass the length filter. If `filtertoolong` is not
+  // listed, only a limit that was written holds.
+  std::optional<int> length_limit(Side side, bool filter_is_listed) const;
+};
+
+}  // namespace onmt

@@ -1,0 +1,61 @@
+#include "onmt/text/words.h"
+
+#include <algorithm>
+
+namespace onmt {
+
+bool is_blank(std::string_view text) { return std::ranges::all_of(text, is_ascii_space); }
+
+Tokens split_words(std::string_view text) {
+  Tokens words;
+  auto end = text.begin();
+  while (true) {
+    const auto begin = std::find_if_not(end, text.end(), is_ascii_space);
+    if (begin == text.end()) return words;
+    end = std::find_if(begin, text.end(), is_ascii_space);
+    words.emplace_back(begin, end);
+  }
+}
+
+Tokens split_fields(std::string_view text, char separator) {
+  Tokens fields;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    fields.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return fields;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string join(const Tokens& tokens, std::string_view separator) {
+  std::string text;
+  for (const std::string& token : tokens) {
+    if (&token != tokens.data()) text += separator;
+    text += token;
+  }
+  return text;
+}
+
+std::vector<std::string_view> split_characters(std::string_view text) {
+  const auto continues = [](char byte) { return (byte & 0xc0) == 0x80; };
+  std::vector<std::string_view> characters;
+  characters.reserve(text.size());
+  for (auto begin = text.begin(); begin != text.end();) {
+    const auto end = std::find_if_not(begin + 1, text.end(), continues);
+    characters.emplace_back(begin, end);
+    begin = end;
+  }
+  return characters;
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    result.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  if (done > 0) text = std::move(result.append(text, done));
+}
+
+}  // namespace onmt
