@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "onmt/data/data_options.h"
+#include "onmt/data/indexed_file.h"
+#include "onmt/data/tally.h"
+
+namespace onmt {
+
+// One pair as its files have it.
+struct RawPair {
+  Sided<std::string> text;
+  std::optional<Drop> fault;
+  Side faulty_side = Side::src;
+};
+
+// A parallel corpus whose pairs can be read in any order, by any thread.
+class Corpus {
+ public:
+  // Reads the files once, and refuses those that cannot be what the user meant.
+  Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments);
+
+  const std::string& name() const { return name_; }
+  double weight() const { return weight_; }
+  const Steps& steps() const { return steps_; }
+  std::int64_t size() const { return files_.front().size(); }
+  std::uint64_t fingerprint() const;
+  std::int64_t index_bytes() const;
+
+  // Pairs are counted from 0.
+  RawPair read(std::int64_t index) const;
+  Location location(std::int64_t index, Side side) const;
+
+  // Empty without alignments. Throws InputError for a link outside the sentences.
+  std::vector<Link> links(std::int64_t index, const Sided<std::int64_t>& lengths) const;
+
+ private:
+  const IndexedFile& file(Side side) const {
+    return side == Side::src ? files_.front() : files_.back();
+  }
+
+  std::string name_;
+  double weight_;
+  Steps steps_;
+  std::vector<IndexedFile> files_;  // Source and target, or one with both.
+  std::optional<IndexedFile> alignments_;
+};
+
+// All the corpora of a run, opened once, since a pipe cannot be read twice.
+struct Dataset {
+  // With `alignments`, pairs carry the links of path_align.
+  explicit Dataset(DataOptions data_options, bool alignments = false);
+
+  DataOptions options;
+  std::vector<Corpus> training;  // Those with a weight above 0.
+  std::optional<Corpus> validation;
+};
+
+}  // namespace onmt

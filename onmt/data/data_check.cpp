@@ -1,0 +1,139 @@
+#include "onmt/data/data_check.h"
+
+#include <algorithm>
+
+#include "onmt/base/log.h"
+#include "onmt/data/permutation.h"
+#include "onmt/text/sentencepiece.h"
+
+namespace onmt {
+namespace {
+
+constexpr std::int64_t kSamplePairs = 2000;
+constexpr double kSuspectRate = 0.05;
+constexpr double kAbsurdRate = 0.5;
+
+// Whether a line, or a vocabulary entry, shows the marks of a subword model.
+bool has_subword_marks(std::string_view text) {
+  return text.starts_with(kSpacer) || text.ends_with("@@") ||
+         text.find("@@ ") != std::string_view::npos || text.find("￭") != std::string_view::npos;
+}
+
+double share(std::int64_t part, std::int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
+}
+
+struct SideSample {
+  std::int64_t tokens = 0;
+  std::int64_t unknown = 0;
+  std::int64_t unknown_to_other_side = 0;
+  std::int64_t marked_lines = 0;
+
+  double rate() const { return share(unknown, tokens); }
+  bool suits_other_side() const { return unknown_to_other_side * 2 < unknown; }
+};
+
+struct Sample {
+  std::int64_t pairs = 0;
+  std::int64_t dropped = 0;
+  Sided<SideSample> sides;
+};
+
+Sample take_sample(const Corpus& corpus, const Pipeline& pipeline, const TextModel& text) {
+  Sample sample{.pairs = std::min(corpus.size(), kSamplePairs)};
+  for (std::int64_t i = 0; i < sample.pairs; ++i) {
+    const RawPair raw = corpus.read(shuffled(i, corpus.size(), 0));
+    Example example{split_words(raw.text.src), split_words(raw.text.tgt)};
+    RandomStream random(derive_key(0, i));
+    if (raw.fault || pipeline.apply(example, random) == Verdict::drop) {
+      ++sample.dropped;
+      continue;
+    }
+    for (const Side side : kSides) {
+      const auto count_unknown = [&](const Vocabulary& vocabulary) {
+        return std::ranges::count(pipeline.to_ids(example[side], side, vocabulary),
+                                  vocabulary.unknown());
+      };
+      SideSample& own = sample.sides[side];
+      own.tokens += std::ssize(example[side]);
+      own.unknown += count_unknown(text.vocabularies[side]);
+      own.unknown_to_other_side +=
+          count_unknown(text.vocabularies[side == Side::src ? Side::tgt : Side::src]);
+      if (has_subword_marks(raw.text[side])) ++own.marked_lines;
+    }
+  }
+  return sample;
+}
+
+struct Diagnosis {
+  std::string cause;
+  bool may_be_meant = false;
+};
+
+Diagnosis diagnose(const Sample& sample, Side side, const Steps& steps, const TextModel& text,
+                   const VocabularyOptions& options) {
+  if (sample.sides.src.suits_other_side() && sample.sides.tgt.suits_other_side()) {
+    return {"source and target seem to be swapped, in the corpus or in the vocabularies"};
+  }
+  const Vocabulary& vocabulary = text.vocabularies[side];
+  const bool holds_subwords =
+      std::ranges::count_if(vocabulary.tokens(), has_subword_marks) * 10 > vocabulary.size();
+  if (holds_subwords && !steps.has_subwords() && sample.sides[side].marked_lines == 0) {
+    return {"the vocabulary holds subwords, but this corpus lists no subword transform"};
+  }
+  if (!holds_subwords && steps.has_subwords()) {
+    return {"the vocabulary was built without the subword transform; build it again"};
+  }
+  if (vocabulary.size() >= options.file(side).size || options.file(side).min_frequency > 0) {
+    return {"the limits on the vocabulary's size or on its counts may be too tight", true};
+  }
+  return {steps.has_subwords()
+              ? "the vocabulary was probably built with another subword model; build it again"
+              : "the vocabulary was probably built from other text, or from too few lines"};
+}
+
+void check_corpus(const Corpus& corpus, const Pipeline& pipeline, const TextModel& text,
+                  const VocabularyOptions& options, bool trains) {
+  const Sample sample = take_sample(corpus, pipeline, text);
+  log::info(
+      "Corpus {}, in a sample of {} pairs: {:.1f}% dropped; unknown tokens: {:.2f}% of the "
+      "source, {:.2f}% of the target",
+      corpus.name(), sample.pairs, 100 * share(sample.dropped, sample.pairs),
+      100 * sample.sides.src.rate(), 100 * sample.sides.tgt.rate());
+  for (const Side side : kSides) {
+    const SideSample& own = sample.sides[side];
+    const std::string file = corpus.location(0, side).file;
+    if (corpus.steps().has_subwords() && own.marked_lines * 4 > sample.pairs) {
+      log::warning(
+          "{} seems to be cut into subwords already; if so, give corpus {} no subword "
+          "transform",
+          file, corpus.name());
+    }
+    if (own.rate() < kSuspectRate) continue;
+    const Diagnosis diagnosis = diagnose(sample, side, corpus.steps(), text, options);
+    const std::string message =
+        fmt::format("{:.0f}% of the tokens are not in the {} vocabulary: {}", 100 * own.rate(),
+                    side_name(side), diagnosis.cause);
+    if (trains && own.rate() > kAbsurdRate && !diagnosis.may_be_meant) {
+      throw InputError({file}, message);
+    }
+    log::warning("{}: {}", file, message);
+  }
+}
+
+}  // namespace
+
+void check_data(const Dataset& dataset, const TextModel& text) {
+  const DataOptions& options = dataset.options;
+  PipelineFactory factory(text.subwords);
+  for (const Corpus& corpus : dataset.training) {
+    const Pipeline pipeline =
+        factory.for_training(corpus.steps(), options.training_transform, &text.vocabularies);
+    check_corpus(corpus, pipeline, text, options.vocabulary, true);
+  }
+  if (const auto& corpus = dataset.validation) {
+    check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary, false);
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,186 @@
+#include "onmt/data/data_options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "onmt/options/mapping.h"
+
+namespace onmt {
+namespace {
+
+CorpusOptions read_corpus(const Entry& entry, Problems& problems) {
+  CorpusOptions corpus{.name = entry.key, .at = entry.at};
+  OptionSet options;
+  corpus.describe(options);
+  options.read(entry.value, entry.at, problems);
+  corpus.inherits_transforms = !options.given("transforms");
+
+  const bool has_both = !corpus.path.src.empty() && !corpus.path.tgt.empty();
+  const bool has_either = !corpus.path.src.empty() || !corpus.path.tgt.empty();
+  if (corpus.path_tsv.empty() ? !has_both : has_either) {
+    problems.error(entry.at, fmt::format("corpus '{}' needs both path_src and path_tgt, or else "
+                                         "path_tsv alone",
+                                         corpus.name));
+  }
+  return corpus;
+}
+
+std::vector<CorpusOptions> read_corpora(const YAML::Node& node, const Location& at,
+                                        Problems& problems) {
+  if (!node.IsMap()) {
+    throw InputError(at,
+                     "data must name corpora of text files, as in data: {corpus_1: {path_src: "
+                     "train.en, path_tgt: train.de}}; preprocessed datasets are not read");
+  }
+  std::vector<CorpusOptions> corpora;
+  for (const Entry& entry : entries_of(node, at, problems)) {
+    corpora.push_back(read_corpus(entry, problems));
+  }
+  return corpora;
+}
+
+YAML::Node write_corpora(std::vector<CorpusOptions> corpora) {
+  YAML::Node node(YAML::NodeType::Map);
+  for (CorpusOptions& corpus : corpora) {
+    OptionSet options;
+    corpus.describe(options);
+    YAML::Node settings = options.to_node();
+    for (const Option& option : options.all()) {
+      const bool omit =
+          option.name == "transforms" ? corpus.inherits_transforms : option.text() == "\"\"";
+      if (omit) settings.remove(option.name);
+    }
+    node[corpus.name] = settings;
+  }
+  return node;
+}
+
+void check_alignments(const CorpusOptions& corpus, const Steps& steps, Problems& problems) {
+  if (corpus.path_align.empty()) {
+    if (corpus.is_validation()) return;
+    problems.error(corpus.at,
+                   fmt::format("guided alignment needs path_align for corpus '{}'", corpus.name));
+  }
+  if (steps.has_subwords() || steps.has(TransformKind::tokendrop) ||
+      steps.has(TransformKind::prefix)) {
+    problems.error(corpus.at,
+                   fmt::format("the alignments of corpus '{}' would not survive subword, tokendrop "
+                               "or prefix transforms; tokenise the text before aligning it",
+                               corpus.name));
+  }
+}
+
+}  // namespace
+
+void CorpusOptions::describe(OptionSet& option) {
+  option("path_src", path.src, "Source text, one segment a line.");
+  option("path_tgt", path.tgt, "Target text, line for line.");
+  option("path_tsv", path_tsv, "Both sides in one file, with a tab between.");
+  option("path_align", path_align, "Word alignments, as in 0-0 1-2, line for line.");
+  option("weight", weight, within(0, 1e12), "This corpus's share of the lines read.");
+  option("transforms", steps.transforms, transform_names(), "Replaces the top-level list.");
+  option("src_prefix", steps.prefix.src, "What the prefix transform puts before each source.");
+  option("tgt_prefix", steps.prefix.tgt, "What the prefix transform puts before each target.");
+  option("src_suffix", steps.suffix.src, "What the suffix transform puts after each source.");
+  option("tgt_suffix", steps.suffix.tgt, "What the suffix transform puts after each target.");
+}
+
+void DataOptions::describe(OptionSet& option) {
+  option.section("Data");
+  option.custom(
+      "data",
+      [this](const YAML::Node& node, const Location& at, Problems& problems) {
+        corpora = read_corpora(node, at, problems);
+      },
+      [this] { return write_corpora(corpora); },
+      "The corpora by name, each with path_src and path_tgt. The one named valid is for "
+      "validation.");
+  option("skip_empty_level", skip_empty_level,
+         one_of<SkipEmptyLevel>({{"silent", SkipEmptyLevel::silent},
+                                 {"warning", SkipEmptyLevel::warning},
+                                 {"error", SkipEmptyLevel::error}}),
+         "What to say about a pair with an empty side, which is never trained on.");
+
+  option.section("Batches");
+  option("batch_type", batch_type,
+         one_of<BatchType>({{"sents", BatchType::sents}, {"tokens", BatchType::tokens}}),
+         "What batch sizes count. Tokens include the padding that OpenNMT-py would add.");
+  option("batch_size", batch_size, within(1, 1e9), "Size of a training batch.");
+  option("valid_batch_size", valid_batch_size, within(1, 1e9), "Size of a validation batch.");
+  option("batch_size_multiple", batch_size_multiple, at_least(1),
+         "Round a batch's number of sentences down to a multiple of this.");
+  option("bucket_size", bucket_size, at_least(1),
+         "Most pairs that are sorted by length together and cut into batches.");
+
+  vocabulary.describe(option);
+  transform.describe(option);
+  training_transform.describe(option);
+}
+
+void DataOptions::check(Problems& problems, bool alignments) const {
+  const auto trains = [](const CorpusOptions& c) { return !c.is_validation() && c.weight > 0; };
+  if (std::ranges::none_of(corpora, trains)) {
+    problems.error({}, "data must name a training corpus, with a weight above 0");
+  }
+  bool has_subwords = false;
+  for (const CorpusOptions& corpus : corpora) {
+    const Steps steps = steps_of(corpus);
+    has_subwords |= steps.has_subwords();
+    const auto warn = [&](std::string_view message) {
+      problems.warning(corpus.at, fmt::format("corpus '{}' {}", corpus.name, message));
+    };
+    if (alignments) {
+      check_alignments(corpus, steps, problems);
+    } else if (!corpus.path_align.empty()) {
+      warn("has path_align, which is not used while lambda_align is 0");
+    }
+    if (steps.prefix != Sided<std::string>() && !steps.has(TransformKind::prefix)) {
+      warn("has a prefix, which is not used unless the transform prefix is listed");
+    }
+    if (steps.suffix != Sided<std::string>() && !steps.has(TransformKind::suffix)) {
+      warn("has a suffix, which is not used unless the transform suffix is listed");
+    }
+    if (corpus.weight == 0 && !corpus.is_validation()) warn("has weight 0 and is not trained on");
+  }
+
+  const auto& [src, tgt] = transform.sides;
+  if (!has_subwords && !(src.subword_model.empty() && tgt.subword_model.empty())) {
+    problems.warning({}, "the subword model is not used, since no subword transform is listed");
+  } else if (vocabulary.share_vocab && !tgt.subword_model.empty() &&
+             tgt.subword_model != src.subword_model) {
+    problems.warning({}, "tgt_subword_model is not used: share_vocab applies the source's to both");
+  }
+}
+
+Steps DataOptions::steps_of(const CorpusOptions& corpus) const {
+  Steps steps = corpus.steps;
+  if (corpus.inherits_transforms) steps.transforms = transform.transforms;
+  return steps;
+}
+
+std::optional<int> DataOptions::longest(Side side) const {
+  const int cut = training_transform.sides[side].seq_length_trunc.value_or(0);
+  std::optional<int> longest;
+  for (const CorpusOptions& corpus : corpora) {
+    if (corpus.is_validation() || corpus.weight == 0) continue;
+    const Steps steps = steps_of(corpus);
+    const auto filter = std::ranges::find(steps.transforms, TransformKind::filtertoolong);
+    std::optional<int> limit =
+        training_transform.length_limit(side, filter != steps.transforms.end());
+
+    // What follows the filter can lengthen a pair: tags by their number, subwords without bound.
+    Steps later = steps;
+    later.transforms.assign(filter, steps.transforms.end());
+    if (later.has_subwords()) limit.reset();
+    if (limit && later.has(TransformKind::prefix)) *limit += split_words(steps.prefix[side]).size();
+    if (limit && later.has(TransformKind::suffix)) *limit += split_words(steps.suffix[side]).size();
+
+    if (cut > 0) limit = std::min(limit.value_or(cut), cut);
+    if (!limit) return std::nullopt;
+    longest = std::max(longest, limit);
+  }
+  return longest;
+}
+
+}  // namespace onmt

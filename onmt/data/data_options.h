@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "onmt/data/batching.h"
+#include "onmt/text/pipeline.h"
+#include "onmt/text/vocabulary_options.h"
+
+namespace onmt {
+
+// One entry of `data:`.
+struct CorpusOptions {
+  std::string name;
+  Location at;
+  Sided<std::string> path;
+  std::string path_tsv;
+  std::string path_align;
+  double weight = 1;
+  Steps steps;
+  bool inherits_transforms = true;
+
+  void describe(OptionSet& option);
+  bool is_validation() const { return name == "valid"; }
+};
+
+enum class SkipEmptyLevel { silent, warning, error };
+
+// Everything that a training config says about its text.
+struct DataOptions {
+  std::vector<CorpusOptions> corpora;
+  SkipEmptyLevel skip_empty_level = SkipEmptyLevel::warning;
+
+  BatchType batch_type = BatchType::sents;
+  std::int64_t batch_size = 64;
+  std::int64_t valid_batch_size = 32;
+  int batch_size_multiple = 1;
+  std::int64_t bucket_size = 262144;
+
+  VocabularyOptions vocabulary;
+  TransformOptions transform;
+  TrainingTransformOptions training_transform;
+
+  void describe(OptionSet& option);
+
+  // Finds what no single option shows. Reads no file. With `alignments`, every training corpus
+  // must have them, and transforms that keep the tokens where they are.
+  void check(Problems& problems, bool alignments = false) const;
+
+  // The corpus's own steps, or else the top-level transforms.
+  Steps steps_of(const CorpusOptions& corpus) const;
+
+  // The most tokens, without markers, that the length options let any training pair have on this
+  // side; nothing if some corpus has no limit.
+  std::optional<int> longest(Side side) const;
+};
+
+}  // namespace onmt

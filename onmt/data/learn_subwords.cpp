@@ -1,0 +1,82 @@
+#include "onmt/data/learn_subwords.h"
+
+#include <algorithm>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
+#include "onmt/data/permutation.h"
+#include "onmt/text/subword_learning.h"
+
+namespace onmt {
+namespace {
+
+// About a million sentences. SentencePiece needs some twenty times as much memory.
+constexpr std::int64_t kMostBytes = 128 << 20;
+
+SubwordType type_to_learn(const DataOptions& options, Side side) {
+  for (const CorpusOptions& corpus : options.corpora) {
+    const Steps steps = options.steps_of(corpus);
+    if (steps.has(TransformKind::sentencepiece)) return SubwordType::sentencepiece;
+    if (steps.has(TransformKind::bpe)) return SubwordType::bpe;
+  }
+  return options.transform.sides[side].subword_type.value_or(SubwordType::none);
+}
+
+std::vector<std::string> sample_sentences(const Dataset& dataset, const std::vector<Side>& sides,
+                                          std::int64_t n_sample) {
+  // A corpus that needs no subword transform has been cut already.
+  const auto is_raw = [](const Corpus& corpus) { return corpus.steps().has_subwords(); };
+  const bool has_raw = std::ranges::any_of(dataset.training, is_raw);
+  std::vector<const Corpus*> corpora;
+  std::vector<std::int64_t> starts = {0};  // Of each corpus, were they laid end to end.
+  for (const Corpus& corpus : dataset.training) {
+    if (has_raw && !is_raw(corpus)) continue;
+    corpora.push_back(&corpus);
+    starts.push_back(starts.back() +
+                     (n_sample < 0 ? corpus.size() : std::min(corpus.size(), n_sample)));
+  }
+
+  std::vector<std::string> sentences;
+  std::int64_t bytes = 0;
+  for (std::int64_t i = 0; i < starts.back() && bytes < kMostBytes; ++i) {
+    const std::int64_t line = shuffled(i, starts.back(), 0);
+    const std::size_t corpus = std::ranges::upper_bound(starts, line) - starts.begin() - 1;
+    const RawPair pair = corpora[corpus]->read(line - starts[corpus]);
+    if (pair.fault) continue;
+    for (const Side side : sides) {
+      bytes += std::ssize(sentences.emplace_back(join(split_words(pair.text[side]))));
+    }
+  }
+  return sentences;
+}
+
+}  // namespace
+
+std::vector<SubwordTask> subword_tasks(const DataOptions& options) {
+  const auto& [src, tgt] = options.transform.sides;
+  const bool joint = options.vocabulary.share_vocab || tgt.subword_model.empty() ||
+                     same_file(src.subword_model, tgt.subword_model);
+  std::vector<SubwordTask> tasks = {
+      {src.subword_model, type_to_learn(options, Side::src), {Side::src}}};
+  if (joint) {
+    tasks.front().sides.push_back(Side::tgt);
+  } else {
+    tasks.push_back({tgt.subword_model, type_to_learn(options, Side::tgt), {Side::tgt}});
+  }
+  std::erase_if(tasks, [](const SubwordTask& task) {
+    return task.path.empty() || task.type == SubwordType::none;
+  });
+  return tasks;
+}
+
+void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
+                    std::int64_t n_sample) {
+  const std::vector<std::string> sentences = sample_sentences(dataset, task.sides, n_sample);
+  if (sentences.empty()) throw InputError("no pair was kept, so no subwords can be learnt");
+  log::info("Learning up to {} subwords from {} sentences, for {}", size, sentences.size(),
+            task.path);
+  write_file(task.path, task.type == SubwordType::bpe ? learn_bpe(sentences, size)
+                                                      : learn_sentencepiece(sentences, size));
+}
+
+}  // namespace onmt

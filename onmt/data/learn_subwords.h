@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "onmt/data/corpus.h"
+
+namespace onmt {
+
+// A subword model that a config names, and the sides that it serves.
+struct SubwordTask {
+  std::string path;
+  SubwordType type = SubwordType::none;
+  std::vector<Side> sides;
+};
+
+// One joint model, unless the sides name different files and share no vocabulary.
+std::vector<SubwordTask> subword_tasks(const DataOptions& options);
+
+// Learns from the first `n_sample` lines of each training corpus, or all if it is -1. More text
+// than a learner needs is thinned at random, which bounds time and memory.
+void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
+                    std::int64_t n_sample);
+
+}  // namespace onmt

@@ -1,0 +1,47 @@
+#include "onmt/data/pair_reader.h"
+
+namespace onmt {
+
+PairReader::PairReader(const Corpus& corpus, Pipeline pipeline,
+                       const TrainingTransformOptions& options)
+    : corpus_(&corpus),
+      pipeline_(std::move(pipeline)),
+      truncation_{options.sides.src.seq_length_trunc.value_or(0),
+                  options.sides.tgt.seq_length_trunc.value_or(0)} {}
+
+std::vector<PairReader> PairReader::for_dataset(const Dataset& dataset, PipelineFactory& factory,
+                                                const Sided<Vocabulary>* vocabularies) {
+  const TrainingTransformOptions& options = dataset.options.training_transform;
+  std::vector<PairReader> readers;
+  readers.reserve(dataset.training.size());
+  for (const Corpus& corpus : dataset.training) {
+    readers.push_back(
+        {corpus, factory.for_training(corpus.steps(), options, vocabularies), options});
+  }
+  return readers;
+}
+
+Prepared PairReader::read(std::int64_t index, std::uint64_t key) const {
+  const RawPair raw = corpus_->read(index);
+  if (raw.fault) return {.drop = raw.fault, .faulty_side = raw.faulty_side};
+
+  Prepared pair{.tokens = {split_words(raw.text.src), split_words(raw.text.tgt)}};
+  Example& tokens = pair.tokens;
+  pair.links = corpus_->links(index, {std::ssize(tokens.src), std::ssize(tokens.tgt)});
+  RandomStream random(key);
+  if (pipeline_.apply(tokens, random) == Verdict::drop) return {.drop = Drop::filtered};
+
+  for (const Side side : kSides) {
+    if (tokens[side].empty()) return {.drop = Drop::empty, .faulty_side = side};
+    if (truncation_[side] > 0 && std::ssize(tokens[side]) > truncation_[side]) {
+      tokens[side].resize(truncation_[side]);
+      pair.truncated = true;
+    }
+  }
+  std::erase_if(pair.links, [&](const Link& link) {
+    return link.src >= std::ssize(tokens.src) || link.tgt >= std::ssize(tokens.tgt);
+  });
+  return pair;
+}
+
+}  // namespace onmt

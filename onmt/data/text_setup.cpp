@@ -1,0 +1,78 @@
+#include "onmt/data/text_setup.h"
+
+#include <algorithm>
+
+namespace onmt {
+namespace {
+
+// The training corpora's, and then the validation corpus's.
+std::vector<Steps> all_steps(const DataOptions& options) {
+  std::vector<Steps> steps;
+  for (const bool validation : {false, true}) {
+    for (const CorpusOptions& corpus : options.corpora) {
+      if (corpus.is_validation() == validation) steps.push_back(options.steps_of(corpus));
+    }
+  }
+  return steps;
+}
+
+// Translation follows the first corpus that starts from raw text. It takes over a prefix or suffix
+// only if all corpora have the same, since otherwise the tag is the user's choice.
+Steps translation_steps(const DataOptions& options) {
+  const std::vector<Steps> all = all_steps(options);
+  const auto raw = std::ranges::find_if(all, &Steps::has_subwords);
+  Steps steps = raw != all.end() ? *raw
+                : all.empty()    ? Steps{options.transform.transforms}
+                                 : all.front();
+  for (const Side side : kSides) {
+    for (const Steps& other : all) {
+      if (other.prefix[side] != steps.prefix[side]) steps.prefix[side].clear();
+      if (other.suffix[side] != steps.suffix[side]) steps.suffix[side].clear();
+    }
+    steps.prefix[side] = options.transform.sides[side].prefix.value_or(steps.prefix[side]);
+    steps.suffix[side] = options.transform.sides[side].suffix.value_or(steps.suffix[side]);
+  }
+  return steps;
+}
+
+Sided<Tokens> specials(const DataOptions& options) {
+  std::vector<Steps> all = all_steps(options);
+  all.push_back(translation_steps(options));
+  Sided<Tokens> tokens;
+  for (const Side side : kSides) {
+    for (const Steps& steps : all) {
+      for (std::string& token : steps.specials(side)) tokens[side].push_back(std::move(token));
+    }
+  }
+  return tokens;
+}
+
+}  // namespace
+
+TextModel make_text_model(const DataOptions& options) {
+  return make_text_model(options,
+                         TextModel(load_vocabularies(options.vocabulary, specials(options)),
+                                   options.vocabulary.decoder_start_token));
+}
+
+TextModel make_text_model(const DataOptions& options, TextModel earlier) {
+  // An earlier model still translates raw text after training on text that was cut beforehand.
+  const Steps steps = translation_steps(options);
+  if (steps.has_subwords() || !earlier.steps.has_subwords()) earlier.steps = steps;
+  earlier.subwords = load_subwords(options, std::move(earlier.subwords));
+  return earlier;
+}
+
+Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier) {
+  if (!translation_steps(options).has_subwords()) return earlier;
+  Sided<TransformOptions::PerSide> sides = options.transform.sides;
+  if (options.vocabulary.share_vocab) {
+    sides.tgt.subword_model = sides.src.subword_model;
+    sides.tgt.subword_type = sides.src.subword_type;
+    sides.tgt.onmttok_kwargs = sides.src.onmttok_kwargs;
+  }
+  for (const Side side : kSides) earlier[side].update(sides[side]);
+  return earlier;
+}
+
+}  // namespace onmt

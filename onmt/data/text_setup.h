@@ -1,0 +1,18 @@
+#pragma once
+
+#include "onmt/data/data_options.h"
+#include "onmt/text/text_model.h"
+
+// From a training config to the text model that its checkpoints store. No corpus is read.
+namespace onmt {
+
+// With the vocabularies in the config's files.
+TextModel make_text_model(const DataOptions& options);
+
+// With the vocabularies of an earlier model, and its subword models unless the config names others.
+TextModel make_text_model(const DataOptions& options, TextModel earlier);
+
+// The config's subword models on top of `earlier` ones; just those if no corpus needs any.
+Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier = {});
+
+}  // namespace onmt
