@@ -17,6 +17,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(ONMT_SANITIZE)
   add_compile_options(-fsanitize=${ONMT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_definitions(ONMT_SANITIZED)
   add_link_options(-fsanitize=${ONMT_SANITIZE})
 endif()
 

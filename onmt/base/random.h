@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace onmt {
 
@@ -18,6 +19,11 @@ inline constexpr std::uint64_t kGoldenGamma = 0x9e3779b97f4a7c15;
 template <class... Parts>
 constexpr std::uint64_t derive_key(std::uint64_t key, Parts... parts) {
   ((key = scramble(scramble(key + kGoldenGamma) ^ static_cast<std::uint64_t>(parts))), ...);
+  return key;
+}
+
+constexpr std::uint64_t derive_key_from_text(std::uint64_t key, std::string_view text) {
+  for (const char letter : text) key = derive_key(key, static_cast<unsigned char>(letter));
   return key;
 }
 

@@ -1,0 +1,101 @@
+#include "onmt/device/cuda.h"
+
+#ifdef ONMT_CUDA
+
+#include <ATen/Context.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAException.h>
+#include <c10/cuda/CUDAFunctions.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+namespace onmt::cuda {
+namespace {
+
+namespace allocator = c10::cuda::CUDACachingAllocator;
+
+cudaDeviceProp properties(int index) {
+  cudaDeviceProp card{};
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&card, index));
+  return card;
+}
+
+void initialise() {
+  // Packed batches all differ in size; segments that can grow keep that from fragmenting the card.
+  if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr) {
+    setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True", /*replace=*/0);
+  }
+  at::globalContext().lazyInitDevice(c10::kCUDA);
+}
+
+class CudaMeter final : public MemoryMeter {
+ public:
+  explicit CudaMeter(int index)
+      : index_(static_cast<c10::DeviceIndex>(index)),
+        total_(static_cast<double>(properties(index).totalGlobalMem)) {
+    initialise();
+  }
+
+  std::int64_t live() const override { return allocated().current; }
+  std::int64_t peak() const override { return allocated().peak; }
+  void reset_peak() override { allocator::resetPeakStats(index_); }
+  std::int64_t limit() const override { return limit_; }
+
+  // LibTorch applies the fraction to all that it has reserved, so its cache counts too.
+  void set_limit(std::int64_t bytes) override {
+    allocator::setMemoryFraction(std::min(1.0, static_cast<double>(bytes) / total_), index_);
+    limit_ = bytes;
+  }
+
+ private:
+  c10::CachingAllocator::Stat allocated() const {
+    constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    return allocator::getDeviceStats(index_).allocated_bytes[kAllPools];
+  }
+
+  c10::DeviceIndex index_;
+  double total_;
+  std::int64_t limit_ = kUnlimited;
+};
+
+}  // namespace
+
+bool is_built() { return true; }
+
+int device_count() { return c10::cuda::device_count(); }
+
+Card open(int index) {
+  initialise();
+  c10::cuda::set_device(static_cast<c10::DeviceIndex>(index));
+  std::size_t free = 0;
+  std::size_t total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  const cudaDeviceProp card = properties(index);
+  return {card.name, card.major * 10 + card.minor, static_cast<std::int64_t>(free)};
+}
+
+MemoryMeter& meter(int index) {
+  static std::mutex mutex;
+  static std::map<int, CudaMeter> meters;
+  const std::scoped_lock lock(mutex);
+  return meters.try_emplace(index, index).first->second;
+}
+
+}  // namespace onmt::cuda
+
+#else
+
+#include <stdexcept>
+
+namespace onmt::cuda {
+
+bool is_built() { return false; }
+int device_count() { return 0; }
+Card open(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
+MemoryMeter& meter(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
+
+}  // namespace onmt::cuda
+
+#endif

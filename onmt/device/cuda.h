@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "onmt/device/memory_meter.h"
+
+// All that we ask of the CUDA runtime. A build without CUDA has no devices.
+namespace onmt::cuda {
+
+struct Card {
+  std::string name;
+  int capability = 0;  // 86 for compute capability 8.6.
+  std::int64_t free_bytes = 0;
+};
+
+bool is_built();
+int device_count();
+
+// Makes the device current, which creates its context, and describes it.
+Card open(int index);
+
+MemoryMeter& meter(int index);
+
+}  // namespace onmt::cuda

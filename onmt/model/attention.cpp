@@ -1,0 +1,155 @@
+#include "onmt/model/attention.h"
+
+#include <ATen/ATen.h>
+
+namespace onmt {
+namespace {
+
+std::int64_t query_width(const ops::Heads& heads) { return heads.query * heads.width; }
+std::int64_t key_width(const ops::Heads& heads) { return heads.key_value * heads.width; }
+
+Linear projection(const Scope& scope, const std::vector<std::int64_t>& outputs) {
+  return {scope, scope.options.hidden_size, outputs, scope.options.add_qkvbias};
+}
+
+// An undefined tensor marks where the kernel's state begins.
+void push_state(const ops::Attended& attended, Tape& tape) {
+  tape.push({});
+  for (const Tensor& tensor : attended.state) tape.push(tensor);
+}
+
+ops::Attended pop_state(Tape& tape) {
+  ops::Attended attended;
+  for (Tensor top = tape.pop(); top.defined(); top = tape.pop()) {
+    attended.state.insert(attended.state.begin(), top);
+  }
+  return attended;
+}
+
+}  // namespace
+
+ops::QueryKeyValue with_query(const Tensor& query, const Tensor& keys_and_values) {
+  const std::int64_t width = keys_and_values.size(1) / 2;
+  return {query, keys_and_values.narrow(1, 0, width), keys_and_values.narrow(1, width, width)};
+}
+
+SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal)
+    : heads_(scope.options.head_layout()),
+      layer_(layer),
+      causal_(causal),
+      window_(scope.options.attention_window),
+      input_(projection(scope / "input", {query_width(heads_), key_width(heads_), key_width(heads_)})),
+      output_(projection(scope / "output", {query_width(heads_)})),
+      relative_(scope, causal),
+      site_((scope / "weights").site()) {}
+
+ops::Attention SelfAttention::rule(const Context& context) const {
+  return {.heads = heads_,
+          .queries = &context.tokens.segments,
+          .keys = &context.tokens.segments,
+          .causal = causal_ && layer_ != context.layer_seeing_future,
+          .window = window_,
+          .dropout = context.dropout(context.regime.attention_dropout, site_),
+          .relative = relative_.terms(context.tokens.ids.device())};
+}
+
+ops::QueryKeyValue SelfAttention::split(const Tensor& fused) const {
+  return with_query(fused.slice(1, 0, query_width(heads_)), fused.slice(1, query_width(heads_)));
+}
+
+void SelfAttention::rotate_(const Tensor& fused, const Context& context, bool inverse) const {
+  const Tensor queries_and_keys = fused.slice(1, 0, query_width(heads_) + key_width(heads_));
+  relative_.rotate_(queries_and_keys, context.tokens.positions, inverse);
+}
+
+Tensor SelfAttention::attend_to_cache(const Tensor& fused, const Context& context) const {
+  const Tensor& cache = context.step->cache->target[layer_];
+  context.kernels.copy_rows_(cache, context.step->write_rows, fused.slice(1, query_width(heads_)));
+  ops::CachedAttention attention = context.step->self;
+  attention.relative = relative_.terms(fused.device());
+  return context.kernels.attend_cached(with_query(split(fused).query, cache), attention);
+}
+
+Tensor SelfAttention::forward(const Tensor& x, const Context& context, Tape& tape) const {
+  Tensor fused = input_.forward(x, context, tape);
+  rotate_(fused, context, /*inverse=*/false);
+  if (context.step) return output_.forward(attend_to_cache(fused, context), context, tape);
+
+  const ops::Attended attended = context.kernels.attend(split(fused), rule(context));
+  tape.push(std::exchange(fused, {}));
+  push_state(attended, tape);
+  return output_.forward(attended.output, context, tape);
+}
+
+Tensor SelfAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
+  const Tensor of_output = output_.backward(gradient, context, tape);
+  const ops::Attended attended = pop_state(tape);
+  const Tensor fused = tape.pop();
+  const Tensor of_fused = at::empty_like(fused);
+  context.kernels.attend_backward(of_output, split(fused), attended, rule(context), split(of_fused));
+  rotate_(of_fused, context, /*inverse=*/true);
+  return input_.backward(of_fused, context, tape);
+}
+
+CrossAttention::CrossAttention(const Scope& scope, int layer)
+    : heads_(scope.options.head_layout()),
+      layer_(layer),
+      is_last_(layer + 1 == scope.options.dec_layers),
+      query_(projection(scope / "query", {query_width(heads_)})),
+      key_value_(projection(scope / "key_value", {key_width(heads_), key_width(heads_)})),
+      output_(projection(scope / "output", {query_width(heads_)})),
+      site_((scope / "weights").site()) {}
+
+ops::Attention CrossAttention::rule(const Context& context) const {
+  return {.heads = heads_,
+          .queries = &context.tokens.segments,
+          .keys = &context.source->segments,
+          .dropout = context.dropout(context.regime.attention_dropout, site_)};
+}
+
+Tensor CrossAttention::keys_and_values(const Context& context, Tape& tape) const {
+  return key_value_.forward(context.memory, context, tape);
+}
+
+Tensor CrossAttention::queries(const Tensor& x, const Context& context, Tape& tape) const {
+  return query_.forward(x, context, tape);
+}
+
+Tensor CrossAttention::inputs_backward(const Tensor& of_queries, const Tensor& of_keys_and_values,
+                                       const Context& context, Tape& tape) const {
+  const bool wanted = context.memory_gradient.defined();
+  const Tensor of_memory = key_value_.backward(of_keys_and_values, context, tape, wanted);
+  if (wanted) context.memory_gradient.add_(of_memory);
+  return query_.backward(of_queries, context, tape);
+}
+
+Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& tape) const {
+  const Tensor query = queries(x, context, tape);
+  if (context.step) {
+    ops::CachedAttention attention = context.step->cross;
+    if (!is_last_) attention.first_head_weights = {};
+    const ops::QueryKeyValue inputs = with_query(query, context.step->cache->source[layer_]);
+    return output_.forward(context.kernels.attend_cached(inputs, attention), context, tape);
+  }
+
+  const Tensor key_value = keys_and_values(context, tape);
+  const ops::Attended attended = context.kernels.attend(with_query(query, key_value), rule(context));
+  tape.push(query);
+  tape.push(key_value);
+  push_state(attended, tape);
+  return output_.forward(attended.output, context, tape);
+}
+
+Tensor CrossAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
+  const Tensor of_output = output_.backward(gradient, context, tape);
+  const ops::Attended attended = pop_state(tape);
+  const Tensor key_value = tape.pop();
+  const Tensor query = tape.pop();
+  const Tensor of_key_value = at::empty_like(key_value);
+  const Tensor of_query = at::empty_like(query);
+  context.kernels.attend_backward(of_output, with_query(query, key_value), attended, rule(context),
+                                  with_query(of_query, of_key_value));
+  return inputs_backward(of_query, of_key_value, context, tape);
+}
+
+}  // namespace onmt

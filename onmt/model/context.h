@@ -1,0 +1,80 @@
+#pragma once
+
+#include <vector>
+
+#include "onmt/model/tokens.h"
+#include "onmt/ops/kernels.h"
+
+// Every layer has a `forward` that pushes what its `backward` will need onto a tape, and a
+// `backward` that pops it again, adds to its weights' gradients and returns its input's. There is
+// no autograd graph: what is kept, and for how long, can be read off the code.
+namespace onmt {
+
+class Tape {
+ public:
+  // A tape that is off keeps nothing: inference, frozen layers, and layers to be recomputed.
+  explicit Tape(bool on = true) : on_(on) {}
+  static Tape& off() {
+    static Tape tape(false);
+    return tape;
+  }
+
+  void push(const Tensor& tensor) {
+    if (on_) tensors_.push_back(tensor);
+  }
+  Tensor pop() {
+    Tensor top = std::move(tensors_.back());
+    tensors_.pop_back();
+    return top;
+  }
+
+ private:
+  bool on_;
+  std::vector<Tensor> tensors_;
+};
+
+// How one training pass is regularised, and what it recomputes. The default is inference.
+struct Regime {
+  float dropout = 0;
+  float attention_dropout = 0;
+  float ffn_dropout = 0;
+  float layer_dropout = 0;
+  std::uint64_t update_key = 0;
+  bool recompute_attention = false;
+  bool recompute_feed_forward = false;
+};
+
+// Keys and values side by side, [rows, 2 * key heads * head width], one tensor for each layer.
+struct KeyValueCache {
+  std::vector<Tensor> target;
+  std::vector<Tensor> source;
+};
+
+// One token for each live hypothesis.
+struct DecodingStep {
+  const KeyValueCache* cache = nullptr;
+  Tensor write_rows;  // [hypotheses] int64: where this step's keys and values go.
+  ops::CachedAttention self;
+  ops::CachedAttention cross;  // Its `first_head_weights` are filled by the last layer.
+};
+
+// What the layers of one stack see of a pass.
+struct Context {
+  const ops::Kernels& kernels;
+  const Tokens& tokens;
+  Regime regime;
+  std::uint64_t pass_key = 0;
+
+  // The decoder has either the encoder's output or, in search, a step.
+  const Tokens* source = nullptr;
+  Tensor memory;
+  Tensor memory_gradient;  // A sum; undefined if the encoder needs none.
+  const DecodingStep* step = nullptr;
+  int layer_seeing_future = -1;  // For full-context alignment.
+
+  ops::Dropout dropout(float rate, std::uint32_t site) const {
+    return {rate, site, tokens.dropout_keys, pass_key};
+  }
+};
+
+}  // namespace onmt

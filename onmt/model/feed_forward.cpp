@@ -1,0 +1,29 @@
+#include "onmt/model/feed_forward.h"
+
+namespace onmt {
+
+FeedForward::FeedForward(const Scope& scope)
+    : activation_(scope.options.pos_ffn_activation_fn),
+      inner_(scope / "inner", scope.options.hidden_size,
+             std::vector<std::int64_t>(is_gated(activation_) ? 2 : 1, scope.options.transformer_ff),
+             scope.options.add_ffnbias),
+      outer_(scope / "outer", scope.options.transformer_ff, {scope.options.hidden_size},
+             scope.options.add_ffnbias),
+      site_((scope / "inner").site()) {}
+
+Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape) const {
+  Tensor hidden = inner_.forward(x, context, tape);
+  tape.push(hidden);
+  hidden = ops::activate(context.kernels, hidden, activation_,
+                         context.dropout(context.regime.ffn_dropout, site_));
+  return outer_.forward(hidden, context, tape);
+}
+
+Tensor FeedForward::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
+  Tensor of_hidden = outer_.backward(gradient, context, tape);
+  of_hidden = ops::activate_backward(context.kernels, of_hidden, tape.pop(), activation_,
+                                     context.dropout(context.regime.ffn_dropout, site_));
+  return inner_.backward(of_hidden, context, tape);
+}
+
+}  // namespace onmt

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "onmt/ops/activation.h"
+
+namespace onmt {
+
+class OptionSet;
+class Problems;
+
+enum class NormKind { standard, rms };
+enum class PositionTable { interleaved, concatenated, learned };
+enum class RelativeScheme { none, shaw, t5, rotary, alibi };
+
+// The architecture: all that a checkpoint must say about its weights.
+struct ModelOptions {
+  int layers = -1;
+  int enc_layers = 2;
+  int dec_layers = 2;
+  int hidden_size = -1;
+  int enc_hid_size = 500;
+  int dec_hid_size = 500;
+  int word_vec_size = -1;
+  int src_word_vec_size = -1;
+  int tgt_word_vec_size = -1;
+  int heads = 8;
+  int transformer_ff = 2048;
+  bool share_embeddings = false;
+  bool share_decoder_embeddings = false;
+
+  bool add_qkvbias = false;
+  bool add_ffnbias = false;
+  NormKind layer_norm = NormKind::standard;
+  double norm_eps = 1e-6;
+  bool post_norm = false;
+  ops::Activation pos_ffn_activation_fn = ops::Activation::relu;
+  bool multiquery = false;
+  int num_kv = 0;
+  int attention_window = 0;
+
+  bool position_encoding = false;
+  PositionTable position_encoding_type = PositionTable::interleaved;
+  int max_positions = 1024;
+  int max_relative_positions = 0;
+  int relative_positions_buckets = 0;
+  bool rotary_interleave = false;
+  double rotary_theta = 10000;
+  int rotary_dim = 0;
+
+  void describe(OptionSet& option);
+
+  // Applies the shorthands (`layers`, `hidden_size`, `word_vec_size`, `multiquery`), so that equal
+  // models have equal options, and reports what contradicts.
+  void resolve(const OptionSet& options, Problems& problems);
+
+  ops::Heads head_layout() const { return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads}; }
+  RelativeScheme relative_scheme() const;
+};
+
+// Which cross-attention stands for the word alignment.
+struct AlignmentOptions {
+  double lambda_align = 0;
+  int alignment_layer = -3;
+  int alignment_heads = 0;
+  bool full_context_alignment = false;
+
+  void describe(OptionSet& option);
+
+  // A negative layer counts from the end, and stops at the first.
+  int layer(const ModelOptions& model) const;
+  int heads(const ModelOptions& model) const;
+};
+
+struct FreezeOptions {
+  bool freeze_encoder = false;
+  bool freeze_decoder = false;
+  bool freeze_word_vecs_enc = false;
+  bool freeze_word_vecs_dec = false;
+
+  void describe(OptionSet& option);
+};
+
+// All that it takes to build a Transformer.
+struct ModelSpec {
+  ModelOptions options;
+  std::int64_t source_vocabulary = 0;
+  std::int64_t target_vocabulary = 0;
+  FreezeOptions frozen;
+  AlignmentOptions alignment;
+};
+
+}  // namespace onmt

@@ -1,0 +1,105 @@
+#include "onmt/model/parameters.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+#include "onmt/base/random.h"
+
+namespace onmt {
+namespace {
+
+std::int64_t round_up(std::int64_t n, std::int64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+void fill_uniform(const Tensor& into, double bound, RandomStream& random) {
+  constexpr std::int64_t kChunk = 4096;  // Small enough not to show in the memory plan.
+  std::vector<float> values;
+  for (const Tensor& chunk : into.view(-1).split(kChunk)) {
+    values.resize(chunk.numel());
+    for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * bound);
+    chunk.copy_(at::from_blob(values.data(), {chunk.numel()}));
+  }
+}
+
+}  // namespace
+
+std::int64_t Parameter::size() const { return c10::multiply_integers(shape); }
+
+std::int64_t Parameters::count(bool trainable_only) const {
+  std::int64_t total = 0;
+  for (const Parameter& parameter : all_) {
+    if (parameter.trainable || !trainable_only) total += parameter.size();
+  }
+  return total;
+}
+
+void Parameters::allocate_for_training(const ops::Backend& backend) {
+  constexpr std::int64_t kAlignment = 64;  // Elements; GPU products want aligned operands.
+  std::int64_t size = 0;
+  for (Parameter& parameter : all_) {
+    if (!parameter.trainable) continue;
+    parameter.offset = size;
+    size += round_up(parameter.size(), kAlignment);
+  }
+  const auto wide = at::TensorOptions(backend.device).dtype(at::kFloat);
+  master_ = at::zeros({round_up(size, kFlatMultiple)}, wide);
+  working_ = master_.to(backend.dtype);
+  for (Parameter& parameter : all_) {
+    if (parameter.trainable) {
+      parameter.master = parameter.part_of(master_);
+      parameter.value = parameter.part_of(working_);
+    } else {
+      parameter.master = at::zeros(parameter.shape, wide);
+      parameter.value = parameter.master.to(backend.dtype);
+    }
+    parameter.matrix = {.values = parameter.value, .outputs = parameter.shape[0]};
+  }
+}
+
+void Parameters::allocate_gradients() {
+  gradient_ = at::zeros_like(master_);
+  for (Parameter& parameter : all_) {
+    if (parameter.trainable) parameter.gradient = parameter.part_of(gradient_);
+  }
+}
+
+void Parameters::fill(const Reader& read) {
+  for (const Parameter& parameter : all_) {
+    read(parameter, parameter.master);
+    if (!working_.is_same(master_)) parameter.value.copy_(parameter.master);
+  }
+}
+
+void Parameters::refresh() {
+  if (!working_.is_same(master_)) working_.copy_(master_);
+}
+
+void Parameters::load_for_inference(const ops::Backend& backend, bool int8, const Reader& read) {
+  for (Parameter& parameter : all_) {
+    parameter.trainable = false;
+    const Tensor value = at::empty(parameter.shape, at::TensorOptions(backend.device).dtype(backend.dtype));
+    read(parameter, value);
+    if (parameter.multiplied) parameter.matrix = backend.kernels->pack(value, int8);
+    if (parameter.indexed || !parameter.multiplied) parameter.value = value;
+  }
+}
+
+Parameters::Reader random_weights(const Initialisation& initialisation, std::uint64_t seed) {
+  return [=](const Parameter& parameter, const Tensor& into) {
+    RandomStream random(derive_key_from_text(seed, parameter.name));
+    if (!initialisation.param_init_glorot) {
+      fill_uniform(into, initialisation.param_init, random);
+    } else if (parameter.kind != Parameter::Kind::matrix) {
+      into.fill_(parameter.kind == Parameter::Kind::gain ? 1 : 0);
+    } else {
+      const bool fused = !parameter.fused_rows.empty();
+      for (const Tensor& part : fused ? into.split_with_sizes(parameter.fused_rows) : std::vector{into}) {
+        fill_uniform(part, std::sqrt(6.0 / static_cast<double>(part.size(0) + part.size(1))), random);
+      }
+    }
+  };
+}
+
+}  // namespace onmt

@@ -1,0 +1,111 @@
+#include "onmt/model/positions.h"
+
+#include <ATen/ATen.h>
+
+#include <bit>
+#include <cmath>
+
+#include "onmt/device/transfer.h"
+
+namespace onmt {
+namespace {
+
+// [tokens, count]: position * base ^ (-i / steps)
+Tensor angles(const Tensor& positions, std::int64_t count, double base, double steps) {
+  const Tensor frequencies = at::arange(count, positions.options().dtype(at::kFloat))
+                                 .mul_(-std::log(base) / steps)
+                                 .exp_();
+  return positions.to(at::kFloat).unsqueeze(1) * frequencies;
+}
+
+// Half of the buckets are exact distances; the rest grow logarithmically up to `reach`.
+std::int64_t t5_bucket(std::int64_t distance, std::int64_t buckets, std::int64_t reach, bool causal) {
+  if (!causal) buckets /= 2;
+  const std::int64_t side = !causal && distance > 0 ? buckets : 0;
+  const std::int64_t apart = causal ? std::max<std::int64_t>(-distance, 0) : std::abs(distance);
+  const std::int64_t exact = buckets / 2;
+  if (apart < exact) return side + apart;
+  const auto log_ratio = [&](std::int64_t n) {
+    return std::log(static_cast<float>(n) / static_cast<float>(exact));
+  };
+  const float coarse = log_ratio(apart) / log_ratio(reach) * static_cast<float>(buckets - exact);
+  return side + std::min(exact + static_cast<std::int64_t>(coarse), buckets - 1);
+}
+
+// Press et al. 2022: a geometric series, filled up from the next finer one if `heads` is no power
+// of two.
+std::vector<float> alibi_slopes(int heads) {
+  const int whole = static_cast<int>(std::bit_floor(static_cast<unsigned>(heads)));
+  std::vector<float> slopes(heads);
+  for (int head = 0; head < heads; ++head) {
+    const double rank = head < whole ? head + 1 : head - whole + 0.5;
+    slopes[head] = static_cast<float>(std::exp2(-8 * rank / whole));
+  }
+  return slopes;
+}
+
+}  // namespace
+
+Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout) {
+  const bool interleaved = layout == PositionTable::interleaved;
+  const std::int64_t half = width / 2;
+  const Tensor angle = angles(positions, half, 10000, static_cast<double>(interleaved ? half : half - 1));
+  const std::int64_t axis = interleaved ? 2 : 1;
+  return at::cat({angle.sin().unsqueeze(axis), angle.cos().unsqueeze(axis)}, axis).flatten(1);
+}
+
+RelativePositions::RelativePositions(const Scope& scope, bool causal) : options_(scope.options) {
+  const std::int64_t reach = options_.max_relative_positions;
+  switch (options_.relative_scheme()) {
+    case RelativeScheme::shaw:
+      table_ = &scope.declare("relative_embeddings", {2 * reach + 1, options_.head_layout().width});
+      break;
+    case RelativeScheme::t5:
+      table_ = &scope.declare("relative_bias", {options_.relative_positions_buckets, options_.heads});
+      for (std::int64_t distance = -reach; distance <= reach; ++distance) {
+        bucket_of_.push_back(t5_bucket(distance, options_.relative_positions_buckets, reach, causal));
+      }
+      break;
+    case RelativeScheme::alibi:
+      slopes_ = alibi_slopes(options_.heads);
+      break;
+    case RelativeScheme::rotary:
+    case RelativeScheme::none:
+      break;
+  }
+}
+
+void RelativePositions::rotate_(const Tensor& x, const Tensor& positions, bool inverse) const {
+  if (options_.relative_scheme() != RelativeScheme::rotary) return;
+  const std::int64_t width = options_.head_layout().width;
+  const std::int64_t half = (options_.rotary_dim > 0 ? options_.rotary_dim : width) / 2;
+  const Tensor angle =
+      angles(positions, half, options_.rotary_theta, static_cast<double>(half)).unsqueeze(1);
+  const Tensor cosine = angle.cos();
+  const Tensor sine = angle.sin().mul_(inverse ? -1 : 1);
+
+  // Each is [tokens, heads, half].
+  const Tensor turned = x.unflatten(1, {-1, width}).narrow(2, 0, 2 * half);
+  const std::vector<Tensor> sides =
+      options_.rotary_interleave ? turned.unflatten(2, {half, 2}).unbind(3) : turned.chunk(2, 2);
+  const Tensor real = sides[0].to(at::kFloat);
+  const Tensor imaginary = sides[1].to(at::kFloat);
+  const Tensor new_real = (real * cosine).addcmul_(imaginary, sine, -1);
+  sides[1].copy_((imaginary * cosine).addcmul_(real, sine));
+  sides[0].copy_(new_real);
+}
+
+ops::RelativeTerms RelativePositions::terms(at::Device device) const {
+  if (!slopes_.empty()) return {.slopes = upload(slopes_, device)};
+  if (table_ == nullptr) return {};
+  ops::RelativeTerms terms{.reach = options_.max_relative_positions, .gradient = table_->gradient};
+  if (bucket_of_.empty()) {
+    terms.embeddings = table_->value;
+  } else {
+    terms.bias = table_->value;
+    terms.bucket_of = upload(bucket_of_, device);
+  }
+  return terms;
+}
+
+}  // namespace onmt

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "onmt/model/context.h"
+#include "onmt/model/scope.h"
+
+namespace onmt {
+
+// [tokens, width] fp32. Computed for the positions at hand, so there is no table to outgrow.
+Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout);
+
+// How one self-attention layer knows the distance between two tokens, if it does.
+class RelativePositions {
+ public:
+  RelativePositions(const Scope& scope, bool causal);
+
+  // Rotary: turns the heads in x [tokens, heads * width] by their positions' angles, or back.
+  void rotate_(const Tensor& x, const Tensor& positions, bool inverse) const;
+
+  // Shaw, T5 and ALiBi.
+  ops::RelativeTerms terms(at::Device device) const;
+
+ private:
+  const ModelOptions& options_;
+  const Parameter* table_ = nullptr;
+  std::vector<std::int64_t> bucket_of_;
+  std::vector<float> slopes_;
+};
+
+}  // namespace onmt

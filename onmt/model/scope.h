@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "onmt/base/random.h"
+#include "onmt/model/options.h"
+#include "onmt/model/parameters.h"
+
+namespace onmt {
+
+// A place in the model, such as "decoder.layers.2.cross_attention", while it is being built.
+struct Scope {
+  Parameters& parameters;
+  const ModelOptions& options;
+  std::string name;
+  bool trainable = true;
+
+  Scope operator/(const std::string& child) const {
+    return {parameters, options, name + "." + child, trainable};
+  }
+
+  Parameter& declare(const std::string& leaf, std::vector<std::int64_t> shape,
+                     Parameter::Kind kind = Parameter::Kind::matrix) const {
+    return parameters.declare({name + "." + leaf, std::move(shape), kind, trainable});
+  }
+
+  // Tells this place's dropout masks from all others.
+  std::uint32_t site() const { return static_cast<std::uint32_t>(derive_key_from_text(0, name)); }
+};
+
+}  // namespace onmt

@@ -1,0 +1,79 @@
+#include "onmt/model/stack.h"
+
+#include "onmt/model/feed_forward.h"
+
+namespace onmt {
+
+Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table, Role role)
+    : embedding_(embedding_scope, table),
+      per_layer_(role == Role::decoder ? 3 : 2),
+      layers_trainable_(scope.trainable),
+      site_(scope.site()) {
+  const bool decodes = role == Role::decoder;
+  const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place, auto... arguments) {
+    sublayers_.emplace_back(place, std::make_unique<Kind>(place, arguments...));
+  };
+  for (int layer = 0; layer < (decodes ? scope.options.dec_layers : scope.options.enc_layers); ++layer) {
+    const Scope place = scope / "layers" / std::to_string(layer);
+    add(std::type_identity<SelfAttention>(), place / "self_attention", layer, /*causal=*/decodes);
+    if (decodes) add(std::type_identity<CrossAttention>(), place / "cross_attention", layer);
+    add(std::type_identity<FeedForward>(), place / "feed_forward");
+  }
+  if (!scope.options.post_norm) final_norm_.emplace(scope / "norm");
+}
+
+// One draw for the whole update, so that cutting it into passes changes nothing.
+bool Stack::is_dropped(int layer, const Regime& regime) const {
+  return RandomStream(derive_key(regime.update_key, site_, layer)).uniform() < regime.layer_dropout;
+}
+
+// Sublayers below this one lead to no trainable weight, so they save nothing.
+int Stack::first_to_learn(const Context& context) const {
+  if (trainable()) return 0;
+  return context.memory_gradient.defined() ? cross_attention_index(0) : std::ssize(sublayers_);
+}
+
+Tensor Stack::run(int end, const Context& context, Tape& tape) const {
+  const int first = first_to_learn(context);
+  Tensor x = embedding_.forward(context);
+  for (int index = 0; index < end; ++index) {
+    if (is_dropped(index / per_layer_, context.regime)) continue;
+    x = sublayers_[index].forward(x, context, index >= first ? tape : Tape::off());
+  }
+  return x;
+}
+
+void Stack::unwind(int end, Tensor gradient, const Context& context, Tape& tape) const {
+  for (int index = end - 1; index >= first_to_learn(context); --index) {
+    if (is_dropped(index / per_layer_, context.regime)) continue;
+    gradient = sublayers_[index].backward(gradient, context, tape);
+  }
+  if (embedding_.trainable()) embedding_.backward(gradient, context);
+}
+
+Tensor Stack::forward(const Context& context, Tape& tape) const {
+  Tensor x = run(std::ssize(sublayers_), context, tape);
+  return final_norm_ ? final_norm_->forward(x, context, tape) : x;
+}
+
+void Stack::backward(Tensor gradient, const Context& context, Tape& tape) const {
+  if (final_norm_) gradient = final_norm_->backward(gradient, context, tape);
+  unwind(std::ssize(sublayers_), std::move(gradient), context, tape);
+}
+
+Tensor Stack::forward_to_cross_attention(int layer, const Context& context, Tape& tape) const {
+  const int index = cross_attention_index(layer);
+  return sublayers_[index].block_input(run(index, context, tape), context, tape);
+}
+
+void Stack::backward_from_cross_attention(int layer, const Tensor& gradient, const Context& context,
+                                          Tape& tape) const {
+  const int index = cross_attention_index(layer);
+  unwind(index, sublayers_[index].block_input_backward(gradient, context, tape, {}), context, tape);
+}
+
+const CrossAttention& Stack::cross_attention(int layer) const {
+  return static_cast<const CrossAttention&>(sublayers_[cross_attention_index(layer)].block());
+}
+
+}  // namespace onmt

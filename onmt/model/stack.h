@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "onmt/model/attention.h"
+#include "onmt/model/embedding.h"
+#include "onmt/model/sublayer.h"
+
+namespace onmt {
+
+// The encoder or the decoder: an embedding, layers of two or three sublayers, and a final norm.
+class Stack {
+ public:
+  enum class Role { encoder, decoder };
+
+  Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table, Role role);
+
+  Tensor forward(const Context& context, Tape& tape) const;
+  void backward(Tensor gradient, const Context& context, Tape& tape) const;
+
+  // Whether a gradient that enters at the top is of any use.
+  bool trainable() const { return embedding_.trainable() || layers_trainable_; }
+
+  // The decoder only as far as what a layer's cross-attention is given, and back from there.
+  Tensor forward_to_cross_attention(int layer, const Context& context, Tape& tape) const;
+  void backward_from_cross_attention(int layer, const Tensor& gradient, const Context& context,
+                                     Tape& tape) const;
+  const CrossAttention& cross_attention(int layer) const;
+
+ private:
+  bool is_dropped(int layer, const Regime& regime) const;
+  int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
+  int first_to_learn(const Context& context) const;
+  Tensor run(int end, const Context& context, Tape& tape) const;
+  void unwind(int end, Tensor gradient, const Context& context, Tape& tape) const;
+
+  Embedding embedding_;
+  std::vector<Sublayer> sublayers_;
+  std::optional<Norm> final_norm_;
+  int per_layer_;
+  bool layers_trainable_;
+  std::uint32_t site_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,78 @@
+#include "onmt/model/tokens.h"
+
+#include "onmt/base/random.h"
+#include "onmt/device/transfer.h"
+
+namespace onmt {
+namespace {
+
+class Packer {
+ public:
+  void add(TokenId id) {
+    positions_.push_back(std::ssize(ids_) - segments_.offsets.back());
+    ids_.push_back(id);
+  }
+  void add(const TokenIds& ids) {
+    for (const TokenId id : ids) add(id);
+  }
+
+  void end_sentence(std::optional<std::uint64_t> dropout_key) {
+    segments_.offsets.push_back(static_cast<std::int32_t>(ids_.size()));
+    segments_.longest = std::max(segments_.longest, segments_.length(segments_.count() - 1));
+    if (!dropout_key) return;
+    RandomStream random(*dropout_key);
+    while (keys_.size() < ids_.size()) keys_.push_back(static_cast<std::int32_t>(random.next()));
+  }
+
+  Tokens finish(at::Device device) && {
+    segments_.device_offsets = upload(segments_.offsets, device);
+    return {std::move(segments_), upload(ids_, device), upload(positions_, device),
+            keys_.empty() ? Tensor() : upload(keys_, device)};
+  }
+
+ private:
+  ops::Segments segments_;
+  std::vector<std::int64_t> ids_;
+  std::vector<std::int64_t> positions_;
+  std::vector<std::int32_t> keys_;
+};
+
+}  // namespace
+
+Tokens pack_sentences(std::span<const TokenIds> sentences, at::Device device) {
+  Packer packer;
+  for (const TokenIds& sentence : sentences) {
+    packer.add(sentence);
+    packer.end_sentence(std::nullopt);
+  }
+  return std::move(packer).finish(device);
+}
+
+PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
+                       std::optional<std::uint64_t> update_key, at::Device device) {
+  Packer source;
+  Packer target;
+  std::vector<std::int64_t> labels;
+  ops::LinksByRow links;
+  for (const Pair& pair : pairs) {
+    const auto key_of_side = [&](int side) {
+      return update_key ? std::optional(derive_key(*update_key, pair.key, side)) : std::nullopt;
+    };
+    source.add(pair.src);
+    source.end_sentence(key_of_side(0));
+    target.add(markers.start);
+    target.add(pair.tgt);
+    target.end_sentence(key_of_side(1));
+
+    const std::size_t first_row = labels.size();
+    labels.insert(labels.end(), pair.tgt.begin(), pair.tgt.end());
+    labels.push_back(markers.end);
+    // A target token's row is the decoder position that predicts it.
+    links.resize(labels.size());
+    for (const Link& link : pair.links) links[first_row + link.tgt].push_back(link.src);
+  }
+  return {std::move(source).finish(device), std::move(target).finish(device), upload(labels, device),
+          std::move(links), derive_key(update_key.value_or(0), pairs.front().key)};
+}
+
+}  // namespace onmt

@@ -1,0 +1,50 @@
+#include "onmt/ops/activation.h"
+
+#include <ATen/ATen.h>
+
+namespace onmt::ops {
+namespace {
+
+Tensor smooth(const Tensor& x, Activation activation) {
+  return activation == Activation::gated_silu ? at::silu(x) : at::gelu(x);
+}
+
+void smooth_backward_(Tensor gradient, const Tensor& x, Activation activation) {
+  if (activation == Activation::gated_silu) {
+    at::silu_backward_out(gradient, gradient, x);
+  } else {
+    at::gelu_backward_out(gradient, gradient, x);
+  }
+}
+
+}  // namespace
+
+Tensor activate(const Kernels& kernels, const Tensor& x, Activation activation,
+                const Dropout& dropout) {
+  if (activation == Activation::relu) {
+    kernels.relu_dropout_(x, dropout);
+    return x;
+  }
+  if (!is_gated(activation)) return kernels.dropout(smooth(x, activation), dropout, {});
+  const std::vector<Tensor> halves = x.chunk(2, 1);
+  return kernels.dropout(smooth(halves[0], activation).mul_(halves[1]), dropout, {});
+}
+
+Tensor activate_backward(const Kernels& kernels, const Tensor& gradient, const Tensor& x,
+                         Activation activation, const Dropout& dropout) {
+  if (activation == Activation::relu) {
+    kernels.relu_dropout_backward_(gradient, x, dropout);
+    return gradient;
+  }
+  Tensor kept = kernels.dropout(gradient, dropout, {});
+  if (!is_gated(activation)) {
+    smooth_backward_(kept, x, activation);
+    return kept;
+  }
+  const std::vector<Tensor> halves = x.chunk(2, 1);
+  const Tensor of_gate = smooth(halves[0], activation).mul_(kept);
+  smooth_backward_(kept.mul_(halves[1]), halves[0], activation);
+  return at::cat({kept, of_gate}, 1);
+}
+
+}  // namespace onmt::ops

@@ -1,0 +1,134 @@
+#include <ATen/ATen.h>
+
+#include "onmt/ops/cpu/bridge.h"
+#include "onmt/ops/cpu/cpu_kernels.h"
+
+namespace onmt::ops {
+namespace {
+
+using cpu::block;
+
+// Threads that share columns cut them at cache lines.
+constexpr std::int64_t kLine = 16;
+
+simd::NormRows norm_rows(const Norm& norm, const Normalized& statistics, std::int64_t first) {
+  return {block(norm.gain), block(norm.bias), statistics.mean.data_ptr<float>() + first,
+          statistics.inverse_std.data_ptr<float>() + first};
+}
+
+}  // namespace
+
+void CpuKernels::add_rows_(const Tensor& sum, const Tensor& x) const {
+  scatter_rows_(sum, {}, x, 1);
+}
+
+void CpuKernels::scatter_rows_(const Tensor& table, const Tensor& ids, const Tensor& x,
+                               float scale) const {
+  // By columns, so that each sum has one thread and one order.
+  const std::int64_t workers = cpu::workers_for(x.numel());
+  run(workers, [&](std::int64_t worker) {
+    const auto [first, count] = cpu::share_of(x.size(1), worker, workers, kLine);
+    simd::add_rows(block(x).column_range(first, count),
+                   ids.defined() ? ids.const_data_ptr<std::int64_t>() : nullptr, scale,
+                   block(table).column_range(first, count));
+  });
+}
+
+void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const {
+  share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
+    const simd::Block from = block(x);
+    const simd::Block to = block(table);
+    const auto* rows = ids.const_data_ptr<std::int64_t>();
+    for (std::int64_t row = first; row < first + count; ++row) {
+      std::memcpy(to.at(rows[row]), from.at(row), from.columns * x.element_size());
+    }
+  });
+}
+
+Normalized CpuKernels::normalize(const Tensor& x, const Norm& norm) const {
+  const auto wide = x.options().dtype(at::kFloat);
+  Normalized result{allocate(x.sizes(), x.options()), allocate({x.size(0), 1}, wide),
+                    allocate({x.size(0), 1}, wide)};
+  share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::normalize(block(x).row_range(first, count), norm_rows(norm, result, first), norm.epsilon,
+                    block(result.output).row_range(first, count));
+  });
+  return result;
+}
+
+Tensor CpuKernels::normalize_backward(const Tensor& gradient, const Tensor& x,
+                                      const Normalized& statistics, const Norm& norm,
+                                      const Tensor& residual) const {
+  const std::int64_t width = x.size(1);
+  const std::int64_t workers = cpu::workers_for(x.numel());
+  Tensor out = allocate(x.sizes(), x.options());
+  const Tensor sums = at::zeros({workers, 2 * width}, x.options().dtype(at::kFloat));
+  run(workers, [&](std::int64_t worker) {
+    const cpu::Share share = cpu::share_of(x.size(0), worker, workers);
+    const auto rows = [&](const Tensor& t) { return block(t).row_range(share.first, share.count); };
+    simd::normalize_backward(rows(gradient), rows(x), norm_rows(norm, statistics, share.first),
+                             rows(residual), rows(out), sums.data_ptr<float>() + worker * 2 * width);
+  });
+  if (norm.gain_gradient.defined()) add_rows_(norm.gain_gradient, sums.narrow(1, 0, width));
+  if (norm.bias_gradient.defined()) add_rows_(norm.bias_gradient, sums.narrow(1, width, width));
+  return out;
+}
+
+Tensor CpuKernels::dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const {
+  if (dropout.rate == 0 && !residual.defined()) return x;
+  Tensor out = allocate(x.sizes(), x.options());
+  share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
+    const auto rows = [&](const Tensor& t) { return block(t).row_range(first, count); };
+    simd::dropout(rows(x), cpu::mask(dropout, first), /*relu=*/false, rows(residual), rows(out));
+  });
+  return out;
+}
+
+void CpuKernels::relu_dropout_(const Tensor& x, const Dropout& dropout) const {
+  share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
+    const simd::Block rows = block(x).row_range(first, count);
+    simd::dropout(rows, cpu::mask(dropout, first), /*relu=*/true, {}, rows);
+  });
+}
+
+void CpuKernels::relu_dropout_backward_(const Tensor& gradient, const Tensor& output,
+                                        const Dropout& dropout) const {
+  share(output.size(0), output.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::relu_backward(block(gradient).row_range(first, count),
+                        block(output).row_range(first, count), dropout.keep_scale());
+  });
+}
+
+Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
+                                  std::optional<float> gradient_scale) const {
+  Tensor statistics = allocate({logits.size(0), 3}, logits.options().dtype(at::kFloat));
+  share(logits.size(0), logits.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::cross_entropy(block(logits).row_range(first, count),
+                        targets.const_data_ptr<std::int64_t>() + first, smoothing,
+                        gradient_scale ? &*gradient_scale : nullptr,
+                        statistics.data_ptr<float>() + first * 3);
+  });
+  return statistics;
+}
+
+BestTokens CpuKernels::best_tokens(const Tensor& logits, std::int64_t k) const {
+  constexpr std::int64_t kLargestForInsertion = 128;
+  if (k > kLargestForInsertion) return Kernels::best_tokens(logits, k);
+  BestTokens best{allocate({logits.size(0), k}, logits.options().dtype(at::kFloat)),
+                  allocate({logits.size(0), k}, logits.options().dtype(at::kLong))};
+  share(logits.size(0), logits.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::best_tokens(block(logits).row_range(first, count), k,
+                      best.log_probs.data_ptr<float>() + first * k,
+                      best.ids.data_ptr<std::int64_t>() + first * k);
+  });
+  return best;
+}
+
+std::int64_t CpuKernels::loss_shard_rows(std::int64_t vocabulary) const {
+  // Logits that stay in the last-level cache, yet enough rows to pay for packing the weight.
+  constexpr std::int64_t kShardBytes = 16 << 20;
+  constexpr std::int64_t kFewestRows = 384;
+  return std::max(kShardBytes / (vocabulary * 4), kFewestRows);
+}
+
+}  // namespace onmt::ops

@@ -1,0 +1,311 @@
+// Attention for one head group of one sentence. A strip of queries meets all the keys that it can
+// see, so the workspace is linear in the length, and so is the time under a window.
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "onmt/ops/cpu/simd/attention.cpp"
+#include <hwy/foreach_target.h>
+
+#include "onmt/ops/cpu/simd/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace onmt::ops::simd::HWY_NAMESPACE {
+
+constexpr std::int64_t kStripRows = 8 * kTileRows;
+
+struct Range {
+  std::int64_t first;
+  std::int64_t end;
+
+  std::int64_t size() const { return end - first; }
+};
+
+// fp32 rows in the workspace, padded to whole vectors.
+struct Rows {
+  float* data;
+  std::int64_t stride;
+
+  float* operator[](std::int64_t row) const { return data + row * stride; }
+};
+
+// The products and softmax of one head. A strip's scores are indexed by key position.
+class Head {
+ public:
+  Head(const HeadRule& rule, std::int64_t keys, std::int64_t width, float* workspace)
+      : rule_(rule), keys_(keys), width_(width), free_(workspace) {}
+
+  // The sizes are those that `attention_workspace` adds up.
+  Rows take_rows(std::int64_t count) { return take(count, round_up(width_, kLanes)); }
+  Rows take_scores() { return take(kStripRows, round_up(keys_, kPanelWidth) + kLanes); }
+  const float* take_panels(const Block& x) {
+    float* panels = take(round_up(keys_, kPanelWidth), width_).data;
+    HWY_NAMESPACE::pack_panels(x.transposed(), panels);
+    return panels;
+  }
+
+  void load(const Block& from, const Rows& to, float scale = 1) const {
+    for (std::int64_t row = 0; row < from.rows; ++row) {
+      hn::StoreU(splat(0), kFloats, to[row] + to.stride - kLanes);
+      read_row(from, row, to[row]);
+      if (scale != 1) scale_row(to[row], width_, scale);
+    }
+  }
+
+  // The keys that any of the queries sees, from the start of a panel.
+  Range keys_of_strip(Range queries) const {
+    const std::int64_t first = keys_of(queries.first).first;
+    return {first - first % kPanelWidth, keys_of(queries.end - 1).end};
+  }
+
+  // scores = rows x panels
+  void score(const Rows& rows, std::int64_t count, const float* panels, Range keys,
+             const Rows& scores) const {
+    for (std::int64_t key = keys.first; key < keys.end; key += kPanelWidth) {
+      multiply_panel({rows.data, rows.stride, 1, panels + key * width_, kPanelWidth, nullptr, 0,
+                      scores.data + key, scores.stride, count,
+                      round_up(std::min(kPanelWidth, keys.end - key), kLanes), width_});
+    }
+  }
+
+  // Turns one query's scores into weights, zero for those of the strip's keys that it cannot see.
+  void weigh(float* scores, std::int64_t query, Range keys) const {
+    const Range seen = keys_of(query);
+    softmax(scores + seen.first, seen.size());
+    std::fill(scores + keys.first, scores + seen.first, 0);
+    std::fill(scores + seen.end, scores + keys.end, 0);
+  }
+
+  // out = scores x values
+  void mix(const Rows& scores, std::int64_t count, Range keys, const Rows& values,
+           const Rows& out) const {
+    constexpr std::int64_t kKeysAtOnce = 128;
+    for (std::int64_t key = keys.first; key < keys.end; key += kKeysAtOnce) {
+      for (std::int64_t n = 0; n < out.stride; n += kPanelWidth) {
+        multiply_panel({scores.data + key, scores.stride, 1, values[key] + n, values.stride,
+                        key > keys.first ? out.data + n : nullptr, out.stride, out.data + n,
+                        out.stride, count, std::min(kPanelWidth, out.stride - n),
+                        std::min(kKeysAtOnce, keys.end - key)});
+      }
+    }
+  }
+
+  // sums += scores transposed x rows
+  void spread(const Rows& scores, std::int64_t count, Range keys, const Rows& rows,
+              const Rows& sums) const {
+    for (std::int64_t n = 0; n < sums.stride; n += kPanelWidth) {
+      float* into = sums[keys.first] + n;
+      multiply_panel({scores.data + keys.first, 1, scores.stride, rows.data + n, rows.stride, into,
+                      sums.stride, into, sums.stride, keys.size(),
+                      std::min(kPanelWidth, sums.stride - n), count});
+    }
+  }
+
+ private:
+  Rows take(std::int64_t count, std::int64_t stride) {
+    return {std::exchange(free_, free_ + count * stride), stride};
+  }
+
+  Range keys_of(std::int64_t query) const {
+    Range keys{0, rule_.causal ? query + 1 : keys_};
+    if (rule_.window > 0) {
+      keys = {std::max<std::int64_t>(query - rule_.window + 1, 0),
+              std::min(keys.end, query + rule_.window)};
+    }
+    return keys;
+  }
+
+  HeadRule rule_;
+  std::int64_t keys_;
+  std::int64_t width_;
+  float* free_;
+};
+
+std::int64_t attention_workspace(std::int64_t keys, std::int64_t width, bool backward) {
+  const std::int64_t row = round_up(width, kLanes);
+  const std::int64_t padded_keys = round_up(keys, kPanelWidth);
+  const std::int64_t panels = padded_keys * width;
+  const std::int64_t scores = kStripRows * (padded_keys + kLanes);
+  return backward ? 2 * panels + 2 * scores + 3 * (keys + kStripRows) * row
+                  : panels + scores + (keys + 2 * kStripRows) * row;
+}
+
+// Calls visit(head within the group, queries, that strip of a block laid out like the queries).
+template <class Visit>
+void for_each_strip(const HeadGroup& inputs, const Visit& visit) {
+  const std::int64_t width = inputs.key.columns;
+  for (std::int64_t head = 0; head * width < inputs.query.columns; ++head) {
+    for (std::int64_t first = 0; first < inputs.query.rows; first += kStripRows) {
+      const Range queries{first, std::min(first + kStripRows, inputs.query.rows)};
+      visit(head, queries, [&](const Block& x) {
+        return x.row_range(first, queries.size()).column_range(head * width, width);
+      });
+    }
+  }
+}
+
+void store(const Rows& from, const Block& to) {
+  for (std::int64_t row = 0; row < to.rows; ++row) write_row(from[row], to, row);
+}
+
+void drop(float* row, Range keys, const RowMask& mask) {
+  for_each_chunk(keys.size(), [&](auto at) HWY_ATTR {
+    at.store(hn::Mul(at.load(row + keys.first), mask.factors(keys.first + at.first)),
+             row + keys.first);
+  });
+}
+
+void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, float* workspace) {
+  const float scale = 1 / std::sqrt(static_cast<float>(inputs.key.columns));
+  Head head(rule, inputs.key.rows, inputs.key.columns, workspace);
+  const float* key_panels = head.take_panels(inputs.key);
+  const Rows values = head.take_rows(inputs.key.rows);
+  const Rows query = head.take_rows(kStripRows);
+  const Rows mixed = head.take_rows(kStripRows);
+  const Rows weights = head.take_scores();
+  head.load(inputs.value, values);
+
+  for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
+    const Range keys = head.keys_of_strip(queries);
+    head.load(strip(inputs.query), query, scale);
+    head.score(query, queries.size(), key_panels, keys, weights);
+    for (std::int64_t row = 0; row < queries.size(); ++row) {
+      const std::int64_t position = queries.first + row;
+      head.weigh(weights[row], position, keys);
+      if (rule.mask.rate > 0) drop(weights[row], keys, {rule.mask, position, rule.first_head + member});
+    }
+    head.mix(weights, queries.size(), keys, values, mixed);
+    store(mixed, strip(out));
+  });
+}
+
+// Turns the gradient of a row of weights into that of its scores.
+void softmax_backward(const float* weights, float* gradient, std::int64_t size) {
+  Vector along = splat(0);
+  for_each_chunk(size, [&](auto at) HWY_ATTR {
+    along = hn::MulAdd(at.load(weights), at.load(gradient), along);
+  });
+  const Vector mean = splat(total(along));
+  for_each_chunk(size, [&](auto at) HWY_ATTR {
+    at.store(hn::Mul(at.load(weights), hn::Sub(at.load(gradient), mean)), gradient);
+  });
+}
+
+void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
+                     const HeadGroup& gradients, float* workspace) {
+  const std::int64_t key_count = inputs.key.rows;
+  const float scale = 1 / std::sqrt(static_cast<float>(inputs.key.columns));
+  Head head(rule, key_count, inputs.key.columns, workspace);
+  const float* key_panels = head.take_panels(inputs.key);
+  const float* value_panels = head.take_panels(inputs.value);
+  const Rows scaled_keys = head.take_rows(key_count);
+  const Rows of_keys = head.take_rows(key_count);
+  const Rows of_values = head.take_rows(key_count);
+  const Rows query = head.take_rows(kStripRows);
+  const Rows of_query = head.take_rows(kStripRows);
+  const Rows of_output = head.take_rows(kStripRows);
+  const Rows weights = head.take_scores();
+  const Rows of_scores = head.take_scores();
+  head.load(inputs.key, scaled_keys, scale);
+  std::fill(of_keys[0], of_keys[key_count], 0);
+  std::fill(of_values[0], of_values[key_count], 0);
+
+  for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
+    const Range keys = head.keys_of_strip(queries);
+    const std::int64_t count = queries.size();
+    head.load(strip(inputs.query), query, scale);
+    head.load(strip(gradient), of_output);
+    head.score(query, count, key_panels, keys, weights);
+    head.score(of_output, count, value_panels, keys, of_scores);
+    for (std::int64_t row = 0; row < count; ++row) {
+      const std::int64_t position = queries.first + row;
+      const auto redraw_dropout = [&](float* values) HWY_ATTR {
+        if (rule.mask.rate > 0) drop(values, keys, {rule.mask, position, rule.first_head + member});
+      };
+      head.weigh(weights[row], position, keys);
+      redraw_dropout(of_scores[row]);
+      softmax_backward(weights[row] + keys.first, of_scores[row] + keys.first, keys.size());
+      redraw_dropout(weights[row]);
+    }
+    head.spread(weights, count, keys, of_output, of_values);
+    head.spread(of_scores, count, keys, query, of_keys);
+    head.mix(of_scores, count, keys, scaled_keys, of_query);
+    store(of_query, strip(gradients.query));
+  });
+  store(of_keys, gradients.key);
+  store(of_values, gradients.value);
+}
+
+void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
+                   std::int64_t count, const Block& out, float* first_head_weights) {
+  static thread_local Scratch scratch;
+  const std::int64_t heads = out.columns / width;
+  const std::int64_t group = out.columns / inputs.key.columns;
+  const float scale = 1 / std::sqrt(static_cast<float>(width));
+  const Rows spare{scratch.take(3 * out.columns + heads * count), out.columns};
+  const Rows weights{spare[3], count};
+  const float* query = input_row(inputs.query, 0, spare[0]);
+
+  // Calls visit(head, its part of the cache row), reading each row from start to end.
+  const auto for_each_head = [&](const Block& cache, std::int64_t n, const auto& visit) HWY_ATTR {
+    const float* shared = input_row(cache, rows[n], spare[1]);
+    for (std::int64_t head = 0; head < heads; shared += width) {
+      for (std::int64_t member = 0; member < group; ++member) visit(head++, shared);
+    }
+  };
+
+  for (std::int64_t n = 0; n < count; ++n) {
+    for_each_head(inputs.key, n, [&](std::int64_t head, const float* key) HWY_ATTR {
+      Vector sum = splat(0);
+      for_each_chunk(width, [&](auto at) HWY_ATTR {
+        sum = hn::MulAdd(at.load(query + head * width), at.load(key), sum);
+      });
+      weights[head][n] = total(sum) * scale;
+    });
+  }
+  for (std::int64_t head = 0; head < heads; ++head) softmax(weights[head], count);
+  if (first_head_weights) copy_floats(weights[0], count, first_head_weights);
+
+  float* result = output_row(out, 0, spare[2]);
+  std::fill_n(result, out.columns, 0);
+  for (std::int64_t n = 0; n < count; ++n) {
+    for_each_head(inputs.value, n, [&](std::int64_t head, const float* value) HWY_ATTR {
+      float* into = result + head * width;
+      const Vector weight = splat(weights[head][n]);
+      for_each_chunk(width, [&](auto at) HWY_ATTR {
+        at.store(hn::MulAdd(weight, at.load(value), at.load(into)), into);
+      });
+    });
+  }
+  write_row(result, out, 0);
+}
+
+}  // namespace onmt::ops::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onmt::ops::simd {
+
+HWY_EXPORT(attention_workspace);
+std::int64_t attention_workspace(std::int64_t keys, std::int64_t width, bool backward) {
+  return HWY_DYNAMIC_DISPATCH(attention_workspace)(keys, width, backward);
+}
+
+HWY_EXPORT(attend);
+void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, float* workspace) {
+  HWY_DYNAMIC_DISPATCH(attend)(inputs, rule, out, workspace);
+}
+
+HWY_EXPORT(attend_backward);
+void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
+                     const HeadGroup& gradients, float* workspace) {
+  HWY_DYNAMIC_DISPATCH(attend_backward)(gradient, inputs, rule, gradients, workspace);
+}
+
+HWY_EXPORT(attend_cached);
+void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
+                   std::int64_t count, const Block& out, float* first_head_weights) {
+  HWY_DYNAMIC_DISPATCH(attend_cached)(inputs, width, rows, count, out, first_head_weights);
+}
+
+}  // namespace onmt::ops::simd
+#endif

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Single-threaded vector code over plain memory, compiled for several instruction sets and chosen
+// at run time. 16-bit operands are widened as they are read, and all arithmetic is fp32.
+namespace onmt::ops::simd {
+
+enum class Element { f32, f16, bf16 };
+
+// A strided matrix that someone else owns. Strides count elements. Only the operands of a product
+// may have a column stride other than 1, and then their row stride is 1.
+struct Block {
+  void* data = nullptr;  // Null stands for an absent operand.
+  Element element = Element::f32;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;
+
+  explicit operator bool() const { return data != nullptr; }
+
+  void* at(std::int64_t row, std::int64_t column = 0) const {
+    const std::int64_t size = element == Element::f32 ? 4 : 2;
+    return static_cast<std::byte*>(data) + (row * row_stride + column * column_stride) * size;
+  }
+  Block row_range(std::int64_t first, std::int64_t count) const {
+    return {data ? at(first) : nullptr, element, count, columns, row_stride, column_stride};
+  }
+  Block column_range(std::int64_t first, std::int64_t count) const {
+    return {data ? at(0, first) : nullptr, element, rows, count, row_stride, column_stride};
+  }
+  Block transposed() const { return {data, element, columns, rows, column_stride, row_stride}; }
+};
+
+struct Mask {
+  float rate = 0;
+  std::uint32_t site = 0;
+  const std::int32_t* row_keys = nullptr;  // Starts at the block's first row.
+};
+
+// ---- Products. Each output is summed in the order of k, whatever the shapes and threads, so a
+// ---- row's result never depends on the other rows.
+
+// Columns in one panel of a packed matrix.
+std::int64_t panel_width();
+
+// out = a b + start, where `start` is absent, `out` itself, or one row for all (row stride 0).
+void multiply(const Block& a, const Block& b, const Block& start, const Block& out);
+
+// b [k, n] as fp32 panels [n / panel_width][k][panel_width], padded with zeros.
+void pack_panels(const Block& b, float* panels);
+
+// out = a b + bias, for an fp32 `a` and `out`.
+void multiply_packed(const Block& a, const float* panels, const float* bias, const Block& out);
+
+struct Int8Weight {
+  std::int8_t* panels = nullptr;  // [n / panel_width][k / 4][panel_width][4]
+  float* scales = nullptr;        // [n], padded to whole panels
+  std::int32_t* sums = nullptr;   // [n], likewise
+};
+
+struct Int8Rows {
+  std::uint8_t* values = nullptr;  // [rows][k rounded up to 4], offset by 128
+  float* scales = nullptr;         // [rows]
+};
+
+// `weight` is [n, k]; `packed` is zeroed memory.
+void pack_int8(const Block& weight, const Int8Weight& packed);
+void quantize_rows(const Block& a, const Int8Rows& rows);
+void multiply_int8(const Int8Rows& a, std::int64_t k, const Int8Weight& weight, const float* bias,
+                   const Block& out);
+
+// ---- Rows.
+
+struct NormRows {
+  Block gain;
+  Block bias;  // Absent for RMS norm.
+  float* mean = nullptr;
+  float* inverse_std = nullptr;
+};
+
+void normalize(const Block& x, const NormRows& norm, float epsilon, const Block& out);
+
+// `sums` is [2, width]: the gain's gradient, then the bias's.
+void normalize_backward(const Block& gradient, const Block& x, const NormRows& norm,
+                        const Block& residual, const Block& out, float* sums);
+
+// out = dropout(relu ? max(x, 0) : x) + residual
+void dropout(const Block& x, const Mask& mask, bool relu, const Block& residual, const Block& out);
+
+// gradient = output > 0 ? gradient * scale : 0
+void relu_backward(const Block& gradient, const Block& output, float scale);
+
+// sum[ids ? ids[row] : 0] += scale * x[row], for an fp32 sum.
+void add_rows(const Block& x, const std::int64_t* ids, float scale, const Block& sum);
+
+// `statistics` is [rows, 3]. A null `gradient_scale` leaves the logits as they are.
+void cross_entropy(const Block& logits, const std::int64_t* targets, float smoothing,
+                   const float* gradient_scale, float* statistics);
+
+// Ties go to the lower id.
+void best_tokens(const Block& logits, std::int64_t k, float* log_probs, std::int64_t* ids);
+
+// ---- Attention, for one sentence and the query heads that share one key head.
+
+struct HeadGroup {
+  Block query;  // [queries, heads in the group * width]
+  Block key;    // [keys, width]
+  Block value;
+};
+
+struct HeadRule {
+  bool causal = false;
+  std::int64_t window = 0;
+  Mask mask;
+  std::int64_t first_head = 0;
+};
+
+// Floats of workspace that either direction needs.
+std::int64_t attention_workspace(std::int64_t keys, std::int64_t width, bool backward);
+
+void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, float* workspace);
+void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
+                     const HeadGroup& gradients, float* workspace);
+
+// One query row, with all its heads, against the listed rows of the cache.
+void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
+                   std::int64_t count, const Block& out, float* first_head_weights);
+
+}  // namespace onmt::ops::simd

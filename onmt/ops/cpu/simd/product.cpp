@@ -1,0 +1,136 @@
+// Matrix products in fp32, blocked for the caches.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "onmt/ops/cpu/simd/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "onmt/ops/cpu/simd/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace onmt::ops::simd::HWY_NAMESPACE {
+
+// A packed block of b stays in the second-level cache while every row of a passes it.
+constexpr std::int64_t kDepthBlock = 256;
+constexpr std::int64_t kColumnBlock = kPanelWidth * (kLanes >= 16 ? 8 : 16);
+constexpr std::int64_t kRowBlock = 8 * kTileRows;
+
+// Points the product at a block of `a`, copied if it is narrow or transposed.
+void set_left(const Block& a, Product& product) {
+  static thread_local Scratch scratch;
+  product.rows = a.rows;
+  product.depth = a.columns;
+  if (a.element == Element::f32 && a.column_stride == 1) {
+    product.a = static_cast<const float*>(a.data);
+    product.a_row_stride = a.row_stride;
+    product.a_depth_stride = 1;
+    return;
+  }
+  float* copy = scratch.take(kRowBlock * kDepthBlock);
+  const bool transposed = a.column_stride != 1;
+  const Block stored = transposed ? a.transposed() : a;
+  for (std::int64_t row = 0; row < stored.rows; ++row) {
+    read_row(stored, row, copy + row * stored.columns);
+  }
+  product.a = copy;
+  product.a_row_stride = transposed ? 1 : stored.columns;
+  product.a_depth_stride = transposed ? stored.columns : 1;
+}
+
+// `start` and `out` are fp32, and at most kColumnBlock wide.
+void multiply_columns(const Block& a, const Block& b, const Block& start, const Block& out) {
+  static thread_local Scratch scratch;
+  float* panels = scratch.take(kDepthBlock * kColumnBlock);
+  for (std::int64_t k = 0; k < a.columns; k += kDepthBlock) {
+    const std::int64_t depth = std::min(kDepthBlock, a.columns - k);
+    const Block& so_far = k == 0 ? start : out;
+    HWY_NAMESPACE::pack_panels(b.row_range(k, depth), panels);
+    Product product{.b_stride = kPanelWidth,
+                    .start_stride = so_far.row_stride,
+                    .out_stride = out.row_stride};
+    for (std::int64_t m = 0; m < a.rows; m += kRowBlock) {
+      set_left(a.row_range(m, std::min(kRowBlock, a.rows - m)).column_range(k, depth), product);
+      for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
+        product.b = panels + n * depth;
+        product.start = so_far ? static_cast<const float*>(so_far.at(m, n)) : nullptr;
+        product.out = static_cast<float*>(out.at(m, n));
+        product.columns = std::min(kPanelWidth, out.columns - n);
+        multiply_panel(product);
+      }
+    }
+  }
+}
+
+// A 16-bit output is summed in fp32, some rows at a time, and rounded once.
+void multiply_columns_narrow(const Block& a, const Block& b, const Block& start, const Block& out) {
+  constexpr std::int64_t kRowsAtOnce = 16 * kRowBlock;
+  static thread_local Scratch scratch;
+  for (std::int64_t m = 0; m < a.rows; m += kRowsAtOnce) {
+    const std::int64_t rows = std::min(kRowsAtOnce, a.rows - m);
+    const Block sums{scratch.take(kRowsAtOnce * kColumnBlock), Element::f32, rows, out.columns,
+                     out.columns};
+    const auto sum_row = [&](std::int64_t row) { return static_cast<float*>(sums.at(row)); };
+    for (std::int64_t row = 0; start && row < rows; ++row) read_row(start, m + row, sum_row(row));
+    multiply_columns(a.row_range(m, rows), b, start ? sums : Block{}, sums);
+    for (std::int64_t row = 0; row < rows; ++row) write_row(sum_row(row), out, m + row);
+  }
+}
+
+void multiply(const Block& a, const Block& b, const Block& start, const Block& out) {
+  const auto columns_of = out.element == Element::f32 ? multiply_columns : multiply_columns_narrow;
+  for (std::int64_t n = 0; n < out.columns; n += kColumnBlock) {
+    const std::int64_t count = std::min(kColumnBlock, out.columns - n);
+    columns_of(a, b.column_range(n, count), start.column_range(n, count),
+               out.column_range(n, count));
+  }
+}
+
+void multiply_packed(const Block& a, const float* panels, const float* bias, const Block& out) {
+  // Rows of `a` stay in the cache while the weights stream past them once.
+  constexpr std::int64_t kRowsAtOnce = 32 * kTileRows;
+  constexpr std::int64_t kDepthAtOnce = 2 * kDepthBlock;
+  for (std::int64_t m = 0; m < a.rows; m += kRowsAtOnce) {
+    for (std::int64_t k = 0; k < a.columns; k += kDepthAtOnce) {
+      Product product{.b_stride = kPanelWidth,
+                      .start_stride = k == 0 ? 0 : out.row_stride,
+                      .out_stride = out.row_stride};
+      set_left(a.row_range(m, std::min(kRowsAtOnce, a.rows - m))
+                   .column_range(k, std::min(kDepthAtOnce, a.columns - k)),
+               product);
+      for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
+        const bool is_last = n + kPanelWidth >= out.columns;
+        product.b = panels + n * a.columns + k * kPanelWidth;
+        product.upcoming = is_last ? nullptr : product.b + kPanelWidth * a.columns;
+        product.out = static_cast<float*>(out.at(m, n));
+        product.start = k > 0 ? product.out : bias ? bias + n : nullptr;
+        product.columns = std::min(kPanelWidth, out.columns - n);
+        multiply_panel(product);
+      }
+    }
+  }
+}
+
+std::int64_t panel_width() { return kPanelWidth; }
+
+}  // namespace onmt::ops::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onmt::ops::simd {
+
+HWY_EXPORT(panel_width);
+std::int64_t panel_width() { return HWY_DYNAMIC_DISPATCH(panel_width)(); }
+
+HWY_EXPORT(multiply);
+void multiply(const Block& a, const Block& b, const Block& start, const Block& out) {
+  HWY_DYNAMIC_DISPATCH(multiply)(a, b, start, out);
+}
+
+HWY_EXPORT(pack_panels);
+void pack_panels(const Block& b, float* panels) { HWY_DYNAMIC_DISPATCH(pack_panels)(b, panels); }
+
+HWY_EXPORT(multiply_packed);
+void multiply_packed(const Block& a, const float* panels, const float* bias, const Block& out) {
+  HWY_DYNAMIC_DISPATCH(multiply_packed)(a, panels, bias, out);
+}
+
+}  // namespace onmt::ops::simd
+#endif

@@ -1,0 +1,204 @@
+// Helpers that every vector file shares. Highway includes this once for each instruction set.
+#include <hwy/aligned_allocator.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "onmt/ops/cpu/simd/primitives.h"
+#include "onmt/ops/dropout_hash.h"
+
+#if defined(ONMT_SIMD_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ONMT_SIMD_ROWS_INL_H
+#undef ONMT_SIMD_ROWS_INL_H
+#else
+#define ONMT_SIMD_ROWS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace onmt::ops::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
+
+constexpr std::int64_t round_up(std::int64_t n, std::int64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+// A few rows or one cache block of per-thread memory, kept between calls.
+class Scratch {
+ public:
+  float* take(std::int64_t floats) {
+    if (floats > size_) {
+      data_ = hwy::AllocateAligned<float>(floats);
+      if (!data_) throw std::bad_alloc();
+      size_ = floats;
+    }
+    return data_.get();
+  }
+
+ private:
+  hwy::AlignedFreeUniquePtr<float[]> data_;
+  std::int64_t size_ = 0;
+};
+
+// One vector's place in a row: whole, or the shorter last one.
+template <bool kWhole>
+struct Chunk {
+  std::int64_t first;
+  std::int64_t count;
+
+  HWY_INLINE Vector load(const float* row, float padding = 0) const {
+    if constexpr (kWhole) return hn::LoadU(kFloats, row + first);
+    return hn::LoadNOr(hn::Set(kFloats, padding), kFloats, row + first, count);
+  }
+  HWY_INLINE void store(Vector values, float* row) const {
+    if constexpr (kWhole) return hn::StoreU(values, kFloats, row + first);
+    hn::StoreN(values, kFloats, row + first, count);
+  }
+};
+
+template <class Visit>
+HWY_INLINE void for_each_chunk(std::int64_t size, const Visit& visit) {
+  std::int64_t first = 0;
+  for (; first + kLanes <= size; first += kLanes) visit(Chunk<true>{first, kLanes});
+  if (first < size) visit(Chunk<false>{first, size - first});
+}
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE float total(Vector values) { return hn::ReduceSum(kFloats, values); }
+
+template <class Narrow>
+void widen_from(const Narrow* from, std::int64_t size, float* to) {
+  const hn::Rebind<Narrow, Floats> narrow;
+  for_each_chunk(size, [&](auto at) HWY_ATTR {
+    const auto values = at.count == kLanes ? hn::LoadU(narrow, from + at.first)
+                                           : hn::LoadN(narrow, from + at.first, at.count);
+    at.store(hn::PromoteTo(kFloats, values), to);
+  });
+}
+
+template <class Narrow>
+void narrow_to(const float* from, std::int64_t size, Narrow* to) {
+  const hn::Rebind<Narrow, Floats> narrow;
+  for_each_chunk(size, [&](auto at) HWY_ATTR {
+    const auto values = hn::DemoteTo(narrow, at.load(from));
+    if (at.count == kLanes) return hn::StoreU(values, narrow, to + at.first);
+    hn::StoreN(values, narrow, to + at.first, at.count);
+  });
+}
+
+HWY_INLINE void copy_floats(const float* from, std::int64_t size, float* to) {
+  for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(at.load(from), to); });
+}
+
+// Copies a row of the block into fp32.
+HWY_INLINE void read_row(const Block& block, std::int64_t row, float* to) {
+  const void* from = block.at(row);
+  switch (block.element) {
+    case Element::f32:
+      return copy_floats(static_cast<const float*>(from), block.columns, to);
+    case Element::f16:
+      return widen_from(static_cast<const hwy::float16_t*>(from), block.columns, to);
+    case Element::bf16:
+      return widen_from(static_cast<const hwy::bfloat16_t*>(from), block.columns, to);
+  }
+}
+
+HWY_INLINE void write_row(const float* from, const Block& block, std::int64_t row) {
+  void* to = block.at(row);
+  if (from == to) return;
+  switch (block.element) {
+    case Element::f32:
+      return copy_floats(from, block.columns, static_cast<float*>(to));
+    case Element::f16:
+      return narrow_to(from, block.columns, static_cast<hwy::float16_t*>(to));
+    case Element::bf16:
+      return narrow_to(from, block.columns, static_cast<hwy::bfloat16_t*>(to));
+  }
+}
+
+// Where to compute a row before `write_row`: in place if it is fp32, else in `spare`.
+HWY_INLINE float* output_row(const Block& block, std::int64_t row, float* spare) {
+  return block.element == Element::f32 ? static_cast<float*>(block.at(row)) : spare;
+}
+
+// A row as fp32: itself, or its widened copy in `spare`. Null for an absent block.
+HWY_INLINE float* input_row(const Block& block, std::int64_t row, float* spare) {
+  if (!block) return nullptr;
+  if (block.element != Element::f32) read_row(block, row, spare);
+  return output_row(block, row, spare);
+}
+
+HWY_INLINE float largest(const float* row, std::int64_t size) {
+  Vector best = splat(kMinusInfinity);
+  for_each_chunk(size, [&](auto at) HWY_ATTR { best = hn::Max(best, at.load(row, kMinusInfinity)); });
+  return hn::ReduceMax(kFloats, best);
+}
+
+// exp(x) for x <= 0, flushed to zero before it turns subnormal and slow. NaN stays NaN.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  const Vector result = hn::IfThenZeroElse(hn::Lt(x, splat(-60)), hn::Exp(kFloats, x));
+  return hn::IfThenElse(hn::IsNaN(x), x, result);
+}
+
+// Replaces the row by exp(row - shift) and returns its sum.
+HWY_INLINE float exponentiate(float* row, std::int64_t size, float shift) {
+  Vector sum = splat(0);
+  for_each_chunk(size, [&](auto at) HWY_ATTR {
+    const Vector power = exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(shift)));
+    sum = hn::Add(sum, power);
+    at.store(power, row);
+  });
+  return total(sum);
+}
+
+HWY_INLINE void scale_row(float* row, std::int64_t size, float factor) {
+  for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(hn::Mul(at.load(row), splat(factor)), row); });
+}
+
+HWY_INLINE void softmax(float* row, std::int64_t size) {
+  scale_row(row, size, 1 / exponentiate(row, size, largest(row, size)));
+}
+
+// One row's dropout factors: 0, or 1 / (1 - rate).
+class RowMask {
+ public:
+  RowMask(const Mask& mask, std::int64_t row, std::int64_t head = 0)
+      : seed_(dropout_hash::hash(static_cast<std::uint32_t>(mask.row_keys[row]) + mask.site +
+                                 static_cast<std::uint32_t>(head) * dropout_hash::kHeadStride)),
+        threshold_(dropout_hash::threshold(mask.rate)),
+        scale_(1 / (1 - mask.rate)) {}
+
+  HWY_INLINE Vector factors(std::int64_t column) const {
+    using namespace dropout_hash;
+    const hn::RebindToUnsigned<Floats> words;
+    const hn::RebindToSigned<Floats> integers;
+    auto x = hn::Add(hn::Set(words, seed_ + static_cast<std::uint32_t>(column) * kColumnStride),
+                     hn::Mul(hn::Iota(words, 0), hn::Set(words, kColumnStride)));
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(words, kFirstFactor));
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(words, kSecondFactor));
+    x = hn::ShiftRight<8>(hn::Xor(x, hn::ShiftRight<16>(x)));
+    const auto dropped = hn::Lt(hn::BitCast(integers, x), hn::Set(integers, threshold_));
+    return hn::IfThenZeroElse(hn::RebindMask(kFloats, dropped), splat(scale_));
+  }
+
+ private:
+  std::uint32_t seed_;
+  std::int32_t threshold_;
+  float scale_;
+};
+
+}  // namespace onmt::ops::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

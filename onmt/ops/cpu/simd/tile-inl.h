@@ -1,0 +1,170 @@
+// The register-blocked core of every fp32 product, included once for each instruction set.
+#if defined(ONMT_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ONMT_SIMD_TILE_INL_H
+#undef ONMT_SIMD_TILE_INL_H
+#else
+#define ONMT_SIMD_TILE_INL_H
+#endif
+
+#include "onmt/ops/cpu/simd/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace onmt::ops::simd::HWY_NAMESPACE {
+
+// A tile's sums fill three quarters of the registers.
+inline constexpr int kTileRows = 6;
+inline constexpr int kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+inline constexpr std::int64_t kPanelWidth = kTileVectors * kLanes;
+
+// out [rows, columns] = start + a [rows, depth] b [depth, columns], at most one panel wide.
+struct Product {
+  const float* a;
+  std::int64_t a_row_stride;
+  std::int64_t a_depth_stride;
+  const float* b;  // Rows can be read up to a whole vector.
+  std::int64_t b_stride;
+  const float* start;  // Null for zeros.
+  std::int64_t start_stride;
+  float* out;
+  std::int64_t out_stride;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  const float* upcoming = nullptr;  // The next panel, to fetch from memory meanwhile.
+};
+
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const float* prefetch) {
+  const Chunk<false> last{(kVectors - 1) * kLanes, p.columns - (kVectors - 1) * kLanes};
+  const bool ragged = last.count < kLanes;
+
+  Vector sums[kRows][kVectors];
+  HWY_UNROLL(8)
+  for (int r = 0; r < kRows; ++r) {
+    const float* start = p.start ? p.start + (first_row + r) * p.start_stride : nullptr;
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      sums[r][v] = !start                        ? splat(0)
+                   : ragged && v == kVectors - 1 ? last.load(start)
+                                                 : hn::LoadU(kFloats, start + v * kLanes);
+    }
+  }
+
+  const float* a = p.a + first_row * p.a_row_stride;
+  const float* b = p.b;
+  const std::int64_t row_stride = p.a_row_stride;
+  for (std::int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += p.b_stride) {
+    __builtin_prefetch(prefetch + k * 16, 0, 2);
+    Vector across[kVectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(kFloats, b + v * kLanes);
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r) {
+      const Vector down = splat(a[r * row_stride]);
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(down, across[v], sums[r][v]);
+    }
+  }
+
+  HWY_UNROLL(8)
+  for (int r = 0; r < kRows; ++r) {
+    float* out = p.out + (first_row + r) * p.out_stride;
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      if (ragged && v == kVectors - 1) {
+        last.store(sums[r][v], out);
+      } else {
+        hn::StoreU(sums[r][v], kFloats, out + v * kLanes);
+      }
+    }
+  }
+}
+
+// Calls visit(std::integral_constant<int, n>) for a run-time n from 1 to kLargest.
+template <int kLargest, class Visit>
+HWY_INLINE void with_constant(std::int64_t n, const Visit& visit) {
+  if constexpr (kLargest > 1) {
+    if (n < kLargest) return with_constant<kLargest - 1>(n, visit);
+  }
+  visit(std::integral_constant<int, kLargest>());
+}
+
+inline void multiply_panel(const Product& p) {
+  // Each tile fetches one cache line per step, so a few tiles cover the upcoming panel.
+  constexpr std::int64_t kFetchingTiles = std::max<std::int64_t>(kPanelWidth / 16, 1);
+  with_constant<kTileVectors>((p.columns + kLanes - 1) / kLanes, [&](auto vectors) HWY_ATTR {
+    for (std::int64_t row = 0, tile = 0; row < p.rows; row += kTileRows, ++tile) {
+      const bool fetches = p.upcoming && tile < kFetchingTiles && p.rows > kTileRows;
+      const float* prefetch = fetches ? p.upcoming + tile * p.depth * 16 : p.b;
+      with_constant<kTileRows>(p.rows - row, [&](auto rows) HWY_ATTR {
+        multiply_tile<decltype(rows)::value, decltype(vectors)::value>(p, row, prefetch);
+      });
+    }
+  });
+}
+
+// to[column][row] = from[row][column], for four rows.
+HWY_INLINE void transpose_four_rows(const float* const (&from)[4], std::int64_t columns, float* to,
+                                    std::int64_t to_stride) {
+  std::int64_t column = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<float, 4> quad;
+  for (; column + 4 <= columns; column += 4) {
+    const auto r0 = hn::LoadU(quad, from[0] + column);
+    const auto r1 = hn::LoadU(quad, from[1] + column);
+    const auto r2 = hn::LoadU(quad, from[2] + column);
+    const auto r3 = hn::LoadU(quad, from[3] + column);
+    const auto low02 = hn::InterleaveLower(quad, r0, r2);
+    const auto low13 = hn::InterleaveLower(quad, r1, r3);
+    const auto high02 = hn::InterleaveUpper(quad, r0, r2);
+    const auto high13 = hn::InterleaveUpper(quad, r1, r3);
+    float* out = to + column * to_stride;
+    hn::StoreU(hn::InterleaveLower(quad, low02, low13), quad, out);
+    hn::StoreU(hn::InterleaveUpper(quad, low02, low13), quad, out + to_stride);
+    hn::StoreU(hn::InterleaveLower(quad, high02, high13), quad, out + 2 * to_stride);
+    hn::StoreU(hn::InterleaveUpper(quad, high02, high13), quad, out + 3 * to_stride);
+  }
+#endif
+  for (; column < columns; ++column) {
+    for (int row = 0; row < 4; ++row) to[column * to_stride + row] = from[row][column];
+  }
+}
+
+// Copies b [depth, at most one panel] to fp32 rows of kPanelWidth, zero up to a whole vector.
+inline void pack_panel(const Block& b, float* panel) {
+  if (const std::int64_t ragged = b.columns % kLanes; ragged > 0) {
+    for (std::int64_t k = 0; k < b.rows; ++k) {
+      hn::StoreU(splat(0), kFloats, panel + k * kPanelWidth + b.columns - ragged);
+    }
+  }
+  if (b.column_stride == 1) {
+    for (std::int64_t k = 0; k < b.rows; ++k) read_row(b, k, panel + k * kPanelWidth);
+    return;
+  }
+  static thread_local Scratch scratch;
+  float* spare = b.element == Element::f32 ? nullptr : scratch.take(4 * b.rows);
+  const Block stored = b.transposed();
+  const auto column_of = [&](std::int64_t column) HWY_ATTR {
+    return input_row(stored, column, spare ? spare + column % 4 * b.rows : nullptr);
+  };
+  std::int64_t n = 0;
+  for (; n + 4 <= b.columns; n += 4) {
+    transpose_four_rows({column_of(n), column_of(n + 1), column_of(n + 2), column_of(n + 3)}, b.rows,
+                        panel + n, kPanelWidth);
+  }
+  for (; n < b.columns; ++n) {
+    const float* column = column_of(n);
+    for (std::int64_t k = 0; k < b.rows; ++k) panel[k * kPanelWidth + n] = column[k];
+  }
+}
+
+inline void pack_panels(const Block& b, float* panels) {
+  for (std::int64_t n = 0; n < b.columns; n += kPanelWidth) {
+    pack_panel(b.column_range(n, std::min(kPanelWidth, b.columns - n)), panels + n * b.rows);
+  }
+}
+
+}  // namespace onmt::ops::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+
+#include "onmt/ops/types.h"
+
+namespace onmt::ops {
+
+// The operators that a device may tune. This class is their portable version, written in ATen: it
+// runs anywhere, on the Meta device too, and is the oracle for every subclass.
+//
+// Activations are fp32, fp16 or bf16; reductions and gradient sums are always fp32. A name that
+// ends in an underscore overwrites its first argument.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  // x [tokens, inputs] times the weight transposed, plus the bias if it is defined.
+  virtual Tensor linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const;
+
+  // a [m, k] times b [k, n]. Either may be transposed in memory.
+  virtual Tensor multiply(const Tensor& a, const Tensor& b) const;
+
+  // sum += a times b, where the sum is fp32 or of the operands' type.
+  virtual void add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const;
+
+  // The form of a weight that `linear` reads fastest.
+  virtual Matrix pack(const Tensor& weight, bool int8) const;
+
+  // sum [width] += the rows of x.
+  virtual void add_rows_(const Tensor& sum, const Tensor& x) const;
+
+  // table[ids[i]] += scale * x[i]: an embedding's backward pass.
+  virtual void scatter_rows_(const Tensor& table, const Tensor& ids, const Tensor& x,
+                             float scale) const;
+
+  // table[ids[i]] = x[i]
+  virtual void copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const;
+
+  virtual Normalized normalize(const Tensor& x, const Norm& norm) const;
+
+  // The gradient of x, plus `residual` if it is defined.
+  virtual Tensor normalize_backward(const Tensor& gradient, const Tensor& x,
+                                    const Normalized& statistics, const Norm& norm,
+                                    const Tensor& residual) const;
+
+  // dropout(x), plus `residual` if it is defined. Applied to a gradient, it is its own backward.
+  virtual Tensor dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const;
+
+  virtual void relu_dropout_(const Tensor& x, const Dropout& dropout) const;
+
+  // The output's zeros are the mask of both the ReLU and the dropout.
+  virtual void relu_dropout_backward_(const Tensor& gradient, const Tensor& output,
+                                      const Dropout& dropout) const;
+
+  // Softmax attention within each sentence. Nothing of size length x length is kept.
+  virtual Attended attend(const QueryKeyValue& inputs, const Attention& attention) const;
+
+  // Overwrites `gradients`.
+  virtual void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
+                               const Attended& attended, const Attention& attention,
+                               const QueryKeyValue& gradients) const;
+
+  // `inputs.key` and `inputs.value` are the whole cache.
+  virtual Tensor attend_cached(const QueryKeyValue& inputs, const CachedAttention& attention) const;
+
+  // Returns [rows, 3] fp32: the smoothed loss, the plain loss, and 1 where the target is the best
+  // token. Given a scale, it overwrites the logits with the smoothed loss's gradient times that.
+  virtual Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
+                                std::optional<float> gradient_scale) const;
+
+  virtual BestTokens best_tokens(const Tensor& logits, std::int64_t k) const;
+
+  // How many rows of logits to make at once: enough for fast products, and little memory.
+  virtual std::int64_t loss_shard_rows(std::int64_t vocabulary) const;
+};
+
+}  // namespace onmt::ops

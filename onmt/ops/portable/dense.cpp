@@ -1,0 +1,129 @@
+// The portable operators that treat each token on its own.
+#include <ATen/ATen.h>
+
+#include "onmt/ops/kernels.h"
+#include "onmt/ops/portable/dropout_mask.h"
+
+namespace onmt::ops {
+namespace {
+
+Tensor wide(const Tensor& x) { return x.to(at::kFloat); }
+
+Tensor wide_copy(const Tensor& x) { return x.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true); }
+
+Tensor row_mean(const Tensor& x) { return x.mean(1, /*keepdim=*/true); }
+
+}  // namespace
+
+Tensor Kernels::linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const {
+  return bias.defined() ? at::addmm(bias, x, weight.values.t()) : at::mm(x, weight.values.t());
+}
+
+Tensor Kernels::multiply(const Tensor& a, const Tensor& b) const { return at::mm(a, b); }
+
+void Kernels::add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
+  if (sum.scalar_type() == a.scalar_type()) {
+    sum.addmm_(a, b);
+  } else {
+    sum.add_(at::mm(a, b));
+  }
+}
+
+Matrix Kernels::pack(const Tensor& weight, bool int8) const {
+  TORCH_CHECK(!int8, "int8 decoding runs on the CPU only");
+  return {.values = weight, .outputs = weight.size(0)};
+}
+
+void Kernels::add_rows_(const Tensor& sum, const Tensor& x) const {
+  sum.add_(x.sum(0, /*keepdim=*/false, at::kFloat));
+}
+
+void Kernels::scatter_rows_(const Tensor& table, const Tensor& ids, const Tensor& x,
+                            float scale) const {
+  table.index_add_(0, ids, wide(x), scale);
+}
+
+void Kernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const {
+  table.index_copy_(0, ids, x);
+}
+
+Normalized Kernels::normalize(const Tensor& x, const Norm& norm) const {
+  const Tensor values = wide_copy(x);
+  const Tensor mean = row_mean(values);
+  if (norm.centres()) values.sub_(mean);
+  const Tensor inverse_std = row_mean(values * values).add_(norm.epsilon).rsqrt_();
+  values.mul_(inverse_std).mul_(wide(norm.gain));
+  if (norm.centres()) values.add_(wide(norm.bias));
+  return {values.to(x.scalar_type()), mean, inverse_std};
+}
+
+Tensor Kernels::normalize_backward(const Tensor& gradient, const Tensor& x,
+                                   const Normalized& statistics, const Norm& norm,
+                                   const Tensor& residual) const {
+  const Tensor unit = wide_copy(x);
+  if (norm.centres()) unit.sub_(statistics.mean);
+  unit.mul_(statistics.inverse_std);
+
+  const Tensor result = wide_copy(gradient);
+  if (norm.gain_gradient.defined()) Kernels::add_rows_(norm.gain_gradient, result * unit);
+  if (norm.bias_gradient.defined()) Kernels::add_rows_(norm.bias_gradient, result);
+
+  result.mul_(wide(norm.gain));
+  unit.mul_(row_mean(result * unit));
+  if (norm.centres()) result.sub_(row_mean(result));
+  result.sub_(unit).mul_(statistics.inverse_std);
+  if (residual.defined()) result.add_(wide(residual));
+  return result.to(x.scalar_type());
+}
+
+Tensor Kernels::dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const {
+  if (dropout.rate == 0) return residual.defined() ? x + residual : x;
+  const Tensor columns = at::arange(x.size(1), x.options().dtype(at::kInt));
+  const Tensor result =
+      portable::dropout_factors(dropout, dropout.row_keys.unsqueeze(1), {}, columns).mul_(wide(x));
+  if (residual.defined()) result.add_(wide(residual));
+  return result.to(x.scalar_type());
+}
+
+void Kernels::relu_dropout_(const Tensor& x, const Dropout& dropout) const {
+  x.clamp_min_(0);
+  if (dropout.rate > 0) x.copy_(this->dropout(x, dropout, {}));
+}
+
+void Kernels::relu_dropout_backward_(const Tensor& gradient, const Tensor& output,
+                                     const Dropout& dropout) const {
+  Tensor result = gradient;
+  at::threshold_backward_out(result, gradient, output, 0);
+  if (dropout.rate > 0) gradient.mul_(dropout.keep_scale());
+}
+
+Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
+                               std::optional<float> gradient_scale) const {
+  const Tensor columns = targets.unsqueeze(1);
+  const Tensor log_probs = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false);
+  const Tensor of_target = log_probs.gather(1, columns);
+  const Tensor statistics =
+      at::cat({of_target * (smoothing - 1) - row_mean(log_probs) * smoothing, of_target * -1,
+               wide(of_target.ge(log_probs.amax(1, /*keepdim=*/true)))},
+              1);
+  if (gradient_scale) {
+    const Tensor& gradient = log_probs.exp_().sub_(smoothing / static_cast<float>(logits.size(1)));
+    gradient.scatter_add_(1, columns, at::full_like(of_target, smoothing - 1));
+    // Scaled before it is rounded: smoothing / vocabulary is below fp16's normal range.
+    logits.copy_(gradient.mul_(*gradient_scale));
+  }
+  return statistics;
+}
+
+BestTokens Kernels::best_tokens(const Tensor& logits, std::int64_t k) const {
+  auto [log_probs, ids] = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false).topk(k, 1);
+  return {log_probs, ids};
+}
+
+std::int64_t Kernels::loss_shard_rows(std::int64_t vocabulary) const {
+  // A GPU needs about a thousand rows to multiply at full speed.
+  constexpr std::int64_t kShardBytes = 256 << 20;
+  return std::max<std::int64_t>(kShardBytes / (vocabulary * 4) / 64 * 64, 64);
+}
+
+}  // namespace onmt::ops

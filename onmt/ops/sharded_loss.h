@@ -1,0 +1,32 @@
+#pragma once
+
+#include "onmt/ops/kernels.h"
+
+namespace onmt::ops {
+
+struct Generator {
+  Matrix weight;           // [vocabulary, width]
+  Tensor bias;             // [vocabulary]
+  Tensor weight_gradient;  // fp32 sums to add to; undefined when frozen.
+  Tensor bias_gradient;
+};
+
+struct LossRequest {
+  float smoothing = 0;
+  std::optional<float> gradient_scale;  // Unset for the loss alone.
+  std::int64_t shard_rows = 0;          // 0 leaves the choice to the kernels.
+};
+
+struct Loss {
+  enum Column { kSmoothed, kPlain, kCorrect, kColumns };
+
+  Tensor by_token;  // [tokens, kColumns] fp32
+  Tensor gradient;  // Of the hidden states, if it was asked for.
+};
+
+// The generator and label-smoothed cross-entropy as one operator. Rows go through in shards whose
+// logits are overwritten by their gradient, so tokens x vocabulary never exists.
+Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& targets,
+                  const Generator& generator, const LossRequest& request);
+
+}  // namespace onmt::ops

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+// What operators take and give. Activations are packed: [tokens, width], with no padding.
+namespace onmt::ops {
+
+using at::Tensor;
+
+// One dropout site in one pass. The mask is a function of these fields and the column, so the
+// backward pass draws it again instead of storing it, and no way of batching changes it.
+struct Dropout {
+  float rate = 0;
+  std::uint32_t site = 0;
+  Tensor row_keys;            // [tokens] int32, from (update, example, position).
+  std::uint64_t pass_key = 0;  // Seeds those GPU kernels that draw their own masks.
+
+  float keep_scale() const { return 1 / (1 - rate); }
+};
+
+// A linear layer's weight, [outputs, inputs], perhaps rearranged for decoding.
+struct Matrix {
+  enum class Layout { plain, panels, int8_panels };
+
+  Tensor values;
+  Layout layout = Layout::plain;
+  std::int64_t outputs = 0;
+  Tensor scales;  // int8 only, [outputs]: what one step of a row is worth.
+  Tensor sums;    // int8 only, [outputs]: each row's sum, to undo the inputs' offset.
+};
+
+struct Norm {
+  Tensor gain;
+  Tensor bias;  // Undefined for RMS norm, which does not centre either.
+  float epsilon = 0;
+  Tensor gain_gradient;  // fp32 sums to add to; undefined when frozen.
+  Tensor bias_gradient;
+
+  bool centres() const { return bias.defined(); }
+};
+
+struct Normalized {
+  Tensor output;
+  Tensor mean;         // [tokens, 1] fp32
+  Tensor inverse_std;  // [tokens, 1] fp32
+};
+
+// Where the sentences lie among packed tokens.
+struct Segments {
+  std::vector<std::int32_t> offsets{0};  // One more than there are sentences.
+  Tensor device_offsets;
+  std::int64_t longest = 0;
+
+  std::int64_t count() const { return std::ssize(offsets) - 1; }
+  std::int64_t length(std::int64_t sentence) const {
+    return offsets[sentence + 1] - offsets[sentence];
+  }
+};
+
+// Terms of self-attention that depend on the distance key - query. At most one kind is set.
+struct RelativeTerms {
+  Tensor slopes;      // ALiBi: [heads] fp32.
+  Tensor bias;        // T5: [buckets, heads], with
+  Tensor bucket_of;   //     [2 * reach + 1] int64.
+  Tensor embeddings;  // Shaw: [2 * reach + 1, head width], added to keys and to values.
+  std::int64_t reach = 0;
+  Tensor gradient;  // fp32 sum for `bias` or `embeddings`; undefined when frozen.
+
+  bool any() const { return slopes.defined() || bias.defined() || embeddings.defined(); }
+};
+
+struct Heads {
+  std::int64_t query = 0;
+  std::int64_t key_value = 0;  // Consecutive query heads share one.
+  std::int64_t width = 0;
+};
+
+struct Attention {
+  Heads heads;
+  const Segments* queries = nullptr;
+  const Segments* keys = nullptr;
+  bool causal = false;
+  std::int64_t window = 0;  // If positive, only keys nearer than this are seen.
+  Dropout dropout;
+  RelativeTerms relative;
+};
+
+// Each is [tokens, heads * width], and may be a range of a wider tensor's columns.
+struct QueryKeyValue {
+  Tensor query;
+  Tensor key;
+  Tensor value;
+};
+
+struct Attended {
+  Tensor output;
+  std::vector<Tensor> state;  // Whatever the kernel wants back for the backward pass.
+};
+
+// One decoding step's attention. Each query names the cache rows that it sees, oldest first, so
+// beams are reordered by rewriting this table and the cache never moves.
+struct CachedAttention {
+  Heads heads;
+  Tensor rows;     // [queries, longest] int32; entries past a query's length are any valid row.
+  Tensor lengths;  // [queries] int32
+  RelativeTerms relative;
+  Tensor first_head_weights;  // If defined, receives [queries, longest] fp32.
+};
+
+struct BestTokens {
+  Tensor log_probs;  // [rows, k] fp32, best first.
+  Tensor ids;        // [rows, k] int64
+};
+
+}  // namespace onmt::ops
