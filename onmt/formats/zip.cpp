@@ -38,7 +38,9 @@ Directory find_directory(std::string_view archive) {
   constexpr std::size_t kLongestComment = 0xFFFF;
   const std::size_t tail = archive.size() - std::min(archive.size(), kEndBytes + kLongestComment);
   const std::size_t in_tail = archive.substr(tail).rfind(kEnd);
-  if (in_tail == std::string_view::npos) throw InputError("the file is truncated");
+  if (in_tail == std::string_view::npos || tail + in_tail + kEndBytes > archive.size()) {
+    throw InputError("the file is truncated");
+  }
   const std::size_t end = tail + in_tail;
 
   if (end >= kLocatorBytes && archive.substr(end - kLocatorBytes).starts_with(kEnd64Locator)) {
