@@ -110,7 +110,9 @@ std::optional<Entry> LayerReader::modernise(const Entry& entry) {
     return std::nullopt;
   }
   const std::optional<bool> truth = truth_of(entry.value);
-  if (entry.key == "tgt_prefix" && truth && options_.find("tgt_file_prefix") != nullptr) {
+  // Only "true" and "false" make it the switch of OpenNMT-py 2: "no" may be a language tag.
+  const bool is_switch = truth && entry.value.Scalar().size() >= std::string_view("true").size();
+  if (entry.key == "tgt_prefix" && is_switch && options_.find("tgt_file_prefix") != nullptr) {
     return renamed("tgt_file_prefix", entry.value);
   }
 

@@ -49,24 +49,27 @@ std::vector<Entry> entries_of(const YAML::Node& mapping, const Location& at, Pro
   }
 
   std::vector<Entry> entries;
-  std::map<std::string, std::size_t> index;
+  std::map<std::string, Entry> latest;
   std::vector<YAML::Node> merged;
   for (const auto& item : mapping) {
-    const Entry entry{one_line(item.first), item.second, locate(item.first, at)};
-    const std::string& key = item.first.IsScalar() ? item.first.Scalar() : entry.key;
-    if (key == "<<" && entry.value.IsSequence()) {
+    const Entry entry{item.first.IsScalar() ? item.first.Scalar() : one_line(item.first),
+                      item.second, locate(item.first, at)};
+    if (entry.key == "<<" && entry.value.IsSequence()) {
       for (const auto& other : entry.value) merged.push_back(other);
-    } else if (key == "<<") {
+    } else if (entry.key == "<<") {
       merged.push_back(entry.value);
-    } else if (const auto [first, fresh] = index.emplace(key, entries.size()); fresh) {
-      entries.push_back({key, entry.value, entry.at});
     } else {
-      report_repeat(entries[first->second], entry, problems);
+      if (const auto earlier = latest.extract(entry.key)) {
+        report_repeat(earlier.mapped(), entry, problems);
+      } else {
+        entries.push_back(entry);
+      }
+      latest.emplace(entry.key, entry);
     }
   }
   for (const YAML::Node& other : merged) {
     for (const Entry& entry : entries_of(other, locate(other, at), problems)) {
-      if (index.emplace(entry.key, entries.size()).second) entries.push_back(entry);
+      if (latest.emplace(entry.key, entry).second) entries.push_back(entry);
     }
   }
   return entries;

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "onmt/base/log.h"
 
 namespace onmt {

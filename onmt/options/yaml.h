@@ -17,7 +17,7 @@ namespace onmt {
 // Stands for the file in the Location of a flag.
 constexpr const char* kCommandLine = "command line";
 
-constexpr std::int64_t kMaxYamlBytes = 4'000'000;
+constexpr std::int64_t kMaxYamlBytes = 1'000'000;
 constexpr int kMaxYamlDepth = 32;
 constexpr std::int64_t kMaxYamlValues = 200'000;
 

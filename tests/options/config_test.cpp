@@ -125,7 +125,7 @@ TEST_F(Config, RefusesWhatIsPastALimitOrNoConfig) {
   EXPECT_THAT(refusal(deep_aliases), HasSubstr("nested more than 32"));
   EXPECT_THAT(refusal("a: " + std::string(50'000, '[')), HasSubstr("nested more than 32"));
   EXPECT_THAT(refusal("a: &a [*a]"), HasSubstr("inside what it names"));
-  EXPECT_THAT(refusal(std::string(5 << 20, '\n')), HasSubstr("over the limit"));
+  EXPECT_THAT(refusal(std::string(2 << 20, '\n')), HasSubstr("over the limit"));
   EXPECT_THAT(refusal(strangers), HasSubstr("not a config"));
   EXPECT_THAT(refusal("just some text"), HasSubstr("not a config"));
   EXPECT_THAT(refusal("seed: 1\n---\nheads: 2"), HasSubstr(":3: a second YAML document"));

@@ -75,6 +75,7 @@ TEST_F(Flags, KeepTheSwitchesOfOlderVersions) {
   EXPECT_TRUE(run.translate.tgt_file_prefix);
   EXPECT_EQ(run.translate.tgt_prefix, "");
   EXPECT_THAT(run.translate.model, ElementsAre("m"));
+  EXPECT_EQ(Start(Program::translate, {"-tgt_prefix", "no"}).translate.tgt_prefix, "no");
   EXPECT_THAT(Start(Program::translate, {"-int8", "-fp32"}).errors(), Say("with another value"));
 }
 

@@ -55,21 +55,10 @@ TEST_F(ForeignKeys, ADeclaredOptionWins) {
 }
 
 TEST_F(ForeignKeys, AVersionTwoConfigLoadsWithItsBiases) {
-  const Start run = train(R"(
-gpu_ranks: [0]
-queue_size: 10000
-gpu_ranks: [0]
-batch_size: 4096
-max_generator_batches: 2
-optim: "adam"
-encoder_type: transformer
-decoder_type: transformer
-enc_layers: 6
-rnn_size: 1024
-word_vec_size: 1024
-)");
+  const Start run(Program::train,
+                  {"-config", source_path("tests/fixtures/opennmt-py/big-2.0.yaml")});
   EXPECT_THAT(run.errors(), IsEmpty());
-  EXPECT_THAT(run.warnings(), Say(":4: 'gpu_ranks' is repeated from line 2"));
+  EXPECT_THAT(run.warnings(), Contains(HasSubstr(":7: 'gpu_ranks' is repeated from line 3")));
   EXPECT_THAT(run.notes(), Contains(HasSubstr("'rnn_size' is read as 'hidden_size: 1024'")));
   EXPECT_EQ(run.train.hidden_size, 1024);
   EXPECT_TRUE(run.train.add_qkvbias);

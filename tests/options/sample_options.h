@@ -25,6 +25,7 @@ struct SampleTraining {
   std::vector<SampleCorpus> corpora;
   std::string save_model = "model";
   std::string train_from;
+  std::string model_dtype = "fp32";
   int layers = -1;
   int enc_layers = 2;
   int dec_layers = 2;
@@ -79,6 +80,7 @@ struct SampleTraining {
     option("save_model", save_model, "Prefix of <save_model>_step_N | its log.");
     option("train_from", train_from, "A checkpoint to start from.");
     option("override_opts", override_opts, "Prefer these options to the checkpoint's.");
+    option("model_dtype", model_dtype, "Training precision.");
     option("gpu_ranks", gpu_ranks, "GPUs to use.");
     option("optim", optim,
            one_of<Optim>({{"sgd", Optim::sgd}, {"adam", Optim::adam}, {"fusedadam", Optim::adam}}),
