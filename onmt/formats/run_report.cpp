@@ -71,7 +71,7 @@ constexpr auto kCharts = std::to_array<ChartKind>({
     {"TER", "lower is better", "valid/TER"},
     {"Learning rate", "", "train/lr", Baseline::zero},
     {"Throughput", "target tokens a second", "train/tgt_tokens_per_second", Baseline::zero},
-    {"Peak memory", "MB; the plan is dashed", "train/peak_bytes", Baseline::zero, 1e6,
+    {"Peak memory", "GB; the plan is dashed", "train/peak_bytes", Baseline::zero, 1e9,
      "plan/peak_bytes"},
 });
 
@@ -117,7 +117,7 @@ template <class Order>
 std::string best_of(const Curve& curve, Order better) {
   if (curve.empty()) return std::string(kAbsent);
   const auto [step, value] = *std::ranges::min_element(curve, better, &Curve::value_type::second);
-  return fmt::format("{:.4g} <small>at {}</small>", value, step);
+  return fmt::format("{:.2f} <small>at {}</small>", value, step);
 }
 
 std::string median_of(const Curve& curve) {
