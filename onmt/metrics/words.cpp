@@ -13,7 +13,7 @@ bool is_one_of(char32_t character, std::u32string_view set) {
 
 // Whether the first character that is not an accent or apostrophe-like is a cased letter.
 template <class Iterator>
-bool cased_letter_follows(Iterator begin, Iterator end) {
+bool cased_letter_follows(Iterator begin, const Iterator& end) {
   for (; begin != end; ++begin) {
     switch (utf8proc_category(*begin)) {
       case UTF8PROC_CATEGORY_LU:

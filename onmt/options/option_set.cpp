@@ -93,6 +93,7 @@ void OptionSet::read(const YAML::Node& mapping, const Location& at, Problems& pr
       continue;
     }
     std::vector<KnownName> known;
+    known.reserve(options_.size());
     for (const Option& option : options_) known.push_back({option.name, option.changes_results});
     report_unknown(entry.key, entry.at, known, problems);
   }

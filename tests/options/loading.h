@@ -52,7 +52,7 @@ class Loading : public ::testing::Test {
 
 // Matches a list of exactly as many messages, each containing its text.
 template <class... Texts>
-auto Say(Texts... texts) {
+auto Say(const Texts&... texts) {
   return ::testing::ElementsAre(::testing::HasSubstr(texts)...);
 }
 
