@@ -61,12 +61,12 @@ struct DecodingStep {
 // What the layers of one stack see of a pass.
 struct Context {
   const ops::Kernels& kernels;
-  const Tokens& tokens;
+  const PackedTokens& tokens;
   Regime regime;
   std::uint64_t pass_key = 0;
 
   // The decoder has either the encoder's output or, in search, a step.
-  const Tokens* source = nullptr;
+  const PackedTokens* source = nullptr;
   Tensor memory;
   Tensor memory_gradient;  // A sum; undefined if the encoder needs none.
   const DecodingStep* step = nullptr;

@@ -24,7 +24,7 @@ class Packer {
     while (keys_.size() < ids_.size()) keys_.push_back(static_cast<std::int32_t>(random.next()));
   }
 
-  Tokens finish(at::Device device) && {
+  PackedTokens finish(at::Device device) && {
     segments_.device_offsets = upload(segments_.offsets, device);
     return {std::move(segments_), upload(ids_, device), upload(positions_, device),
             keys_.empty() ? Tensor() : upload(keys_, device)};
@@ -39,7 +39,7 @@ class Packer {
 
 }  // namespace
 
-Tokens pack_sentences(std::span<const TokenIds> sentences, at::Device device) {
+PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device device) {
   Packer packer;
   for (const TokenIds& sentence : sentences) {
     packer.add(sentence);

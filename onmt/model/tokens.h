@@ -11,19 +11,19 @@ namespace onmt {
 using at::Tensor;
 
 // One side of a pass, packed and on the device.
-struct Tokens {
+struct PackedTokens {
   ops::Segments segments;
   Tensor ids;           // [tokens] int64
   Tensor positions;     // [tokens] int64, counted within the sentence.
   Tensor dropout_keys;  // [tokens] int32; training only.
 };
 
-Tokens pack_sentences(std::span<const TokenIds> sentences, at::Device device);
+PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device device);
 
 // Pairs that go through the model at once.
 struct PackedPairs {
-  Tokens source;
-  Tokens target;  // The start marker, then the tokens.
+  PackedTokens source;
+  PackedTokens target;  // The start marker, then the tokens.
   Tensor labels;  // [target tokens] int64: the tokens, then the end marker.
   ops::LinksByRow links;
   std::uint64_t key = 0;  // Differs from pass to pass.

@@ -149,7 +149,7 @@ std::int64_t Transformer::cache_bytes_per_row(const ops::Backend& backend) const
   return spec_.options.dec_layers * 2 * heads.key_value * heads.width * element;
 }
 
-void Transformer::encode(const ops::Kernels& kernels, const Tokens& source, const Tensor& rows,
+void Transformer::encode(const ops::Kernels& kernels, const PackedTokens& source, const Tensor& rows,
                          const KeyValueCache& cache) const {
   Context context{kernels, source};
   context.memory = encoder_.forward(context, Tape::off());
@@ -159,7 +159,7 @@ void Transformer::encode(const ops::Kernels& kernels, const Tokens& source, cons
   }
 }
 
-Tensor Transformer::decode(const ops::Kernels& kernels, const Tokens& last,
+Tensor Transformer::decode(const ops::Kernels& kernels, const PackedTokens& last,
                            const DecodingStep& step) const {
   const Tensor hidden = decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
   return kernels.linear(hidden, generator_weight_.matrix, generator_bias_.value);

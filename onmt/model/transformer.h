@@ -39,11 +39,11 @@ class Transformer {
   std::int64_t cache_bytes_per_row(const ops::Backend& backend) const;
 
   // Encodes sentences, and writes each token's keys and values to its row of the source cache.
-  void encode(const ops::Kernels& kernels, const Tokens& source, const Tensor& rows,
+  void encode(const ops::Kernels& kernels, const PackedTokens& source, const Tensor& rows,
               const KeyValueCache& cache) const;
 
   // The next token's logits, [hypotheses, vocabulary].
-  Tensor decode(const ops::Kernels& kernels, const Tokens& last, const DecodingStep& step) const;
+  Tensor decode(const ops::Kernels& kernels, const PackedTokens& last, const DecodingStep& step) const;
 
  private:
   Scope scope(const std::string& name, bool frozen);

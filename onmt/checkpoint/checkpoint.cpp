@@ -1,0 +1,88 @@
+#include "onmt/checkpoint/checkpoint.h"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "onmt/checkpoint/element_type.h"
+#include "onmt/formats/safetensors.h"
+
+namespace onmt {
+namespace {
+
+constexpr const char* kVersionKey = "onmt_format_version";
+constexpr const char* kOptionsKey = "options";
+constexpr const char* kStateKey = "training_state";
+constexpr std::string_view kTextPrefix = "text/";
+
+void require_readable_version(const SafetensorsFile& file, const std::string& path) {
+  const auto entry = file.metadata().find(kVersionKey);
+  int version = 0;
+  if (entry == file.metadata().end() || !scalar::parse(entry->second, version)) {
+    throw InputError({path}, "this safetensors file is not an onmt checkpoint");
+  }
+  if (version > kCheckpointVersion) {
+    throw InputError({path}, fmt::format("it has format version {}, and this release reads up to {}; "
+                                         "use a newer onmt",
+                                         version, kCheckpointVersion));
+  }
+}
+
+}  // namespace
+
+void write_checkpoint(const std::string& path, const CheckpointContents& contents) {
+  using nlohmann::json;
+  Metadata metadata{
+      {kVersionKey, std::to_string(kCheckpointVersion)},
+      {kOptionsKey, json(contents.options).dump(-1, ' ', false, json::error_handler_t::replace)}};
+  if (contents.state) metadata[kStateKey] = contents.state->to_json();
+
+  const TextModel::Blobs blobs = contents.text.to_blobs();
+  std::vector<TensorDeclaration> declarations;
+  declarations.reserve(contents.tensors.size() + blobs.size());
+  for (const CheckpointTensor& tensor : contents.tensors) {
+    declarations.push_back({tensor.name, element_type_of(contents.dtype), tensor.shape});
+  }
+  for (const auto& [name, bytes] : blobs) {
+    declarations.push_back({std::string(kTextPrefix) + name, ElementType::uint8, {std::ssize(bytes)}});
+  }
+
+  constexpr std::int64_t kPieceElements = 4 << 20;
+  SafetensorsWriter writer(path, declarations, metadata);
+  for (const CheckpointTensor& tensor : contents.tensors) {
+    for (const Tensor& piece : tensor.get().view(-1).split(kPieceElements)) {
+      writer.append(bytes_of(piece.to(at::kCPU).to(contents.dtype)));
+    }
+  }
+  for (const auto& [name, bytes] : blobs) writer.append(bytes);
+  writer.commit();
+}
+
+SavedModel read_checkpoint(const std::string& path) {
+  const auto file = std::make_shared<SafetensorsFile>(path);
+  require_readable_version(*file, path);
+  file->verify();
+
+  TextModel::Blobs blobs;
+  std::map<std::string, SavedModel::Stored> tensors;
+  for (const auto& [name, tensor] : file->tensors()) {
+    if (name.starts_with(kTextPrefix)) {
+      blobs[name.substr(kTextPrefix.size())] = tensor.bytes;
+    } else {
+      tensors[name] = {tensor};
+    }
+  }
+  try {
+    const Metadata& metadata = file->metadata();
+    SavedModel saved{path, nlohmann::json::parse(metadata.at(kOptionsKey)).get<OptionValues>(),
+                     TextModel::from_blobs(blobs), std::move(tensors)};
+    if (metadata.contains(kStateKey)) saved.state = TrainingState::from_json(metadata.at(kStateKey));
+    saved.release = [file](std::string_view bytes) { file->file().release(bytes); };
+    return saved;
+  } catch (const std::exception& error) {
+    throw InputError({path}, fmt::format("the checkpoint is malformed: {}", error.what()));
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,89 @@
+#include "onmt/checkpoint/run_files.h"
+
+#include <filesystem>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
+#include "onmt/checkpoint/checkpoint.h"
+
+namespace onmt {
+
+namespace fs = std::filesystem;
+
+std::string RunFiles::folder() const {
+  const fs::path parent = fs::path(prefix_).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
+std::string RunFiles::checkpoint(std::int64_t step) const {
+  return fmt::format("{}_step_{}.safetensors", prefix_, step);
+}
+
+std::vector<std::int64_t> RunFiles::steps() const {
+  std::vector<std::int64_t> found;
+  std::error_code missing_folder;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder(), missing_folder)) {
+    const std::string stem = entry.path().stem();
+    std::int64_t step = 0;
+    if (scalar::parse(stem.substr(stem.rfind('_') + 1), step) &&
+        entry.path().filename() == fs::path(checkpoint(step)).filename()) {
+      found.push_back(step);
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+bool RunFiles::owns(const std::string& path) const {
+  return std::ranges::any_of(steps(), [&](std::int64_t step) { return same_file(path, checkpoint(step)); });
+}
+
+std::optional<SavedModel> RunFiles::newest_whole() const {
+  const std::vector<std::int64_t> all = steps();
+  for (auto step = all.rbegin(); step != all.rend(); ++step) {
+    try {
+      return read_checkpoint(checkpoint(*step));
+    } catch (const InputError& error) {
+      if (std::next(step) == all.rend()) {
+        throw InputError(fmt::format("{}. The run has no earlier checkpoint to fall back on", error.what()));
+      }
+      log::warning("{}. Trying the checkpoint before it", error.what());
+    }
+  }
+  return std::nullopt;
+}
+
+SavedModel RunFiles::best() const {
+  std::optional<SavedModel> newest = newest_whole();
+  if (!newest) {
+    throw InputError(fmt::format("there is no checkpoint {}_step_N.safetensors; train first, or name "
+                                 "a model with -model",
+                                 prefix_));
+  }
+  const std::string best = checkpoint(newest->state ? newest->state->best_step : 0);
+  return best != newest->path && fs::exists(best) ? read_checkpoint(best) : *std::move(newest);
+}
+
+void RunFiles::prune(std::int64_t newest, int keep, std::int64_t spared) const {
+  std::vector<std::int64_t> all = steps();
+  std::erase_if(all, [&](std::int64_t step) { return step > newest; });
+  all.resize(std::max<std::int64_t>(std::ssize(all) - keep, 0));
+  for (const std::int64_t step : all) {
+    if (std::error_code error; step != spared && !fs::remove(checkpoint(step), error)) {
+      log::warning("{}: cannot remove it: {}", checkpoint(step), error.message());
+    }
+  }
+}
+
+std::string RunFiles::move_aside() const {
+  fs::path aside;
+  for (int number = 1; aside.empty() || !fs::create_directory(aside); ++number) {
+    aside = fmt::format("{}.earlier-{}", prefix_, number);
+  }
+  const auto move = [&](const fs::path& file) { fs::rename(file, aside / file.filename()); };
+  for (const std::int64_t step : steps()) move(checkpoint(step));
+  if (fs::exists(metrics())) move(metrics());
+  return aside;
+}
+
+}  // namespace onmt

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "onmt/checkpoint/saved_model.h"
+
+namespace onmt {
+
+// The files of one training run, which all start with its save_model.
+class RunFiles {
+ public:
+  explicit RunFiles(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  const std::string& prefix() const { return prefix_; }
+  std::string folder() const;
+  std::string checkpoint(std::int64_t step) const;
+  std::string metrics() const { return prefix_ + ".metrics.jsonl"; }
+  std::string lock() const { return prefix_ + ".lock"; }
+
+  // Of the checkpoints that exist, in rising order.
+  std::vector<std::int64_t> steps() const;
+  bool owns(const std::string& path) const;
+
+  // Warns of each damaged checkpoint that it passes over. Throws InputError if all are damaged.
+  std::optional<SavedModel> newest_whole() const;
+
+  // The checkpoint that validated best, or else the newest.
+  SavedModel best() const;
+
+  // Keeps the newest `keep` checkpoints up to `newest`, and the one at step `spared`.
+  void prune(std::int64_t newest, int keep, std::int64_t spared) const;
+
+  // Moves the checkpoints and metrics to a new folder beside them, and returns its name.
+  std::string move_aside() const;
+
+ private:
+  std::string prefix_;
+};
+
+}  // namespace onmt

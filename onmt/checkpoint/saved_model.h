@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "onmt/checkpoint/training_state.h"
+#include "onmt/formats/tensor_view.h"
+#include "onmt/model/transformer.h"
+#include "onmt/options/option_set.h"
+#include "onmt/text/text_model.h"
+
+namespace onmt {
+
+// A checkpoint holds each parameter under several headings.
+namespace slot {
+inline constexpr const char* kWeights = "model";  // The moving average, if the run keeps one.
+inline constexpr const char* kRawWeights = "raw";
+inline constexpr const char* kAdamMean = "adam_mean";
+inline constexpr const char* kAdamSquare = "adam_square";
+
+inline std::string name(const char* slot, const std::string& parameter) {
+  return std::string(slot) + "/" + parameter;
+}
+}  // namespace slot
+
+// A model in a file, ours or another toolkit's. Tensors stay in the file until they are read.
+struct SavedModel {
+  // Blocks of rows, since other toolkits store apart what we fuse.
+  using Stored = std::vector<TensorView>;
+
+  std::string path;
+  OptionValues options;
+  TextModel text;
+  std::map<std::string, Stored> tensors;
+  std::optional<TrainingState> state;
+
+  // Drops bytes that have been read from memory. It also keeps the file open.
+  std::function<void(std::string_view)> release;
+
+  ModelSpec spec() const;
+
+  bool has(const std::string& name) const { return tensors.contains(name); }
+
+  // Converts to the type and device of `into`. Throws InputError if it is missing or misshapen.
+  void read(const std::string& name, const Tensor& into) const;
+
+  Parameters::Reader reader(const char* slot) const;
+};
+
+// The model, ready to translate.
+std::unique_ptr<Transformer> load_for_inference(const SavedModel& saved, const ops::Backend& backend,
+                                                bool int8 = false);
+
+}  // namespace onmt

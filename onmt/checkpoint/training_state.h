@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace onmt {
+
+// Where a run stood, apart from its tensors.
+struct TrainingState {
+  std::int64_t step = 0;
+  std::int64_t optimizer_steps = 0;  // Fewer, after skipped updates or a reset.
+  std::int64_t seed = -1;  // Negative if unknown.
+  std::string data_cursor;  // Empty if unknown.
+
+  double loss_scale = 65536;
+  std::int64_t steps_at_this_scale = 0;
+  std::int64_t non_finite_streak = 0;
+
+  // By criterion, signed so that higher is better.
+  std::map<std::string, double> best_scores;
+  std::int64_t worse_validations = 0;
+  std::int64_t stalled_validations = 0;
+  std::int64_t best_step = 0;  // Of the best checkpoint; 0 if none was validated.
+  double best_checkpoint_score = 0;
+
+  std::string to_json() const;
+  static TrainingState from_json(const std::string& text);
+  bool operator==(const TrainingState&) const = default;
+};
+
+}  // namespace onmt

@@ -1,0 +1,198 @@
+#include "onmt/interop/ctranslate2.h"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/checkpoint/element_type.h"
+#include "onmt/formats/ctranslate2.h"
+#include "onmt/interop/rename.h"
+#include "onmt/model/positions.h"
+
+namespace onmt {
+namespace {
+
+const std::vector<Renaming> kDictionary = {
+    {"encoder.embedding.weight", {"encoder.embeddings_0.weight"}},
+    {"decoder.embedding.weight", {"decoder.embeddings.weight"}},
+    {"embedding.positions", {"position_encodings.encodings"}},
+    {"generator.", {"decoder.projection."}},
+    {"layers.", {"layer_"}},
+    {"norm.weight", {"layer_norm.gamma"}},
+    {"norm.bias", {"layer_norm.beta"}},
+    {"self_attention.input.", {"self_attention.linear_0."}},
+    {"self_attention.output.", {"self_attention.linear_1."}},
+    {"relative_embeddings", {"relative_position_keys"}},
+    {".query.", {".linear_0."}},
+    {".key_value.", {".linear_1."}},
+    {".output.", {".linear_2."}},
+    {"cross_attention.", {"attention."}},
+    {".inner.", {".linear_0."}},
+    {".outer.", {".linear_1."}},
+    {"feed_forward.", {"ffn."}}};
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  replace_all(text, from, to);
+  return text;
+}
+
+void refuse_what_it_lacks(const ModelOptions& model, const std::string& path) {
+  const RelativeScheme scheme = model.relative_scheme();
+  const auto refuse = [&](bool applies, const char* what) {
+    if (applies) throw InputError({path}, fmt::format("CTranslate2 cannot run a model with {}", what));
+  };
+  refuse(scheme == RelativeScheme::alibi, "ALiBi in the encoder");
+  refuse(scheme == RelativeScheme::t5, "a T5 bias of its own in each layer");
+  refuse(model.position_encoding == (scheme != RelativeScheme::none),
+         "both or neither of absolute and relative positions");
+  refuse(model.attention_window > 0, "attention_window");
+  refuse(model.head_layout().key_value != model.heads, "shared key and value heads");
+}
+
+class Exporter {
+ public:
+  Exporter(const SavedModel& saved, const std::string& path, Quantization quantization)
+      : saved_(saved), model_(saved.spec()), quantization_(quantization), writer_(path) {}
+
+  void write() {
+    for (const char* stack : {"encoder", "decoder"}) add_settings(stack);
+    for (const Parameter& parameter : model_.parameters().all()) add_parameter(parameter);
+    add_tied_tables();
+    writer_.commit();
+  }
+
+ private:
+  const ModelOptions& options() const { return model_.spec().options; }
+
+  void add(const std::string& name, const Tensor& tensor) {
+    writer_.add(name, element_type_of(tensor.scalar_type()), tensor.sizes().vec(), bytes_of(tensor));
+  }
+
+  void add_floats(const std::string& name, const Tensor& tensor, bool quantizable) {
+    using enum Quantization;
+    if (quantizable && (quantization_ == int8 || quantization_ == int8_float16)) {
+      const Tensor largest = tensor.abs().amax(1);
+      const Tensor scales = 127 / largest.masked_fill(largest == 0, 127);
+      add(name, (tensor * scales.unsqueeze(1)).round_().to(at::kChar));
+      add(name + "_scale", scales);
+    } else if (quantization_ == float16 || quantization_ == int8_float16) {
+      add(name, tensor.to(at::kHalf));
+    } else {
+      add(name, tensor.to(quantization_ == bfloat16 ? at::kBFloat16 : at::kFloat));
+    }
+  }
+
+  void add_parameter(const Parameter& parameter) {
+    const Tensor value = at::empty(parameter.shape);
+    saved_.read(slot::name(slot::kWeights, parameter.name), value);
+    const std::string name = replaced(rename(parameter.name, kDictionary).front(), ".", "/");
+    const bool quantizable = parameter.multiplied || parameter.indexed;
+    if (is_gated(options().pos_ffn_activation_fn) && name.find("ffn/linear_0") != std::string::npos) {
+      const std::vector<Tensor> halves = value.chunk(2);
+      add_floats(name, halves[0], quantizable);
+      add_floats(replaced(name, "linear_0", "linear_0_noact"), halves[1], quantizable);
+      return;
+    }
+    add_floats(name, value, quantizable);
+    if (name.ends_with("position_keys")) writer_.add_alias(replaced(name, "_keys", "_values"), name);
+  }
+
+  void add_tied_tables() {
+    const std::string source = "encoder/embeddings_0/weight";
+    const std::string target = "decoder/embeddings/weight";
+    if (options().share_embeddings) writer_.add_alias(target, source);
+    if (options().share_decoder_embeddings) {
+      writer_.add_alias("decoder/projection/weight", options().share_embeddings ? source : target);
+    }
+  }
+
+  std::int8_t activation_code() const {
+    switch (options().pos_ffn_activation_fn) {
+      case ops::Activation::relu:
+        return 0;
+      case ops::Activation::gated_silu:
+        return 2;
+      case ops::Activation::gelu:
+      case ops::Activation::gated_gelu:
+        break;
+    }
+    return 3;
+  }
+
+  void add_settings(const std::string& stack) {
+    const ModelOptions& model = options();
+    const auto flag = [&](const std::string& name, bool on) {
+      writer_.add_scalar(stack + name, static_cast<std::int8_t>(on));
+    };
+    const auto number = [&](const std::string& name, int value) {
+      writer_.add_scalar(stack + name, static_cast<std::int16_t>(value));
+    };
+    number("/num_heads", model.heads);
+    flag("/pre_norm", !model.post_norm);
+    flag("/scale_embeddings", model.position_encoding);
+    writer_.add_scalar(stack + "/activation", activation_code());
+    if (stack == "decoder") {
+      const AlignmentOptions& alignment = model_.spec().alignment;
+      const bool guided = alignment.lambda_align > 0;
+      number("/alignment_layer", guided ? alignment.layer(model) : -1);
+      number("/alignment_heads", guided ? alignment.heads(model) : 1);
+    }
+    if (model.position_encoding && model.position_encoding_type != PositionTable::learned) {
+      constexpr std::int64_t kPositions = 5000;
+      add_floats(stack + "/position_encodings/encodings",
+                 sinusoids(at::arange(kPositions), model.hidden_size, model.position_encoding_type),
+                 /*quantizable=*/false);
+    }
+    if (model.relative_scheme() != RelativeScheme::rotary) return;
+    for (int layer = 0; layer < (stack == "encoder" ? model.enc_layers : model.dec_layers); ++layer) {
+      const std::string attention = fmt::format("/layer_{}/self_attention/", layer);
+      flag(attention + "rotary_interleave", model.rotary_interleave);
+      writer_.add_scalar(stack + attention + "rotary_dim", std::int32_t{model.rotary_dim});
+      writer_.add_scalar(stack + attention + "rotary_base", static_cast<float>(model.rotary_theta));
+    }
+  }
+
+  const SavedModel& saved_;
+  Transformer model_;
+  Quantization quantization_;
+  CTranslate2Writer writer_;
+};
+
+void write_json(const std::string& path, const nlohmann::json& value) {
+  write_file(path, value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+void write_text_model(const TextModel& text, const std::filesystem::path& folder) {
+  const bool shared = text.vocabularies.src == text.vocabularies.tgt;
+  // CTranslate2 would prefer an earlier export's shared vocabulary.
+  if (!shared) std::filesystem::remove(folder / "shared_vocabulary.json");
+  for (const Side side : kSides) {
+    const std::string name = side == Side::src ? "source" : "target";
+    write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"), text.vocabularies[side].tokens());
+    const SubwordSpec& subwords = text.subwords[side];
+    const bool merges = text.steps.has(TransformKind::bpe) || subwords.type == SubwordType::bpe;
+    if (!subwords.model.empty()) write_file(folder / (name + (merges ? ".bpe" : ".spm")), subwords.model);
+  }
+}
+
+}  // namespace
+
+void export_ctranslate2(const SavedModel& saved, const std::string& folder, Quantization quantization) {
+  const ModelOptions options = saved.spec().options;
+  refuse_what_it_lacks(options, saved.path);
+  write_text_model(saved.text, folder);
+  write_json(folder + "/config.json", {{"unk_token", kUnknownToken},
+                                       {"bos_token", kStartToken},
+                                       {"eos_token", kEndToken},
+                                       {"decoder_start_token", saved.text.decoder_start_token},
+                                       {"add_source_bos", false},
+                                       {"add_source_eos", false},
+                                       {"layer_norm_epsilon", options.norm_eps}});
+  // Last, because it is what makes the folder a model.
+  Exporter(saved, folder + "/model.bin", quantization).write();
+}
+
+}  // namespace onmt

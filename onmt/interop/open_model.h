@@ -1,0 +1,13 @@
+#pragma once
+
+#include "onmt/checkpoint/saved_model.h"
+
+namespace onmt {
+
+// A missing X.pt stands for X.safetensors, so that scripts written for OpenNMT-py keep working.
+std::string resolve_model_path(const std::string& path);
+
+// Reads a model in any format that we know, which is told by its content and not by its name.
+SavedModel open_model(const std::string& path);
+
+}  // namespace onmt

@@ -1,0 +1,36 @@
+#include "onmt/memory/memory_plan.h"
+
+#include <fmt/format.h>
+
+#include "onmt/base/units.h"
+#include "onmt/device/memory_meter.h"
+
+namespace onmt {
+
+std::vector<std::string> MemoryPlan::lines() const {
+  std::vector<std::string> text{"Memory plan"};
+  const auto row = [&](const char* name, std::int64_t bytes, const std::string& remark = "") {
+    text.push_back(fmt::format("  {:<12}{:>9}{}{}", name, format_bytes(bytes),
+                               remark.empty() ? "" : "  ", remark));
+  };
+  row("weights", weights);
+  row("gradients", gradients);
+  row("optimiser", optimizer);
+  row("activations", activations);
+  row("loss", loss);
+  row("validation", validation, "(instead of activations and loss)");
+  if (allowance > 0) row("allowance", allowance, "(CUDA context, workspaces, rounding)");
+  row("peak", peak(), limit == kUnlimited ? "" : "of " + format_bytes(limit));
+
+  text.push_back(fmt::format("Largest pass: {} x ({} source + {} target tokens). {}", largest_pass.pairs,
+                             largest_pass.lengths.src, largest_pass.lengths.tgt,
+                             splits_batches ? "Batches that need more are split, with the same result."
+                                            : "Every batch fits in one pass."));
+  text.push_back(fmt::format("Longest pair: {} source + {} target tokens{}. Longer ones are skipped "
+                             "and named.",
+                             longest.src, longest.tgt,
+                             recomputes_longest ? ", by recomputing activations" : ""));
+  return text;
+}
+
+}  // namespace onmt

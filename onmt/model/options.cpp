@@ -1,0 +1,148 @@
+#include "onmt/model/options.h"
+
+#include <fmt/format.h>
+
+#include "onmt/options/option_set.h"
+#include "onmt/options/problems.h"
+
+namespace onmt {
+
+void ModelOptions::describe(OptionSet& option) {
+  using ops::Activation;
+  constexpr int kMostLayers = 1000;
+  option.section("Model");
+  option("layers", layers, within(-1, kMostLayers), "Layers in each stack; overrides the next two.");
+  option("enc_layers", enc_layers, within(1, kMostLayers), "Encoder layers.");
+  option("dec_layers", dec_layers, within(1, kMostLayers), "Decoder layers.");
+  option("hidden_size", hidden_size, at_least(-1), "The model's width; overrides the next two.");
+  option("enc_hid_size", enc_hid_size, at_least(1), "The encoder's width.");
+  option("dec_hid_size", dec_hid_size, at_least(1), "The decoder's width, which must be the same.");
+  option("word_vec_size", word_vec_size, at_least(-1), "If set, must equal the model's width.");
+  option("src_word_vec_size", src_word_vec_size, at_least(-1), "Likewise, for the source.");
+  option("tgt_word_vec_size", tgt_word_vec_size, at_least(-1), "Likewise, for the target.");
+  option("heads", heads, at_least(1), "Attention heads; they must divide the width.");
+  option("transformer_ff", transformer_ff, at_least(1), "Inner width of the feed-forward blocks.");
+  option("share_embeddings", share_embeddings, "One table for both sides; needs share_vocab.");
+  option("share_decoder_embeddings", share_decoder_embeddings,
+         "The target table is also the output layer's weight.");
+  option("add_qkvbias", add_qkvbias, "Biases in all four projections of attention.");
+  option("add_ffnbias", add_ffnbias, "Biases in the feed-forward blocks.");
+  option("layer_norm", layer_norm,
+         one_of<NormKind>({{"standard", NormKind::standard}, {"rms", NormKind::rms}}),
+         "Layer norm or RMS norm.");
+  option("norm_eps", norm_eps, above(0), "Added to the variance in each norm.");
+  option("post_norm", post_norm, "Normalise after each residual sum, with no final norm.");
+  option("pos_ffn_activation_fn", pos_ffn_activation_fn,
+         one_of<Activation>({{"relu", Activation::relu},
+                             {"gelu", Activation::gelu},
+                             {"silu", Activation::gated_silu},
+                             {"gated-gelu", Activation::gated_gelu}}),
+         "The feed-forward activation; silu is gated too.");
+  option("multiquery", multiquery, "All query heads share one key and value head.");
+  option("num_kv", num_kv, at_least(0), "Key and value heads; 0 gives each query head its own.");
+  option("attention_window", attention_window, at_least(0),
+         "Self-attention sees only tokens nearer than this, in linear time; 0 sees all.");
+
+  option.section("Positions");
+  option("position_encoding", position_encoding,
+         "Add absolute positions, and scale embeddings by the root of the width.");
+  option("position_encoding_type", position_encoding_type,
+         one_of<PositionTable>({{"SinusoidalInterleaved", PositionTable::interleaved},
+                                {"SinusoidalConcat", PositionTable::concatenated},
+                                {"Learned", PositionTable::learned}}),
+         "The kind of absolute positions.");
+  option("max_positions", max_positions, at_least(1),
+         "Rows of a Learned table; later tokens share the last.");
+  option("max_relative_positions", max_relative_positions, at_least(-2),
+         "Above 0: Shaw positions up to this distance. -1: rotary. -2: ALiBi.");
+  option("relative_positions_buckets", relative_positions_buckets, at_least(0),
+         "Above 0: a T5 bias with this many buckets, instead of Shaw positions.");
+  option("rotary_interleave", rotary_interleave, "Rotate neighbouring elements, not the halves.");
+  option("rotary_theta", rotary_theta, above(0), "Base of the rotary frequencies.");
+  option("rotary_dim", rotary_dim, at_least(0), "Elements of a head that rotate; 0 is all.");
+}
+
+RelativeScheme ModelOptions::relative_scheme() const {
+  if (max_relative_positions == -1) return RelativeScheme::rotary;
+  if (max_relative_positions == -2) return RelativeScheme::alibi;
+  if (max_relative_positions == 0) return RelativeScheme::none;
+  return relative_positions_buckets > 0 ? RelativeScheme::t5 : RelativeScheme::shaw;
+}
+
+void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
+  const auto require = [&](bool holds, const char* key, const std::string& message) {
+    if (!holds) problems.error(options.where(key), message);
+  };
+
+  if (layers > 0) enc_layers = dec_layers = layers;
+  if (hidden_size > 0) enc_hid_size = dec_hid_size = hidden_size;
+  if (word_vec_size > 0) src_word_vec_size = tgt_word_vec_size = word_vec_size;
+  require(enc_hid_size == dec_hid_size, "enc_hid_size",
+          fmt::format("enc_hid_size ({}) and dec_hid_size ({}) must be equal", enc_hid_size,
+                      dec_hid_size));
+  hidden_size = enc_hid_size;
+  for (const int size : {src_word_vec_size, tgt_word_vec_size}) {
+    require(size <= 0 || size == hidden_size, "word_vec_size",
+            fmt::format("word vectors of size {} do not fit hidden_size {}; make them equal", size,
+                        hidden_size));
+    if (src_word_vec_size == tgt_word_vec_size) break;
+  }
+  layers = word_vec_size = src_word_vec_size = tgt_word_vec_size = -1;
+  if (std::exchange(multiquery, false) && num_kv == 0) num_kv = 1;
+
+  require(hidden_size % heads == 0, "heads",
+          fmt::format("heads ({}) must divide hidden_size ({})", heads, hidden_size));
+  require(num_kv == 0 || heads % num_kv == 0, "num_kv",
+          fmt::format("num_kv ({}) must divide heads ({})", num_kv, heads));
+  const bool sinusoidal = position_encoding && position_encoding_type != PositionTable::learned;
+  require(!sinusoidal || (hidden_size % 2 == 0 && hidden_size >= 4), "position_encoding",
+          "sinusoidal positions need an even hidden_size of at least 4");
+  require(position_encoding || position_encoding_type != PositionTable::learned,
+          "position_encoding_type", "Learned positions need position_encoding: true");
+  if (relative_scheme() == RelativeScheme::rotary) {
+    const int turned = rotary_dim > 0 ? rotary_dim : hidden_size / heads;
+    require(turned % 2 == 0 && turned <= hidden_size / heads, "rotary_dim",
+            "rotary positions need an even number of elements, at most a head's width");
+  }
+  require(relative_positions_buckets == 0 ||
+              (relative_positions_buckets >= 4 && 2 * max_relative_positions > relative_positions_buckets),
+          "relative_positions_buckets",
+          "a T5 bias needs at least 4 buckets, and max_relative_positions above half their number");
+  if (!position_encoding && relative_scheme() == RelativeScheme::none) {
+    problems.warning(options.where("position_encoding"),
+                     "without position_encoding or max_relative_positions, the model cannot see "
+                     "the order of the source's words");
+  }
+}
+
+void AlignmentOptions::describe(OptionSet& option) {
+  option.section("Guided alignment");
+  option("lambda_align", lambda_align, at_least(0),
+         "Weight of the loss that draws attention to each corpus's path_align.");
+  option("alignment_layer", alignment_layer,
+         "The decoder layer that aligns, from 0, or from the end if negative.");
+  option("alignment_heads", alignment_heads, at_least(0), "How many heads align; 0 is all.");
+  option("full_context_alignment", full_context_alignment,
+         "The aligning layer also sees later target tokens.");
+}
+
+int AlignmentOptions::layer(const ModelOptions& model) const {
+  const int counted = alignment_layer < 0 ? alignment_layer + model.dec_layers : alignment_layer;
+  return std::clamp(counted, 0, model.dec_layers - 1);
+}
+
+int AlignmentOptions::heads(const ModelOptions& model) const {
+  return alignment_heads > 0 ? std::min(alignment_heads, model.heads) : model.heads;
+}
+
+void FreezeOptions::describe(OptionSet& option) {
+  option.section("Freezing");
+  option("freeze_encoder", freeze_encoder, "Keep the encoder's layers fixed.");
+  option("freeze_decoder", freeze_decoder, "Keep the decoder's layers fixed.");
+  option("freeze_word_vecs_enc", freeze_word_vecs_enc,
+         "Keep the source embeddings fixed, and whatever is tied to them.");
+  option("freeze_word_vecs_dec", freeze_word_vecs_dec,
+         "Keep the target embeddings fixed, and whatever is tied to them.");
+}
+
+}  // namespace onmt

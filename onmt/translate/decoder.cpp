@@ -1,0 +1,202 @@
+#include "onmt/translate/decoder.h"
+
+#include <ATen/ATen.h>
+
+#include "onmt/device/transfer.h"
+
+namespace onmt {
+namespace {
+
+// `row_of(query, n)` is the n-th of the `length_of(query)` cache rows that the query sees.
+template <class Length, class RowOf>
+ops::CachedAttention row_table(std::int64_t queries, const Length& length_of, const RowOf& row_of,
+                               at::Device device) {
+  std::vector<std::int32_t> lengths(queries);
+  for (std::int64_t query = 0; query < queries; ++query) lengths[query] = length_of(query);
+  const std::int64_t longest = std::ranges::max(lengths);
+  std::vector<std::int32_t> rows(queries * longest);
+  for (std::int64_t query = 0; query < queries; ++query) {
+    for (std::int64_t n = 0; n < longest; ++n) {
+      rows[query * longest + n] = row_of(query, std::min<std::int64_t>(n, lengths[query] - 1));
+    }
+  }
+  return {.rows = upload(rows, device).view({queries, longest}), .lengths = upload(lengths, device)};
+}
+
+}  // namespace
+
+Decoder::Decoder(const Ensemble& ensemble, const SearchRules& rules, const SlotLayout& layout,
+                 bool with_attention)
+    : ensemble_(ensemble),
+      rules_(rules),
+      layout_(layout),
+      with_attention_(with_attention),
+      device_(ensemble.backend.device),
+      slots_(layout.slots) {
+  for (const Transformer* model : ensemble.models) {
+    caches_.push_back(model->make_cache(ensemble.backend, layout.slots * layout.beam * layout.steps,
+                                        layout.slots * layout.source_length));
+  }
+}
+
+std::int64_t Decoder::free_slots() const {
+  return std::ranges::count_if(slots_, [](const auto& slot) { return !slot; });
+}
+
+void Decoder::admit(std::span<const Request* const> requests) {
+  std::vector<TokenIds> sentences;
+  std::vector<std::int64_t> rows;
+  std::int64_t slot = 0;
+  for (const Request* request : requests) {
+    while (slots_[slot]) ++slot;
+    slots_[slot].emplace(Slot{request, Search(*request, rules_)});
+    sentences.push_back(request->source);
+    for (std::int64_t position = 0; position < std::ssize(request->source); ++position) {
+      rows.push_back(layout_.source_row(slot, position));
+    }
+  }
+  const PackedTokens source = pack_sentences(sentences, device_);
+  const Tensor cache_rows = upload(rows, device_);
+  for (std::size_t index = 0; index < caches_.size(); ++index) {
+    ensemble_.models[index]->encode(*ensemble_.backend.kernels, source, cache_rows, caches_[index]);
+  }
+}
+
+std::vector<Decoder::Row> Decoder::live_rows() const {
+  std::vector<Row> rows;
+  for (std::int64_t slot = 0; slot < layout_.slots; ++slot) {
+    if (!slots_[slot]) continue;
+    const Search& search = slots_[slot]->search;
+    for (std::int64_t index = 0; index < std::ssize(search.live()); ++index) {
+      rows.push_back({slot, &search.live()[index], layout_.target_row(slot, search.steps(), index)});
+    }
+  }
+  return rows;
+}
+
+PackedTokens Decoder::last_tokens(const std::vector<Row>& rows) const {
+  std::vector<std::int64_t> ids;
+  std::vector<std::int64_t> positions;
+  for (const Row& row : rows) {
+    const TokenIds& tokens = row.hypothesis->tokens;
+    ids.push_back(tokens.empty() ? rules_.markers.start : tokens.back());
+    positions.push_back(std::ssize(tokens));
+  }
+  return {.ids = upload(ids, device_), .positions = upload(positions, device_)};
+}
+
+ops::CachedAttention Decoder::own_past(const std::vector<Row>& rows, std::int64_t window) const {
+  const auto length_of = [&](std::int64_t query) {
+    const std::int64_t steps = std::ssize(rows[query].hypothesis->cache_rows) + 1;
+    return window > 0 ? std::min(steps, window) : steps;
+  };
+  const auto row_of = [&](std::int64_t query, std::int64_t n) {
+    const std::int64_t steps_ago = length_of(query) - 1 - n;
+    return steps_ago == 0 ? rows[query].cache_row : rows[query].hypothesis->cache_rows.end()[-steps_ago];
+  };
+  return row_table(std::ssize(rows), length_of, row_of, device_);
+}
+
+// The hypotheses of a sentence all read one copy of its source.
+ops::CachedAttention Decoder::sources(const std::vector<Row>& rows) const {
+  return row_table(
+      std::ssize(rows),
+      [&](std::int64_t query) { return std::ssize(slots_[rows[query].slot]->request->source); },
+      [&](std::int64_t query, std::int64_t n) { return layout_.source_row(rows[query].slot, n); },
+      device_);
+}
+
+Tensor Decoder::next_logits(const std::vector<Row>& rows, std::vector<AttentionRow>& attention) const {
+  std::vector<std::int64_t> write_rows(rows.size());
+  std::ranges::transform(rows, write_rows.begin(), &Row::cache_row);
+  const PackedTokens last = last_tokens(rows);
+  DecodingStep step{.write_rows = upload(write_rows, device_), .cross = sources(rows)};
+  const auto wide = at::TensorOptions(device_).dtype(at::kFloat);
+  const Tensor weights = with_attention_ ? at::empty(step.cross.rows.sizes(), wide) : Tensor();
+
+  Tensor logits;
+  for (std::size_t index = 0; index < caches_.size(); ++index) {
+    const Transformer& model = *ensemble_.models[index];
+    step.cache = &caches_[index];
+    step.self = own_past(rows, model.spec().options.attention_window);
+    step.self.heads = step.cross.heads = model.spec().options.head_layout();
+    step.cross.first_head_weights = index == 0 ? weights : Tensor();
+    Tensor own = model.decode(*ensemble_.backend.kernels, last, step);
+    if (caches_.size() == 1) {
+      logits = std::move(own);
+      break;
+    }
+    // Constant factors are left out, since the softmax that follows removes them.
+    own = at::log_softmax(own, 1, at::kFloat);
+    if (rules_.options.avg_raw_probs) {
+      logits = index == 0 ? own : at::logaddexp(logits, own);
+    } else {
+      own.div_(std::ssize(caches_));
+      logits = index == 0 ? own : logits.add_(own);
+    }
+  }
+
+  if (with_attention_) {
+    const std::vector<float> all = download<float>(weights);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const auto first = all.begin() + static_cast<std::int64_t>(index) * weights.size(1);
+      attention[index] = std::make_shared<const std::vector<float>>(
+          first, first + std::ssize(slots_[rows[index].slot]->request->source));
+    }
+  }
+  return logits;
+}
+
+// Puts each forced token, with its log-probability, in the place of its row's best.
+void Decoder::apply_forced_tokens(const std::vector<Row>& rows, const Tensor& logits,
+                                  const ops::BestTokens& best) const {
+  std::vector<std::int64_t> forced(rows.size());
+  std::ranges::transform(rows, forced.begin(), [&](const Row& row) {
+    return slots_[row.slot]->search.forced_token().value_or(-1);
+  });
+  if (std::ranges::max(forced) < 0) return;
+  const Tensor wanted = upload(forced, device_).unsqueeze(1);
+  const Tensor first = best.ids.narrow(1, 0, 1);
+  const Tensor chosen = at::where(wanted >= 0, wanted, first);
+  best.log_probs.narrow(1, 0, 1).add_(logits.gather(1, chosen).to(at::kFloat) -
+                                      logits.gather(1, first).to(at::kFloat));
+  first.copy_(chosen);
+}
+
+std::vector<Decoder::Finished> Decoder::step() {
+  const std::vector<Row> rows = live_rows();
+  std::int64_t k = 1;
+  for (const auto& slot : slots_) {
+    if (slot) k = std::max(k, slot->search.tokens_wanted());
+  }
+  std::vector<AttentionRow> attention(rows.size());
+  const Tensor logits = next_logits(rows, attention);
+  const ops::BestTokens best = ensemble_.backend.kernels->best_tokens(logits, k);
+  apply_forced_tokens(rows, logits, best);
+  const std::vector<float> log_probs = download<float>(best.log_probs);
+  const std::vector<std::int64_t> tokens = download<std::int64_t>(best.ids);
+  if (std::ranges::any_of(log_probs, [](float value) { return std::isnan(value); })) {
+    throw std::runtime_error("the model's output is not a number: its weights are damaged, or "
+                             "overflow in this precision");
+  }
+
+  std::vector<Finished> finished;
+  std::vector<Prediction> predictions;
+  for (std::size_t index = 0; index < rows.size(); index += predictions.size()) {
+    std::optional<Slot>& slot = slots_[rows[index].slot];
+    const std::int64_t wanted = slot->search.tokens_wanted();
+    predictions.clear();
+    for (std::size_t row = index; row < index + slot->search.live().size(); ++row) {
+      predictions.push_back({std::span(log_probs).subspan(row * k, wanted),
+                             std::span(tokens).subspan(row * k, wanted), rows[row].cache_row,
+                             attention[row]});
+    }
+    slot->search.advance(predictions);
+    if (!slot->search.done()) continue;
+    finished.push_back({slot->request, std::move(slot->search).results()});
+    slot.reset();
+  }
+  return finished;
+}
+
+}  // namespace onmt

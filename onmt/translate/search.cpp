@@ -1,0 +1,169 @@
+#include "onmt/translate/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "onmt/base/random.h"
+
+namespace onmt {
+namespace {
+
+bool contains(std::span<const TokenId> tokens, TokenId token) {
+  return std::ranges::find(tokens, token) != tokens.end();
+}
+
+}  // namespace
+
+Search::Search(const Request& request, const SearchRules& rules)
+    : request_(request),
+      rules_(rules),
+      options_(rules.options),
+      limit_(options_.step_limit(std::ssize(request.source), std::ssize(request.prefix))) {}
+
+std::optional<TokenId> Search::forced_token() const {
+  return steps_ < std::ssize(request_.prefix) ? std::optional(request_.prefix[steps_]) : std::nullopt;
+}
+
+TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
+  TokenIds banned;
+  if (forced_token()) return banned;
+  if (options_.ban_unk_token) banned.push_back(rules_.markers.unknown);
+  if (options_.min_length > 0 && steps_ < options_.min_length + std::ssize(request_.prefix)) {
+    banned.push_back(rules_.markers.end);
+  }
+
+  const std::span<const TokenId> tokens = hypothesis.tokens;
+  const std::size_t n = options_.block_ngram_repeat;
+  for (std::size_t start = 0; n > 0 && start + n <= tokens.size(); ++start) {
+    const auto ngram = tokens.subspan(start, n);
+    const auto is_exempt = [&](TokenId token) { return contains(rules_.may_repeat, token); };
+    if (std::ranges::equal(ngram.first(n - 1), tokens.last(n - 1)) && std::ranges::none_of(ngram, is_exempt)) {
+      banned.push_back(ngram.back());
+    }
+  }
+  return banned;
+}
+
+std::int64_t Search::tokens_wanted() const {
+  if (forced_token()) return 1;
+  if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0) return rules_.vocabulary;
+  std::int64_t banned = 0;
+  for (const Hypothesis& hypothesis : live_) banned = std::max(banned, std::ssize(banned_after(hypothesis)));
+  const int kept = options_.samples() ? options_.random_sampling_topk : options_.beam_size;
+  return std::min<std::int64_t>(kept + banned, rules_.vocabulary);
+}
+
+// Best first. A candidate's rank is its own token's log-probability.
+std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& prediction) const {
+  const TokenIds banned = banned_after(live_[parent]);
+  const auto temperature = static_cast<float>(options_.samples() ? options_.random_sampling_temp : 1);
+  std::vector<Candidate> candidates;
+  candidates.reserve(prediction.tokens.size());
+  for (std::size_t index = 0; index < prediction.tokens.size(); ++index) {
+    const auto token = static_cast<TokenId>(prediction.tokens[index]);
+    const float log_prob = prediction.log_probs[index] / temperature;
+    if (!contains(banned, token)) {
+      candidates.push_back({parent, token, live_[parent].log_prob + log_prob, log_prob});
+    }
+  }
+  // With every token banned, the only way on is to end.
+  if (candidates.empty()) candidates.push_back({parent, rules_.markers.end, live_[parent].log_prob, 0});
+  return candidates;
+}
+
+std::vector<Search::Candidate> Search::best_candidates(std::span<const Prediction> predictions) const {
+  std::vector<Candidate> all;
+  for (int parent = 0; parent < std::ssize(live_); ++parent) {
+    const float penalty = options_.stepwise_penalty ? coverage_penalty(live_[parent]) : 0;
+    for (Candidate candidate : allowed(parent, predictions[parent])) {
+      candidate.rank = candidate.log_prob - penalty;
+      all.push_back(candidate);
+    }
+  }
+  std::ranges::stable_sort(all, std::greater(), &Candidate::rank);
+  all.resize(std::min<std::size_t>(all.size(), options_.beam_size));
+  return all;
+}
+
+Search::Candidate Search::draw(std::vector<Candidate> candidates, int sample) const {
+  const std::size_t top_k = options_.random_sampling_topk > 0 ? options_.random_sampling_topk : -1;
+  if (options_.random_sampling_topp == 0) candidates.resize(std::min(candidates.size(), top_k));
+  std::vector<double> mass;  // Cumulative.
+  mass.reserve(candidates.size());
+  double total = 0;
+  for (const Candidate& candidate : candidates) {
+    mass.push_back(total += std::exp(candidate.rank - candidates.front().rank));
+  }
+  if (options_.random_sampling_topp > 0) {
+    const auto crossing = std::ranges::lower_bound(mass, options_.random_sampling_topp * total);
+    mass.resize(std::min<std::size_t>(crossing - mass.begin() + 1, top_k));
+  }
+  const double point = RandomStream(derive_key(request_.key, steps_, sample)).uniform() * mass.back();
+  return candidates[std::ranges::lower_bound(mass, point) - mass.begin()];
+}
+
+// beam_size independent samples, which part ways at the first step that is not forced.
+std::vector<Search::Candidate> Search::drawn_candidates(std::span<const Prediction> predictions) const {
+  const int count = steps_ == std::ssize(request_.prefix) ? options_.beam_size : std::ssize(live_);
+  std::vector<Candidate> drawn;
+  drawn.reserve(count);
+  for (int sample = 0; sample < count; ++sample) {
+    const int parent = std::min<int>(sample, std::ssize(live_) - 1);
+    drawn.push_back(draw(allowed(parent, predictions[parent]), sample));
+  }
+  return drawn;
+}
+
+float Search::coverage_penalty(const Hypothesis& hypothesis) const {
+  if (!options_.covers()) return 0;
+  double penalty = 0;
+  for (std::size_t position = 0; position < request_.source.size(); ++position) {
+    double coverage = 0;
+    for (const AttentionRow& row : hypothesis.attention) coverage += (*row)[position];
+    penalty += options_.coverage_penalty == CoveragePenalty::wu
+                   ? -std::log(std::clamp(coverage, 1e-30, 1.0))
+                   : std::max(coverage - 1, 0.0);
+  }
+  return static_cast<float>(options_.beta * penalty);
+}
+
+void Search::advance(std::span<const Prediction> predictions) {
+  for (std::size_t index = 0; index < live_.size(); ++index) {
+    live_[index].cache_rows.push_back(predictions[index].cache_row);
+    if (predictions[index].attention) live_[index].attention.push_back(predictions[index].attention);
+  }
+  const std::vector<Candidate> picks =
+      options_.samples() ? drawn_candidates(predictions) : best_candidates(predictions);
+  ++steps_;
+
+  std::vector<Hypothesis> next;
+  for (const Candidate& pick : picks) {
+    Hypothesis hypothesis = live_[pick.parent];
+    hypothesis.log_prob = pick.log_prob;
+    const bool ends = pick.token == rules_.markers.end;
+    if (!ends) hypothesis.tokens.push_back(pick.token);
+    if (!ends && steps_ < limit_) {
+      next.push_back(std::move(hypothesis));
+      continue;
+    }
+    hypothesis.cut = !ends;
+    hypothesis.cache_rows = {};
+    const float divisor = options_.length_divisor(steps_);
+    hypothesis.score = pick.log_prob / divisor -
+                       coverage_penalty(hypothesis) / (options_.stepwise_penalty ? divisor : 1);
+    finished_.push_back(std::move(hypothesis));
+  }
+  // OpenNMT-py's rule: stop once a step's best pick is an ending and enough have ended.
+  const bool settled = !options_.samples() && picks.front().token == rules_.markers.end &&
+                       std::ssize(finished_) >= options_.n_best;
+  live_ = std::move(next);
+  if (settled) live_.clear();
+}
+
+std::vector<Hypothesis> Search::results() && {
+  std::ranges::stable_sort(finished_, std::greater(), &Hypothesis::score);
+  finished_.resize(std::min<std::size_t>(finished_.size(), options_.n_best));
+  return std::move(finished_);
+}
+
+}  // namespace onmt

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "onmt/text/token.h"
+#include "onmt/translate/search_options.h"
+
+namespace onmt {
+
+struct Request {
+  TokenIds source;  // Not empty.
+  TokenIds prefix;  // What the translation must start with.
+  std::uint64_t key = 0;  // Of its random draws.
+};
+
+// How much one target token attended to each source token.
+using AttentionRow = std::shared_ptr<const std::vector<float>>;
+
+struct Hypothesis {
+  TokenIds tokens;  // Without the end marker.
+  float log_prob = 0;
+  float score = 0;   // With its penalties; set when it is finished.
+  bool cut = false;  // It met the length limit, and has no end marker.
+  std::vector<AttentionRow> attention;  // One row a step, if any was given.
+  std::vector<std::int32_t> cache_rows;  // Where its steps' keys and values lie.
+};
+
+// What the model says of one live hypothesis.
+struct Prediction {
+  std::span<const float> log_probs;  // The best tokens' or, while one is forced, that token's.
+  std::span<const std::int64_t> tokens;
+  std::int32_t cache_row = 0;
+  AttentionRow attention;
+};
+
+struct SearchRules {
+  SearchOptions options;
+  Markers markers;
+  TokenId vocabulary = 0;
+  TokenIds may_repeat;  // ignore_when_blocking
+};
+
+// Beam search or sampling for one sentence. Every rule lives here, and nothing here knows of other
+// sentences, so a result cannot depend on its batch.
+class Search {
+ public:
+  // Both must outlive the search.
+  Search(const Request& request, const SearchRules& rules);
+
+  const std::vector<Hypothesis>& live() const { return live_; }
+  std::int64_t steps() const { return steps_; }
+  bool done() const { return live_.empty(); }
+
+  // For the next step: the token that it must take, or how many of the best it needs to see.
+  std::optional<TokenId> forced_token() const;
+  std::int64_t tokens_wanted() const;
+
+  // Takes one prediction for each live hypothesis.
+  void advance(std::span<const Prediction> predictions);
+
+  // At most n_best, best first.
+  std::vector<Hypothesis> results() &&;
+
+ private:
+  struct Candidate {
+    int parent;
+    TokenId token;
+    float log_prob;  // Of the whole hypothesis.
+    float rank;
+  };
+
+  TokenIds banned_after(const Hypothesis& hypothesis) const;
+  std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
+  std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;
+  std::vector<Candidate> drawn_candidates(std::span<const Prediction> predictions) const;
+  Candidate draw(std::vector<Candidate> candidates, int sample) const;
+  float coverage_penalty(const Hypothesis& hypothesis) const;
+
+  const Request& request_;
+  const SearchRules& rules_;
+  const SearchOptions& options_;
+  std::int64_t limit_;
+  std::int64_t steps_ = 0;
+  std::vector<Hypothesis> live_{1};
+  std::vector<Hypothesis> finished_;
+};
+
+}  // namespace onmt

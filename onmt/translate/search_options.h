@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace onmt {
+
+class OptionSet;
+class Problems;
+
+enum class LengthPenalty { none, avg, wu };
+enum class CoveragePenalty { none, wu, summary };
+
+struct SearchOptions {
+  int beam_size = 5;
+  int n_best = 1;
+  LengthPenalty length_penalty = LengthPenalty::avg;
+  double alpha = 1;
+  int min_length = 0;
+  int max_length = 250;
+  double max_length_ratio = 3;
+
+  int block_ngram_repeat = 0;
+  std::vector<std::string> ignore_when_blocking;
+  bool ban_unk_token = false;
+  CoveragePenalty coverage_penalty = CoveragePenalty::none;
+  double beta = 0;
+  bool stepwise_penalty = false;
+  bool avg_raw_probs = false;
+
+  int random_sampling_topk = 0;
+  double random_sampling_topp = 0;
+  double random_sampling_temp = 1;
+  std::int64_t seed = -1;
+
+  void describe(OptionSet& option);
+  void check(const OptionSet& options, Problems& problems) const;
+
+  bool samples() const { return random_sampling_topk != 0 || random_sampling_topp > 0; }
+  bool covers() const { return coverage_penalty != CoveragePenalty::none; }
+
+  // The most steps that a sentence may take, the one for its end marker included.
+  std::int64_t step_limit(std::int64_t source_length, std::int64_t prefix_length) const;
+
+  // What a sum of log-probabilities is divided by after this many steps.
+  float length_divisor(std::int64_t steps) const;
+};
+
+}  // namespace onmt
