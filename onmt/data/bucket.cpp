@@ -13,8 +13,8 @@ namespace {
 // What each random stream is for.
 enum Purpose { kLineOrder, kPair, kTransforms, kBatchOrder };
 
-// A bucket closes at the end of an epoch, once it holds this many batches' worth. A tiny corpus
-// is thus repeated until its batches are full, and no further.
+// A bucket closes at the end of an epoch. But a corpus too small for this many batches is repeated
+// until it fills them, lest every batch be a remainder.
 constexpr std::int64_t kFewestBatches = 16;
 
 // Dropped pairs that are named in the log, for each corpus and reason.
@@ -62,9 +62,11 @@ Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cance
     if (pairs.empty() && (epochs >= std::ceil(first_epoch) + 1 || found_nothing_ever)) {
       refuse_barren(bucket.end);
     }
-    const bool ends_epoch = std::floor(epochs) > before;
+    const double cost_with_whole_epoch = cost / std::min(epochs - first_epoch, 1.0);
+    const bool closes_epoch =
+        std::floor(epochs) > before && cost_with_whole_epoch >= kFewestBatches * limit_.size;
     if (std::ssize(pairs) >= dataset_.options.bucket_size || bytes >= settings_.bucket_bytes ||
-        (ends_epoch && cost >= kFewestBatches * limit_.size)) {
+        closes_epoch) {
       break;
     }
   }

@@ -116,13 +116,11 @@ void write_vocabularies(const Dataset& dataset, const std::vector<Side>& sides,
   if (kept == 0) throw InputError("no pair was kept, so there are no tokens to count");
 
   const VocabularyOptions& vocabulary = dataset.options.vocabulary;
-  for (const Side side : kSides) {
+  if (vocabulary.share_vocab) counts.src.add(counts.tgt);
+  for (const Side side : sides) {
     for (const Corpus& corpus : dataset.training) {
       for (const auto& piece : factory.inventory(corpus.steps(), side)) counts[side].add(piece, 0);
     }
-  }
-  if (vocabulary.share_vocab) counts.src.add(counts.tgt);
-  for (const Side side : sides) {
     const std::vector<CountedToken> entries = counts[side].ranked();
     write_vocabulary_file(vocabulary.files[side].path, entries);
     log::info("Wrote {} tokens to {}", entries.size(), vocabulary.files[side].path);
