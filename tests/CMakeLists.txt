@@ -24,3 +24,6 @@ endfunction()
 foreach(layer base options text data metrics formats)
   onmt_tests(${layer} USES onmt_${layer})
 endforeach()
+
+add_executable(data_bench bench/data_bench.cpp)
+target_link_libraries(data_bench PRIVATE onmt_data)
