@@ -17,6 +17,9 @@ enum Purpose { kLineOrder, kPair, kTransforms, kBatchOrder };
 // until it fills them, lest every batch be a remainder.
 constexpr std::int64_t kFewestBatches = 16;
 
+// Buckets start at this size and double up to bucket_size, so that training starts soon.
+constexpr double kFirstBucketPairs = 32768;
+
 // Dropped pairs that are named in the log, for each corpus and reason.
 constexpr std::int64_t kMostNamed = 20;
 
@@ -48,6 +51,8 @@ Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cance
   std::vector<Pair> pairs;
   std::int64_t bytes = 0;
   std::int64_t cost = 0;
+  const double most_pairs =
+      std::min<double>(dataset_.options.bucket_size, kFirstBucketPairs * std::exp2(start.bucket));
   const double first_epoch = epochs_at(start);
   const double last_epoch = settings_.epochs.value_or(INFINITY);
   for (double epochs = first_epoch; epochs < last_epoch;) {
@@ -65,8 +70,7 @@ Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cance
     const double cost_with_whole_epoch = cost / std::min(epochs - first_epoch, 1.0);
     const bool closes_epoch =
         std::floor(epochs) > before && cost_with_whole_epoch >= kFewestBatches * limit_.size;
-    if (std::ssize(pairs) >= dataset_.options.bucket_size || bytes >= settings_.bucket_bytes ||
-        closes_epoch) {
+    if (std::ssize(pairs) >= most_pairs || bytes >= settings_.bucket_bytes || closes_epoch) {
       break;
     }
   }

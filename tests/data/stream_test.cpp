@@ -196,6 +196,14 @@ TEST_F(Stream, TinyCorpusFillsItsBatchesButNotAHugeBucket) {
   EXPECT_EQ(stream.cursor().bucket, 1);
 }
 
+TEST_F(Stream, FirstBucketIsSmall) {
+  add("a", as_file(Tokens(40'000, "x")), as_file(Tokens(40'000, "y")));
+  open();
+  EXPECT_EQ(
+      BucketMaker(*dataset, *text, settings).make(DataCursor::at_start(*dataset), false).pairs,
+      32'768);
+}
+
 TEST_F(Stream, BucketIsBoundedInBytes) {
   add_numbered("a", 1000);
   settings.bucket_bytes = 10'000;
