@@ -32,7 +32,8 @@ std::int64_t read_updates(const TorchFile& file, const Value& step) {
   if (step.kind() == Kind::integer) return step.integer();
   const TensorView scalar = file.tensor(step);
   const auto updates = ByteCursor(scalar.bytes).read<float>();
-  if (scalar.type != ElementType::float32 || !(updates >= 0 && updates < 1e18F)) {
+  const bool countable = updates >= 0 && updates < 1e18F;
+  if (scalar.type != ElementType::float32 || !countable) {
     throw InputError("its step count is not a number");
   }
   return static_cast<std::int64_t>(updates);

@@ -83,8 +83,8 @@ class Document {
  public:
   // Leaves the cursor just after the pickle.
   explicit Document(ByteCursor& cursor);
-  Document(Document&&) = default;
-  Document& operator=(Document&&) = default;
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
 
   const Value& root() const { return *root_; }
 

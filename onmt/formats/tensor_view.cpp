@@ -1,7 +1,6 @@
 #include "onmt/formats/tensor_view.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "onmt/formats/bytes.h"
 
@@ -31,9 +30,9 @@ Shape row_major_strides(const Shape& shape) {
   return strides;
 }
 
-char* copy_axis(const TensorView& view, std::size_t axis, const char* from, char* to) {
+char* copy_axis(const TensorView& view, std::size_t axis, std::int64_t from, char* to) {
   const std::int64_t size = element_size(view.type);
-  if (axis == view.shape.size()) return std::copy_n(from, size, to);
+  if (axis == view.shape.size()) return to + view.bytes.copy(to, size, from);
   for (std::int64_t i = 0; i < view.shape[axis]; ++i) {
     to = copy_axis(view, axis + 1, from + i * view.strides[axis] * size, to);
   }
@@ -83,7 +82,7 @@ void TensorView::copy_to(void* destination) const {
   if (contiguous()) {
     std::ranges::copy(bytes, static_cast<char*>(destination));
   } else {
-    copy_axis(*this, 0, bytes.data(), static_cast<char*>(destination));
+    copy_axis(*this, 0, 0, static_cast<char*>(destination));
   }
 }
 

@@ -32,6 +32,7 @@ TEST(OpenNmtCheckpoint, OptionsBecomeYaml) {
 TEST(OpenNmtCheckpoint, OldNamesAreBroughtUpToDate) {
   const auto checkpoint = read("fuzz/seeds/opennmt_checkpoint/legacy2.pt");
   std::vector<std::string> names;
+  names.reserve(checkpoint.tensors.size());
   for (const auto& [name, tensor] : checkpoint.tensors) names.push_back(name);
   EXPECT_THAT(names, ElementsAre("encoder.layer_norm.weight", "encoder.layer_norm.bias",
                                  "generator.weight", "generator.bias"));
