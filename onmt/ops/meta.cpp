@@ -24,7 +24,7 @@ Tensor index_select(const Tensor& x, std::int64_t dim, const Tensor& index) {
 class Registry {
  public:
   Registry() {
-    for (const char* name : {"masked_fill_.Scalar", "_fused_adamw_", "_fused_sgd_"}) {
+    for (const char* name : {"masked_fill_.Scalar", "_fused_adamw_"}) {
       add(name, torch::CppFunction::makeFromBoxedFunction<&leave_in_place>());
     }
     add("index_select", torch::CppFunction(&index_select));

@@ -77,7 +77,7 @@ void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, con
                                of_output.flatten(0, 2));
     }
   } else if (relative.gradient.defined()) {
-    relative.gradient.add_(sum_by_entry(of_scores, tile, relative).sum({0, 2}).t());
+    relative.gradient.add_(sum_by_entry(of_scores, tile, relative).sum(at::IntArrayRef{0, 2}).t());
   }
   using portable::scatter_heads_;
   scatter_heads_(sums.query, tile.query_rows, of_query.mul_(portable::query_scale(attention.heads)));

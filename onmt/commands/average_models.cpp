@@ -1,0 +1,71 @@
+#include <ATen/ATen.h>
+
+#include "onmt/base/log.h"
+#include "onmt/checkpoint/checkpoint.h"
+#include "onmt/commands/config.h"
+#include "onmt/interop/open_model.h"
+
+namespace onmt {
+namespace {
+
+OptionValues architecture_of(const SavedModel& saved) {
+  ModelOptions options = saved.spec().options;
+  OptionSet declared;
+  options.describe(declared);
+  return declared.values();
+}
+
+void require_same_model(const SavedModel& first, const SavedModel& other) {
+  if (first.text.vocabularies != other.text.vocabularies) {
+    throw InputError({other.path}, "its vocabularies differ from those of " + first.path);
+  }
+  const OptionValues theirs = architecture_of(other);
+  for (const auto& [key, value] : architecture_of(first)) {
+    if (theirs.at(key) == value) continue;
+    throw InputError({other.path}, fmt::format("its {} is {}, but {} in {}", key, theirs.at(key), value, first.path));
+  }
+}
+
+Tensor mean_of(const std::vector<SavedModel>& models, const Parameter& parameter) {
+  const Tensor sum = at::zeros(parameter.shape, at::kDouble);
+  const Tensor value = at::empty_like(sum);
+  for (const SavedModel& model : models) {
+    model.reader(slot::kWeights)(parameter, value);
+    sum.add_(value);
+  }
+  return sum.div_(std::ssize(models));
+}
+
+}  // namespace
+
+void average_models_command(Arguments arguments) {
+  std::vector<std::string> paths;
+  std::string output;
+  bool fp32 = true;
+  OptionSet options;
+  options("models", paths, "The checkpoints to average.");
+  options("output", output, "The model to write.");
+  options("fp32", fp32, "Store the mean in fp32; false stores it in fp16.");
+  if (!read_flags("onmt_average_models", "Writes the mean of several checkpoints' weights.", options, arguments,
+                  {"models", "output"})) {
+    return;
+  }
+
+  std::vector<SavedModel> models;
+  for (const std::string& path : paths) {
+    models.push_back(open_model(path));
+    require_distinct(output, {&models.back().path, 1});
+    require_same_model(models.front(), models.back());
+  }
+  const SavedModel& first = models.front();
+  const Transformer model(first.spec());
+  CheckpointContents contents{.options = first.options, .text = first.text, .dtype = fp32 ? at::kFloat : at::kHalf};
+  for (const Parameter& parameter : model.parameters().all()) {
+    contents.tensors.push_back(
+        {slot::name(slot::kWeights, parameter.name), parameter.shape, [&] { return mean_of(models, parameter); }});
+  }
+  write_checkpoint(output, contents);
+  log::info("Wrote the mean of {} models to {}", models.size(), output);
+}
+
+}  // namespace onmt

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+// What each program does. They throw; `run_program` is the only one that prints errors.
+namespace onmt {
+
+using Arguments = std::span<const std::string>;
+
+void build_vocab_command(Arguments arguments);
+void train_command(Arguments arguments);
+void translate_command(Arguments arguments);
+void average_models_command(Arguments arguments);
+void release_model_command(Arguments arguments);
+void report_command(Arguments arguments);
+
+// Returns the exit status: 0 done, 2 the user's config or input, 128 + N after signal N, else 1.
+int run_program(void (*command)(Arguments), int argc, char** argv);
+
+}  // namespace onmt

@@ -1,0 +1,46 @@
+#include "onmt/commands/config.h"
+
+#include <fmt/format.h>
+
+#include "onmt/base/atomic_file.h"
+
+namespace onmt {
+
+Config::Config() {
+  vocabulary_data.describe(build_vocab);
+  vocabulary_build.describe(build_vocab);
+  build_vocab("log_file", vocabulary_log_file, "Also append the log to this file.").incidental();
+}
+
+std::optional<LoadedConfig> Config::load(Program program, std::string_view summary, Arguments arguments) {
+  LoadedConfig loaded = load_config(program, summary, {build_vocab, train.options, translate.options}, arguments);
+  if (!loaded.reply) return loaded;
+  write_file("-", *loaded.reply);
+  return std::nullopt;
+}
+
+bool read_flags(std::string_view program, std::string_view summary, OptionSet& options, Arguments arguments,
+                std::initializer_list<const char*> required) {
+  LoadedConfig loaded = load_flags(program, summary, options, arguments);
+  if (loaded.reply) {
+    write_file("-", *loaded.reply);
+    return false;
+  }
+  for (const char* name : required) {
+    if (options.find(name)->text() == options.find(name)->default_text) {
+      loaded.problems.error({}, fmt::format("-{} is required; see -help", name));
+    }
+  }
+  loaded.problems.report();
+  return true;
+}
+
+void require_distinct(const std::string& output, std::span<const std::string> inputs) {
+  for (const std::string& input : inputs) {
+    if (!input.empty() && !output.empty() && same_file(output, input)) {
+      throw InputError({output}, "this is also an input, which writing to it would destroy");
+    }
+  }
+}
+
+}  // namespace onmt

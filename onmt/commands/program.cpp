@@ -1,0 +1,35 @@
+#include <c10/util/Exception.h>
+
+#include <vector>
+
+#include "onmt/base/error.h"
+#include "onmt/base/log.h"
+#include "onmt/base/signals.h"
+#include "onmt/commands/commands.h"
+
+namespace onmt {
+
+int run_program(void (*command)(Arguments), int argc, char** argv) {
+  const auto fail = [](int status, const std::string& message) {
+    log::write(log::Level::error, message);
+    return status;
+  };
+  try {
+    install_signal_handlers();
+    command(std::vector<std::string>(argv + 1, argv + argc));
+    return 0;
+  } catch (const InputError& error) {
+    return fail(2, error.what());
+  } catch (const Interrupted& stop) {
+    log::info("{}", stop.what());
+    return 128 + stop.signal();
+  } catch (const c10::OutOfMemoryError& error) {
+    return fail(1, std::string("out of memory: ") + error.what_without_backtrace());
+  } catch (const c10::Error& error) {
+    return fail(1, error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    return fail(1, error.what());
+  }
+}
+
+}  // namespace onmt

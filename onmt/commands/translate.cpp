@@ -1,0 +1,47 @@
+#include "onmt/base/log.h"
+#include "onmt/checkpoint/run_files.h"
+#include "onmt/commands/config.h"
+#include "onmt/interop/open_model.h"
+#include "onmt/translate/translate_file.h"
+
+namespace onmt {
+namespace {
+
+void protect_inputs(const TranslateConfig& config, const std::string& config_path) {
+  const OutputOptions& io = config.io;
+  std::vector<std::string> inputs{io.src, io.tgt, io.phrase_table, config_path};
+  for (const std::string& model : config.engine.models) inputs.push_back(resolve_model_path(model));
+  for (const Side side : kSides) {
+    const TransformOptions::PerSide& files = config.engine.transform.sides[side];
+    inputs.insert(inputs.end(), {files.subword_model, files.subword_vocab});
+  }
+  require_distinct(io.output, inputs);
+  require_distinct(io.log_file, inputs);
+}
+
+}  // namespace
+
+void translate_command(Arguments arguments) {
+  Config all;
+  auto loaded = all.load(Program::translate, "Translates or scores text, one line at a time.", arguments);
+  if (!loaded) return;
+  TranslateConfig& config = all.translate;
+  config.check(loaded->problems);
+  if (config.engine.models.empty() && !loaded->describes_training) {
+    loaded->problems.error({}, "-model is required, or the -config of a training run");
+  }
+  loaded->problems.throw_errors();
+  if (config.engine.models.empty()) {
+    loaded->training_problems.throw_errors();
+    config.engine.models = {RunFiles(all.train.run.save_model).best().path};
+    log::info("Translating with {}", config.engine.models.front());
+  }
+  protect_inputs(config, loaded->path);
+  if (!config.io.log_file.empty()) log::copy_to(config.io.log_file);
+  loaded->problems.report();
+
+  config.engine.replaces_transforms = config.options.given("transforms");
+  translate_file(config, Engine(config.engine, Engine::open_backend(config.engine)));
+}
+
+}  // namespace onmt

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "onmt/data/build_vocabulary.h"
+#include "onmt/data/data_options.h"
+#include "onmt/device/device.h"
+#include "onmt/train/optimizer.h"
+
+namespace onmt {
+
+enum class Normalization { sents, tokens };
+enum class Recompute { ffn, mha, lora };
+enum class Criterion { ppl, accuracy, bleu, chrf, ter };
+enum class ResetOptim { none, states, keep_states, all };
+
+const char* criterion_name(Criterion criterion);
+
+struct DropoutOptions {
+  std::vector<double> dropout{0.3};
+  std::vector<double> attention_dropout{0.1};
+  std::vector<double> ffn_dropout;
+  std::vector<std::int64_t> dropout_steps{0};
+  double layer_dropout = 0;
+
+  void describe(OptionSet& option);
+};
+
+// What one update is.
+struct UpdateOptions {
+  at::ScalarType model_dtype = at::kFloat;
+  double label_smoothing = 0;
+  Normalization normalization = Normalization::sents;
+  std::vector<int> accum_count{1};
+  std::vector<std::int64_t> accum_steps{0};
+  int world_size = 1;
+  std::vector<int> gpu_ranks;
+  std::vector<Recompute> use_ckpting;
+  double average_decay = 0;
+  std::int64_t average_every = 1;
+
+  void describe(OptionSet& option);
+};
+
+struct ValidationOptions {
+  std::int64_t valid_steps = 10000;
+  std::vector<Criterion> valid_metrics;
+  std::string dump_preds;
+  int early_stopping = 0;
+  std::vector<Criterion> early_stopping_criteria{Criterion::ppl, Criterion::accuracy};
+
+  void describe(OptionSet& option);
+
+  // Those that need translations: the ones asked for, and the ones that stopping depends on.
+  std::vector<Criterion> text_metrics() const;
+};
+
+// How a run starts, ends, saves and reports.
+struct RunOptions {
+  std::int64_t train_steps = 100000;
+  std::optional<double> train_epochs;
+  bool single_pass = false;
+  std::int64_t seed = -1;
+  bool dry_run = false;
+
+  std::string save_model = "model";
+  std::int64_t save_checkpoint_steps = 5000;
+  int keep_checkpoint = -1;
+  bool resume = false;
+  std::string train_from;
+  ResetOptim reset_optim = ResetOptim::none;
+  bool override_opts = false;
+  bool update_vocab = false;
+
+  std::int64_t report_every = 50;
+  std::string log_file;
+  bool tensorboard = false;
+  std::string tensorboard_log_dir = "runs/onmt";
+
+  void describe(OptionSet& option);
+};
+
+// Everything that onmt_train is told. `options` points into the other fields.
+struct TrainConfig {
+  TrainConfig();
+  TrainConfig(const TrainConfig&) = delete;
+  TrainConfig& operator=(const TrainConfig&) = delete;
+
+  // Reports what no single option shows, the architecture aside.
+  void check(Problems& problems) const;
+
+  // Steps count from 1.
+  int batches_at(std::int64_t step) const;
+  Regime regime_at(std::int64_t step, std::uint64_t seed) const;
+
+  DataOptions data;
+  BuildOptions build;
+  ModelOptions model;
+  Initialisation initialisation;
+  DropoutOptions dropout;
+  FreezeOptions frozen;
+  AlignmentOptions alignment;
+  UpdateOptions update;
+  OptimizerOptions optimizer;
+  ValidationOptions validation;
+  RunOptions run;
+  DeviceOptions device;
+  OptionSet options;
+};
+
+}  // namespace onmt

@@ -1,0 +1,83 @@
+#include "onmt/train/learner.h"
+
+#include <ATen/ATen.h>
+
+#include "onmt/device/memory_meter.h"
+
+namespace onmt {
+
+Learner::Learner(const TrainConfig& config, const ModelSpec& spec, const Markers& markers,
+                 const ops::Backend& backend)
+    : config_(config), markers_(markers), backend_(backend), model_(spec) {
+  const MemoryMeter& meter = memory_meter(backend.device);
+  std::int64_t mark = meter.live();
+  const auto added = [&] { return meter.live() - std::exchange(mark, meter.live()); };
+
+  Parameters& parameters = model_.parameters();
+  parameters.allocate_for_training(backend);
+  resident_.weights = added();
+  parameters.allocate_gradients();
+  losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_master().options());
+  resident_.gradients = added();
+  optimizer_.emplace(config.optimizer, parameters);
+  if (config.update.average_decay > 0) average_.emplace(config.update.average_decay, parameters);
+  resident_.optimizer = added();
+}
+
+void Learner::begin_update() {
+  model_.parameters().flat_gradient().zero_();
+  losses_.zero_();
+}
+
+void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
+                    const Objective& objective) {
+  if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
+  const PackedPairs pairs = pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device);
+  losses_.add_(model_.learn(kernels, pairs, regime, objective));
+}
+
+Tensor Learner::outcome() const { return at::cat({losses_, optimizer_->gradient_norm()}); }
+
+void Learner::apply(double norm, double loss_scale, const TrainingState& state) {
+  const double rate = config_.optimizer.rate_at(state.step, config_.model.hidden_size);
+  optimizer_->step(rate, norm, loss_scale, state.optimizer_steps);
+  if (average_ && (state.step - 1) % config_.update.average_every == 0) average_->update(state.step);
+}
+
+Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const {
+  const PackedPairs packed = pack_pairs(pairs, markers_, std::nullopt, backend_.device);
+  return model_.score(kernels, packed, static_cast<float>(config_.update.label_smoothing)).sum(0);
+}
+
+void Learner::with_final_weights(const std::function<void()>& use) {
+  if (average_) average_->swap();
+  use();
+  if (average_) average_->swap();
+}
+
+std::vector<CheckpointTensor> Learner::tensors_to_save() const {
+  std::vector<CheckpointTensor> tensors;
+  for (const Parameter& parameter : model_.parameters().all()) {
+    const auto add = [&](const char* heading, const Tensor& tensor) {
+      tensors.push_back({slot::name(heading, parameter.name), parameter.shape, [tensor] { return tensor; }});
+    };
+    const bool averaged = average_ && parameter.trainable;
+    add(slot::kWeights, averaged ? average_->of(parameter) : parameter.master);
+    if (averaged) add(slot::kRawWeights, parameter.master);
+  }
+  optimizer_->save(tensors);
+  return tensors;
+}
+
+void Learner::set_weights(const Parameters::Reader& read) {
+  model_.parameters().fill(read);
+  if (average_) average_->reset();
+}
+
+void Learner::load_average(const SavedModel& saved) {
+  for (const Parameter& parameter : model_.parameters().all()) {
+    if (average_ && parameter.trainable) saved.reader(slot::kWeights)(parameter, average_->of(parameter));
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "onmt/memory/pass_planner.h"
+#include "onmt/train/config.h"
+#include "onmt/train/moving_average.h"
+
+namespace onmt {
+
+// A model with all the tensors that training it takes. On the Meta device, it is the rehearsal.
+class Learner {
+ public:
+  struct ResidentBytes {
+    std::int64_t weights = 0;
+    std::int64_t gradients = 0;
+    std::int64_t optimizer = 0;
+  };
+
+  // The weights are all 0 until they are filled.
+  Learner(const TrainConfig& config, const ModelSpec& spec, const Markers& markers,
+          const ops::Backend& backend);
+
+  Transformer& model() { return model_; }
+  const ops::Backend& backend() const { return backend_; }
+  const ResidentBytes& resident_bytes() const { return resident_; }
+
+  // Forgets the gradients and losses summed so far.
+  void begin_update();
+
+  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime, const Objective& objective);
+
+  // The summed losses' columns and then the gradient's norm: all that the host reads of an update.
+  Tensor outcome() const;
+
+  // Applies the gradients as step `state.step`, which must have counted it already.
+  void apply(double norm, double loss_scale, const TrainingState& state);
+
+  // The loss's columns, summed over the pairs.
+  Tensor evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const;
+
+  // Runs `use` while the model holds the weights that a checkpoint would translate with.
+  void with_final_weights(const std::function<void()>& use);
+
+  std::vector<CheckpointTensor> tensors_to_save() const;
+  void set_weights(const Parameters::Reader& read);
+  void load_average(const SavedModel& saved);
+  bool load_moments(const SavedModel& saved) { return optimizer_->load(saved); }
+
+ private:
+  const TrainConfig& config_;
+  Markers markers_;
+  ops::Backend backend_;
+  Transformer model_;
+  std::optional<Optimizer> optimizer_;
+  std::optional<MovingAverage> average_;
+  Tensor losses_;
+  ResidentBytes resident_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "onmt/checkpoint/checkpoint.h"
+
+namespace onmt {
+
+// An exponential moving average of the trainable weights.
+class MovingAverage {
+ public:
+  MovingAverage(double decay, Parameters& parameters);
+
+  // Starts from the model's weights as they are.
+  void reset() { average_.copy_(parameters_.flat_master()); }
+  void update(std::int64_t step);
+
+  Tensor of(const Parameter& parameter) const { return parameter.part_of(average_); }
+
+  // Trades places with the model's weights; a second call undoes it exactly.
+  void swap();
+
+ private:
+  double decay_;
+  Parameters& parameters_;
+  Tensor average_;
+};
+
+}  // namespace onmt

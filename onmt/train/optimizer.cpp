@@ -1,0 +1,113 @@
+#include "onmt/train/optimizer.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+namespace onmt {
+
+void OptimizerOptions::describe(OptionSet& option) {
+  option.section("Optimiser");
+  option("optim", optim,
+         one_of<Method>({{"sgd", Method::sgd},
+                         {"adam", Method::adam},
+                         {"fusedadam", Method::adam},
+                         {"adamw", Method::adamw}}),
+         "The optimiser; all are fused.");
+  option("learning_rate", learning_rate, at_least(0), "Multiplies the schedule's factor.");
+  option("adam_beta1", adam_beta1, within(0, 0.999999), "Decay of Adam's mean.");
+  option("adam_beta2", adam_beta2, within(0, 0.999999), "Decay of Adam's mean square.");
+  option("adam_eps", adam_eps, above(0), "Added to Adam's denominator.");
+  option("weight_decay", weight_decay, at_least(0), "Decoupled weight decay, for adamw.");
+  option("max_grad_norm", max_grad_norm, at_least(0), "Clip each update's gradient to this; 0 is off.");
+  option("decay_method", decay_method,
+         one_of<Decay>({{"none", Decay::none},
+                        {"noam", Decay::noam},
+                        {"noamwd", Decay::noamwd},
+                        {"rsqrt", Decay::rsqrt}}),
+         "The schedule. none and noamwd also apply the step decay below.");
+  option("warmup_steps", warmup_steps, at_least(1), "Steps until noam peaks or rsqrt starts to fall.");
+  option("learning_rate_decay", learning_rate_decay, at_least(0), "Factor of each step decay.");
+  option("start_decay_steps", start_decay_steps, at_least(0), "Step of the first step decay.");
+  option("decay_steps", decay_steps, at_least(1), "Steps between step decays.");
+}
+
+double OptimizerOptions::rate_at(std::int64_t step, int hidden_size) const {
+  const auto now = static_cast<double>(step);
+  const auto warmup = static_cast<double>(warmup_steps);
+  if (decay_method == Decay::rsqrt) return learning_rate / std::sqrt(std::max(now, warmup));
+
+  double rate = learning_rate;
+  if (decay_method != Decay::none) {
+    rate *= std::min(1 / std::sqrt(now), now * std::pow(warmup, -1.5)) / std::sqrt(hidden_size);
+  }
+  if (decay_method != Decay::noam && step >= start_decay_steps) {
+    const std::int64_t decays = (step - start_decay_steps) / decay_steps + 1;
+    rate *= std::pow(learning_rate_decay, decays);
+  }
+  return rate;
+}
+
+// In two stages, since one fp32 sum of a billion squares would lose the small ones.
+Tensor flat_norm(const Tensor& flat) {
+  const Tensor rows = at::linalg_vector_norm(flat.view({-1, Parameters::kFlatMultiple}), 2, 1);
+  return at::linalg_vector_norm(rows, 2, 0, /*keepdim=*/true);
+}
+
+Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters)
+    : options_(options), parameters_(parameters) {
+  if (options.optim == Method::sgd) return;
+  mean_ = at::zeros_like(parameters.flat_master());
+  square_ = at::zeros_like(mean_);
+}
+
+Tensor Optimizer::gradient_norm() const { return flat_norm(parameters_.flat_gradient()); }
+
+void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t count) {
+  // Unscaling and clipping are one division, done inside the update.
+  double divisor = loss_scale;
+  if (options_.max_grad_norm > 0) {
+    divisor *= std::max((norm / loss_scale + 1e-6) / options_.max_grad_norm, 1.0);
+  }
+  const Tensor& weights = parameters_.flat_master();
+  const Tensor& gradient = parameters_.flat_gradient();
+  if (options_.optim == Method::sgd) {
+    weights.add_(gradient, -rate / divisor);
+  } else {
+    const auto scalar = [&](double value) { return at::full({}, value, weights.options()); };
+    at::_fused_adamw_(weights, gradient, mean_, square_, {}, scalar(static_cast<double>(count)), rate,
+                      options_.adam_beta1, options_.adam_beta2, options_.weight_decay, options_.adam_eps,
+                      /*amsgrad=*/false, /*maximize=*/false, scalar(divisor), /*found_inf=*/{});
+  }
+  parameters_.refresh();
+}
+
+std::vector<std::pair<const char*, Tensor>> Optimizer::moments() const {
+  if (!mean_.defined()) return {};
+  return {{slot::kAdamMean, mean_}, {slot::kAdamSquare, square_}};
+}
+
+void Optimizer::save(std::vector<CheckpointTensor>& tensors) const {
+  for (const auto& [heading, flat] : moments()) {
+    for (const Parameter& parameter : parameters_.all()) {
+      if (!parameter.trainable) continue;
+      tensors.push_back({slot::name(heading, parameter.name), parameter.shape,
+                         [part = parameter.part_of(flat)] { return part; }});
+    }
+  }
+}
+
+bool Optimizer::load(const SavedModel& saved) {
+  bool found = false;
+  for (const auto& [heading, flat] : moments()) {
+    for (const Parameter& parameter : parameters_.all()) {
+      const std::string name = slot::name(heading, parameter.name);
+      if (!parameter.trainable || !saved.has(name)) continue;
+      saved.read(name, parameter.part_of(flat));
+      found = true;
+    }
+  }
+  return found;
+}
+
+}  // namespace onmt

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "onmt/checkpoint/checkpoint.h"
+
+namespace onmt {
+
+enum class Method { sgd, adam, adamw };
+enum class Decay { none, noam, noamwd, rsqrt };
+
+struct OptimizerOptions {
+  Method optim = Method::sgd;
+  double learning_rate = 1;
+  double adam_beta1 = 0.9;
+  double adam_beta2 = 0.999;
+  double adam_eps = 1e-8;
+  double weight_decay = 0;
+  double max_grad_norm = 5;
+  Decay decay_method = Decay::none;
+  std::int64_t warmup_steps = 4000;
+  double learning_rate_decay = 0.5;
+  std::int64_t start_decay_steps = 50000;
+  std::int64_t decay_steps = 10000;
+
+  void describe(OptionSet& option);
+
+  // Steps count from 1.
+  double rate_at(std::int64_t step, int hidden_size) const;
+};
+
+// Updates all trainable weights in one fused call over the flat buffers.
+class Optimizer {
+ public:
+  Optimizer(const OptimizerOptions& options, Parameters& parameters);
+
+  // [1] fp32, on the device. Not finite if any gradient is not.
+  Tensor gradient_norm() const;
+
+  // The gradients, whose norm is `norm`, still carry `loss_scale`. `count` includes this step.
+  void step(double rate, double norm, double loss_scale, std::int64_t count);
+
+  void save(std::vector<CheckpointTensor>& tensors) const;
+
+  // Says whether the file had any moments.
+  bool load(const SavedModel& saved);
+
+ private:
+  std::vector<std::pair<const char*, Tensor>> moments() const;
+
+  OptimizerOptions options_;
+  Parameters& parameters_;
+  Tensor mean_;
+  Tensor square_;
+};
+
+// The Euclidean norm of a flat buffer, [1] fp32.
+Tensor flat_norm(const Tensor& flat);
+
+}  // namespace onmt

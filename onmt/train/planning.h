@@ -1,0 +1,42 @@
+#pragma once
+
+#include "onmt/memory/memory_plan.h"
+#include "onmt/train/learner.h"
+
+namespace onmt {
+
+// Plans a run's memory by rehearsing its real updates on the Meta device, and then cuts its batches
+// to that plan. Throws InputError, with what to change, if the run cannot fit.
+class Planner {
+ public:
+  // `longest_validation` is unknown in a dry run, which then assumes the training pairs' bound.
+  Planner(const TrainConfig& config, const ModelSpec& spec, const ops::Backend& backend,
+          std::int64_t limit, std::optional<Lengths> longest_validation);
+
+  const MemoryPlan& plan() const { return plan_; }
+  PassPlanner& training() { return *training_; }
+  PassPlanner& validation() { return *validation_; }
+
+  // Runs the passes of the most pairs and of the longest pair for real, then forgets them.
+  void try_worst_passes(Learner& learner);
+
+ private:
+  std::int64_t measure(const std::function<void()>& work) const;
+  std::int64_t training_cost(const PassShape& shape, bool recompute, std::int64_t shard_rows = 0);
+  std::int64_t validation_cost(const PassShape& shape);
+  Lengths longest_that_fits(std::int64_t budget);
+  void plan_training(std::int64_t budget);
+  void plan_validation(Lengths longest, std::int64_t budget);
+  [[noreturn]] void refuse(const std::string& what, std::int64_t bytes, const char* remedy) const;
+
+  const TrainConfig& config_;
+  Allowance allowance_;
+  Regime regime_;
+  Learner rehearsal_;
+  std::int64_t optimizer_step_bytes_ = 0;
+  MemoryPlan plan_;
+  std::optional<PassPlanner> training_;
+  std::optional<PassPlanner> validation_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,145 @@
+#include "onmt/train/reporter.h"
+
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
+#include "onmt/base/units.h"
+
+namespace onmt {
+namespace {
+
+using Record = nlohmann::ordered_json;
+
+// Steps after `last` are about to be taken again, and a kill may have torn the final line.
+void keep_records_up_to(const std::string& path, std::optional<std::int64_t> last) {
+  std::ifstream old(path);
+  AtomicFile kept(path);
+  for (std::string line; last && std::getline(old, line);) {
+    const Record record = Record::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (record.is_object() && record.value("step", Record(0)) <= *last) kept.write(line + "\n");
+  }
+  kept.commit();
+}
+
+Record record_of(const char* event, std::int64_t step, const Statistics& statistics) {
+  return {{"event", event},
+          {"step", step},
+          {"xent", statistics.xent()},
+          {"ppl", statistics.ppl()},
+          {"acc", statistics.accuracy()},
+          {"nll", statistics.per_token(statistics.plain_loss)}};
+}
+
+std::string dated_folder(const std::string& parent) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  return fmt::format("{}/{:%b-%d_%H-%M-%S}", parent, *localtime_r(&now, &local));
+}
+
+}  // namespace
+
+Reporter::Reporter(const TrainConfig& config, const RunFiles& files, MemoryMeter& meter,
+                   std::optional<std::int64_t> resumed_at)
+    : config_(config), meter_(meter), metrics_path_(files.metrics()) {
+  keep_records_up_to(metrics_path_, resumed_at);
+  metrics_.open(metrics_path_, std::ios::app);
+  if (config.run.tensorboard) tensorboard_.emplace(dated_folder(config.run.tensorboard_log_dir));
+  meter.reset_peak();
+}
+
+void Reporter::append(const std::string& record) {
+  if (metrics_ && !(metrics_ << record << '\n' << std::flush)) {
+    log::warning("{}: cannot write to it; training goes on without it", metrics_path_);
+  }
+}
+
+std::int64_t Reporter::take_recent_peak() {
+  const std::int64_t peak = meter_.peak();
+  peak_bytes_ = std::max(peak_bytes_, peak);
+  meter_.reset_peak();
+  return peak;
+}
+
+void Reporter::plot(const std::string& group, const Statistics& statistics, std::int64_t step) {
+  if (!tensorboard_) return;
+  tensorboard_->add_scalar(group + "/xent", statistics.xent(), step);
+  tensorboard_->add_scalar(group + "/ppl", statistics.ppl(), step);
+  tensorboard_->add_scalar(group + "/accuracy", statistics.accuracy(), step);
+  tensorboard_->add_scalar(group + "/tgtper", static_cast<double>(statistics.target_tokens) / statistics.seconds, step);
+  tensorboard_->add_scalar(group + "/lr", config_.optimizer.rate_at(step + 1, config_.model.hidden_size), step);
+}
+
+void Reporter::report_plan(const MemoryPlan& plan, std::int64_t parameters) {
+  const Record record{{"event", "plan"},
+                      {"peak_bytes", plan.peak()},
+                      {"weight_bytes", plan.weights},
+                      {"gradient_bytes", plan.gradients},
+                      {"optimizer_bytes", plan.optimizer},
+                      {"activation_bytes", plan.activations},
+                      {"loss_bytes", plan.loss},
+                      {"validation_bytes", plan.validation},
+                      {"allowance_bytes", plan.allowance},
+                      {"parameters", parameters},
+                      {"settings", config_.options.values()}};
+  append(record.dump(-1, ' ', false, Record::error_handler_t::replace));
+}
+
+void Reporter::report_training(std::int64_t step, double epochs) {
+  if (recent_.batches == 0) return;
+  const Statistics recent = std::exchange(recent_, {});
+  total_ += recent;
+  const auto per = [](std::int64_t count, auto unit) { return static_cast<double>(count) / static_cast<double>(unit); };
+  const double source_speed = per(recent.source_tokens, recent.seconds);
+  const double target_speed = per(recent.target_tokens, recent.seconds);
+  const double next_rate = config_.optimizer.rate_at(step + 1, config_.model.hidden_size);
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const std::int64_t peak = take_recent_peak();
+
+  // People parse this line, so ours only adds to its end.
+  const std::int64_t last = config_.run.train_steps;
+  log::info("Step {:2}{}; acc: {:2.1f}; ppl: {:5.1f}; xent: {:2.1f}; lr: {:7.5f}; sents: {:7}; "
+            "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};",
+            step, last > 0 ? fmt::format("/{:5}", last) : "", recent.accuracy(), recent.ppl(), recent.xent(),
+            next_rate, recent.sentences, per(recent.source_tokens, recent.batches),
+            per(recent.target_tokens, recent.batches), per(recent.sentences, recent.batches), source_speed,
+            target_speed, seconds, epochs, format_bytes(peak));
+
+  Record record = record_of("train", step, recent);
+  record.update(Record{{"lr", next_rate},
+                       {"epoch", epochs},
+                       {"src_tokens_per_second", source_speed},
+                       {"tgt_tokens_per_second", target_speed},
+                       {"seconds", seconds},
+                       {"peak_bytes", peak}});
+  append(record.dump());
+  plot("progress", recent, step);
+  if (tensorboard_) tensorboard_->add_scalar("progress/peak_bytes", static_cast<double>(peak), step);
+}
+
+void Reporter::report_validation(std::int64_t step, const Validation& validation) {
+  if (Statistics so_far = total_; (so_far += recent_).batches > 0) {
+    log::info("Train perplexity: {:g}", so_far.ppl());
+    log::info("Train accuracy: {:g}", so_far.accuracy());
+    plot("train", so_far, step);
+  }
+  const Statistics& statistics = validation.statistics;
+  log::info("Validation perplexity: {:g}", statistics.ppl());
+  log::info("Validation accuracy: {:g}", statistics.accuracy());
+  log::info("Unsmoothed validation perplexity: {:g}", std::exp(statistics.per_token(statistics.plain_loss)));
+  plot("valid", statistics, step);
+
+  Record record = record_of("valid", step, statistics);
+  for (const auto& [criterion, score] : validation.text_scores) {
+    const std::string name = criterion_name(criterion);
+    log::info("validation {}: {:g}", name, score);
+    record[name] = score;
+    if (tensorboard_) tensorboard_->add_scalar("valid/" + name, score, step);
+  }
+  record["peak_bytes"] = meter_.peak();
+  append(record.dump());
+}
+
+}  // namespace onmt

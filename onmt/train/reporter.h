@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <fstream>
+
+#include "onmt/checkpoint/run_files.h"
+#include "onmt/device/memory_meter.h"
+#include "onmt/formats/tensorboard.h"
+#include "onmt/train/validation.h"
+
+namespace onmt {
+
+// Tells the log, the metrics file and TensorBoard how a run is going.
+class Reporter {
+ public:
+  // A resumed run keeps its metrics up to `resumed_at`; any other starts the file afresh.
+  Reporter(const TrainConfig& config, const RunFiles& files, MemoryMeter& meter,
+           std::optional<std::int64_t> resumed_at);
+
+  void report_plan(const MemoryPlan& plan, std::int64_t parameters);
+
+  void add_update(const Statistics& statistics) { recent_ += statistics; }
+
+  // Covers the updates since the last call, if there were any.
+  void report_training(std::int64_t step, double epochs);
+  void report_validation(std::int64_t step, const Validation& validation);
+
+  // Of the whole run so far.
+  std::int64_t peak_bytes() const { return std::max(peak_bytes_, meter_.peak()); }
+
+ private:
+  std::int64_t take_recent_peak();
+  void append(const std::string& record);
+  void plot(const std::string& group, const Statistics& statistics, std::int64_t step);
+
+  const TrainConfig& config_;
+  MemoryMeter& meter_;
+  std::string metrics_path_;
+  std::ofstream metrics_;
+  std::optional<TensorBoardWriter> tensorboard_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Statistics recent_;
+  Statistics total_;
+  std::int64_t peak_bytes_ = 0;
+};
+
+}  // namespace onmt

@@ -1,0 +1,203 @@
+#include "onmt/train/start.h"
+
+#include <fmt/ranges.h>
+
+#include <random>
+#include <set>
+
+#include "onmt/base/log.h"
+#include "onmt/checkpoint/run_files.h"
+#include "onmt/data/text_setup.h"
+#include "onmt/interop/open_model.h"
+#include "onmt/options/problems.h"
+
+namespace onmt {
+namespace {
+
+template <class Options>
+OptionValues values_of(Options options = {}) {
+  OptionSet declared;
+  options.describe(declared);
+  return declared.values();
+}
+
+// The old tokens keep their ids, so their rows need no moving.
+Vocabulary extended(const Vocabulary& old, std::span<const Vocabulary> fresh, int multiple) {
+  Tokens tokens = old.tokens();
+  StringSet known(tokens.begin(), tokens.end());
+  for (const Vocabulary& vocabulary : fresh) {
+    for (const std::string& token : vocabulary.tokens()) {
+      if (!token.starts_with(kFillerToken) && known.insert(token).second) tokens.push_back(token);
+    }
+  }
+  while (tokens.size() % multiple != 0) tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
+  return Vocabulary(std::move(tokens));
+}
+
+}  // namespace
+
+Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
+  open();
+  if (saved_) inherit_settings(problems);
+  config.model.resolve(config.options, problems);
+  if (saved_) check_architecture(problems);
+  if (resumes_) report_changes(problems);
+}
+
+void Start::open() {
+  const RunOptions& run = config_.run;
+  const RunFiles files(run.save_model);
+  if (run.resume) saved_ = files.newest_whole();
+  resumes_ = saved_.has_value();
+  if (!saved_ && !run.train_from.empty()) {
+    saved_ = open_model(run.train_from);
+    resumes_ = files.owns(saved_->path) && run.reset_optim == ResetOptim::none && !run.override_opts;
+  }
+  if (resumes_ && !saved_->state) {
+    throw InputError({saved_->path}, "it has no training state to resume from; start a run with another "
+                                     "save_model from it, with train_from");
+  }
+}
+
+void Start::inherit_settings(Problems& problems) {
+  OptionValues stored = saved_->options;
+  OptionValues keys = values_of(saved_->spec().options);
+  for (const auto& [key, value] : keys) stored[key] = value;
+  keys.merge(values_of<DropoutOptions>());
+  keys.merge(OptionValues{{"param_init", ""}, {"param_init_glorot", ""}});
+  const ResetOptim reset = config_.run.reset_optim;
+  if (resumes_ || reset == ResetOptim::none || reset == ResetOptim::states) {
+    keys.merge(values_of<OptimizerOptions>());
+  }
+  // A schedule of rates is taken or replaced as a whole.
+  OptionSet& options = config_.options;
+  if (options.given("dropout") || options.given("attention_dropout")) keys.erase("dropout_steps");
+
+  std::vector<std::string> from_checkpoint;
+  for (const auto& [key, unused] : keys) {
+    const auto value = stored.find(key);
+    if (value == stored.end()) continue;
+    const std::string before = options.find(key)->text();
+    if (!options.given(key)) {
+      options.assign({*value}, saved_->path);
+      if (options.find(key)->text() != before) from_checkpoint.push_back(key + " " + options.find(key)->text());
+    } else if (!resumes_ && !values_of<ModelOptions>().contains(key)) {
+      problems.note(options.where(key), fmt::format("{} is {}, as set here; the checkpoint has {}", key, before, value->second));
+    }
+  }
+  if (!from_checkpoint.empty()) {
+    problems.note({saved_->path}, fmt::format("settings taken from it: {}", fmt::join(from_checkpoint, ", ")));
+  }
+}
+
+void Start::check_architecture(Problems& problems) {
+  const ModelOptions stored = saved_->spec().options;
+  const OptionValues wanted = values_of(config_.model);
+  // A fine-tuning config is the same when it is resumed, and is told the same.
+  const std::string& parent = config_.run.train_from;
+  const bool tunes = !parent.empty() && !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
+  const bool overrides = config_.run.override_opts && !resumes_;
+  for (const auto& [key, value] : values_of(stored)) {
+    if (wanted.at(key) == value || key.ends_with("_hid_size")) continue;
+    const std::string difference = fmt::format("{} is {} here and {} in {}", key, wanted.at(key), value, saved_->path);
+    const Location& at = config_.options.where(config_.options.given(key) || !key.ends_with("_layers") ? key : "layers");
+    if (overrides) {
+      problems.note(at, difference + "; override_opts applies this config's");
+    } else if (tunes) {
+      problems.warning(at, difference + "; the checkpoint's applies, unless override_opts is set");
+    } else {
+      problems.error(at, difference + "; a resumed run cannot change its architecture");
+    }
+  }
+  if (!overrides) config_.model = stored;
+}
+
+void Start::report_changes(Problems& problems) const {
+  const std::set<std::string> unremarkable{"resume", "train_from", "dry_run", "reset_optim", "override_opts", "update_vocab"};
+  const OptionValues architecture = values_of<ModelOptions>();
+  const OptionValues vocabulary = values_of<VocabularyOptions>();
+  for (const auto& [key, value] : config_.options.values()) {
+    const auto earlier = saved_->options.find(key);
+    if (earlier == saved_->options.end() || earlier->second == value) continue;
+    if (unremarkable.contains(key) || architecture.contains(key)) continue;
+    if (key == "seed" && (config_.run.seed < 0 || config_.run.seed == saved_->state->seed)) continue;
+
+    const std::string change = fmt::format("{} was {} and is now {}", key, earlier->second, value);
+    const Location& at = config_.options.where(key);
+    if (key == "src_vocab" || key == "tgt_vocab") {
+      problems.warning(at, change + "; the run keeps the vocabulary in its checkpoint");
+    } else if (key == "seed" || key == "optim" || vocabulary.contains(key)) {
+      problems.error(at, change + "; a resumed run cannot change it. Start a new run with train_from");
+    } else {
+      problems.note(at, change + ", which applies from here on");
+    }
+  }
+}
+
+TextModel Start::text_model() const {
+  if (!saved_) return make_text_model(config_.data);
+  TextModel text = make_text_model(config_.data, saved_->text);
+  for (const Side side : kSides) {
+    const std::string& before = saved_->text.subwords[side].model;
+    if (resumes_ && before != text.subwords[side].model) {
+      throw InputError({text.subwords[side].name}, "it is not the subword model that " + saved_->path + " was trained with");
+    }
+  }
+  if (config_.run.update_vocab && !resumes_) {
+    const Sided<Vocabulary> fresh = make_text_model(config_.data).vocabularies;
+    for (const Side side : kSides) {
+      const std::vector added = config_.model.share_embeddings ? std::vector{fresh.src, fresh.tgt} : std::vector{fresh[side]};
+      const Vocabulary& old = saved_->text.vocabularies[side];
+      text.vocabularies[side] = extended(old, added, config_.data.vocabulary.vocab_size_multiple);
+      log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(), text.vocabularies[side].size());
+    }
+  }
+  if (config_.model.share_embeddings && text.vocabularies.src != text.vocabularies.tgt) {
+    throw InputError({saved_->path}, "its two vocabularies differ, so share_embeddings cannot be set");
+  }
+  return text;
+}
+
+Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
+  const Parameters::Reader draw = random_weights(config_.initialisation, seed);
+  if (!saved_) return draw;
+  // A run that goes on continues from its raw weights, and a new one from their average.
+  const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
+  return [this, draw, goes_on](const Parameter& parameter, const Tensor& into) {
+    const std::string raw = slot::name(slot::kRawWeights, parameter.name);
+    const std::string name = goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
+    if (!saved_->has(name) && config_.run.override_opts) {
+      log::info("{} is not in {}, and starts afresh", parameter.name, saved_->path);
+      return draw(parameter, into);
+    }
+    const bool by_token = parameter.name.ends_with("embedding.weight") || parameter.name.starts_with("generator");
+    if (!by_token || !config_.run.update_vocab || resumes_) return saved_->read(name, into);
+    draw(parameter, into);
+    const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
+    saved_->read(name, into.narrow(0, 0, saved_->text.vocabularies[side].size()));
+  };
+}
+
+TrainingState Start::restore(Learner& learner) const {
+  const ResetOptim reset = config_.run.reset_optim;
+  TrainingState state;
+  if (resumes_) {
+    state = *saved_->state;
+  } else {
+    state.seed = config_.run.seed >= 0 ? config_.run.seed : std::random_device()() >> 1;
+    if (saved_ && saved_->state && reset != ResetOptim::all) state.step = saved_->state->step;
+  }
+  learner.set_weights(stored_weights(state.seed));
+  if (resumes_) learner.load_average(*saved_);
+
+  if (saved_ && (resumes_ || reset == ResetOptim::none || reset == ResetOptim::keep_states)) {
+    if (learner.load_moments(*saved_)) {
+      state.optimizer_steps = saved_->state->optimizer_steps;
+    } else if (config_.optimizer.optim != Method::sgd) {
+      log::info("{} holds no Adam state, so that starts afresh", saved_->path);
+    }
+  }
+  return state;
+}
+
+}  // namespace onmt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "onmt/train/learner.h"
+
+namespace onmt {
+
+// Where a run begins: with random weights, where it left off, or from another model.
+class Start {
+ public:
+  // Opens the checkpoint if there is one, and completes the config: from the checkpoint where the
+  // user is silent, and by resolving the architecture. Says where each such setting came from.
+  Start(TrainConfig& config, Problems& problems);
+
+  bool is_fresh() const { return !saved_; }
+  bool resumes() const { return resumes_; }
+  const std::string& path() const { return saved_->path; }
+
+  // Needs the vocabulary files only if the run is fresh or updates its vocabulary.
+  TextModel text_model() const;
+
+  // Sets the learner's tensors, and returns the rest of the state.
+  TrainingState restore(Learner& learner) const;
+
+ private:
+  void open();
+  void inherit_settings(Problems& problems);
+  void check_architecture(Problems& problems);
+  void report_changes(Problems& problems) const;
+  Parameters::Reader stored_weights(std::uint64_t seed) const;
+
+  TrainConfig& config_;
+  std::optional<SavedModel> saved_;
+  bool resumes_ = false;
+};
+
+}  // namespace onmt

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "onmt/data/training_stream.h"
+#include "onmt/train/reporter.h"
+#include "onmt/train/start.h"
+
+namespace onmt {
+
+ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary, std::int64_t target_vocabulary);
+
+// The training loop.
+class Trainer {
+ public:
+  // Plans the memory, sets up the model and tries the worst passes. The arguments must outlive it.
+  Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset, const TextModel& text,
+          const ops::Backend& backend, std::int64_t memory_limit);
+
+  // Until a limit is reached. After a signal, it saves and throws Interrupted.
+  void run();
+
+ private:
+  StreamSettings stream_settings() const;
+  std::optional<DataCursor> resumed_cursor(const Dataset& dataset) const;
+  bool is_finished() const;
+  bool take_step();
+  void after_step();
+  void validate_now();
+  bool is_new_best() const;
+  void save();
+
+  const TrainConfig& config_;
+  const Start& start_;
+  const TextModel& text_;
+  RunFiles files_;
+  std::optional<ValidationStream> validation_data_;
+  std::optional<Planner> planner_;
+  std::optional<Learner> learner_;
+  TrainingState state_;
+  std::optional<TrainingStream> stream_;
+  std::optional<Reporter> reporter_;
+  std::optional<Validation> validation_;  // Of the current step.
+  std::int64_t saved_step_ = -1;
+  std::string last_good_;  // The newest checkpoint from before any streak of non-finite updates.
+};
+
+}  // namespace onmt

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "onmt/train/learner.h"
+#include "onmt/train/statistics.h"
+
+namespace onmt {
+
+// The losses and gradients have not been finite for too long.
+class Diverged : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Makes one update from its batches, and advances `state` by one step. An update that runs out of
+// memory is redone in smaller passes; one that is not finite is never applied.
+Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& planner,
+                      std::span<const Batch> batches, TrainingState& state);
+
+}  // namespace onmt

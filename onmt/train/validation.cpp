@@ -1,0 +1,149 @@
+#include "onmt/train/validation.h"
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
+#include "onmt/base/progress.h"
+#include "onmt/device/memory_meter.h"
+#include "onmt/device/transfer.h"
+#include "onmt/metrics/bleu.h"
+#include "onmt/metrics/chrf.h"
+#include "onmt/metrics/ter.h"
+#include "onmt/translate/scheduler.h"
+
+namespace onmt {
+namespace {
+
+std::unique_ptr<Metric> make_metric(Criterion criterion) {
+  if (criterion == Criterion::bleu) return std::make_unique<Bleu>();
+  if (criterion == Criterion::chrf) return std::make_unique<Chrf>();
+  return std::make_unique<Ter>();
+}
+
+// Translates greedily, some hundreds of lines at a time, and feeds the metrics.
+class TextScorer {
+ public:
+  TextScorer(const ValidationOptions& options, Learner& learner, const TextCodec& codec,
+             const Markers& markers, std::int64_t step)
+      : ensemble_{learner.backend(), {&learner.model()}},
+        rules_{{.beam_size = 1}, markers, codec.vocabularies().tgt.size()},
+        codec_(codec) {
+    for (const Criterion criterion : options.text_metrics()) metrics_[criterion] = make_metric(criterion);
+    if (!options.dump_preds.empty()) {
+      dump_.emplace(fmt::format("{}/preds.valid_step_{}.txt", options.dump_preds, step));
+    }
+  }
+
+  void add(ValidationBatch batch) {
+    constexpr std::size_t kLinesAtOnce = 1024;
+    for (Pair& pair : batch.pairs) requests_.push_back({std::move(pair.src)});
+    std::ranges::move(batch.origins, std::back_inserter(origins_));
+    if (requests_.size() >= kLinesAtOnce) translate();
+  }
+
+  std::map<Criterion, double> finish() {
+    translate();
+    if (dump_) dump_->commit();
+    std::map<Criterion, double> scores;
+    for (const auto& [criterion, metric] : metrics_) scores[criterion] = metric->score();
+    return scores;
+  }
+
+ private:
+  void translate() {
+    constexpr std::int64_t kSentencesAtOnce = 128;
+    const auto results = search_all(ensemble_, rules_, requests_, {{BatchType::sents, kSentencesAtOnce}});
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      const std::string translation = codec_.decode(results[index].front().tokens);
+      const auto& [line, source, reference] = origins_[index];
+      for (const auto& [criterion, metric] : metrics_) metric->add(translation, reference);
+      if (!dump_) continue;
+      dump_->write(fmt::format("LINE: {}\nSOURCE: {}\nREF: {}\nPRED: {}\n\n", line, source, reference, translation));
+    }
+    requests_.clear();
+    origins_.clear();
+  }
+
+  Ensemble ensemble_;
+  SearchRules rules_;
+  const TextCodec& codec_;
+  std::map<Criterion, std::unique_ptr<Metric>> metrics_;
+  std::optional<AtomicFile> dump_;
+  std::vector<Request> requests_;
+  std::vector<ValidationBatch::Origin> origins_;
+};
+
+// If memory has been taken from us, a pass is halved until it fits.
+void add_losses(const Learner& learner, std::span<const Pair> pairs, Statistics& statistics) {
+  try {
+    statistics.add_losses(download<double>(learner.evaluate(*learner.backend().kernels, pairs)));
+  } catch (const c10::OutOfMemoryError&) {
+    if (pairs.size() == 1) throw;
+    add_losses(learner, pairs.first(pairs.size() / 2), statistics);
+    add_losses(learner, pairs.subspan(pairs.size() / 2), statistics);
+  }
+}
+
+}  // namespace
+
+double Validation::merit(Criterion criterion) const {
+  if (criterion == Criterion::accuracy) return statistics.accuracy();
+  const double merit = criterion == Criterion::ppl   ? -statistics.ppl()
+                       : criterion == Criterion::ter ? -text_scores.at(criterion)
+                                                     : text_scores.at(criterion);
+  return std::isfinite(merit) ? merit : std::numeric_limits<double>::lowest();
+}
+
+Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
+                    const ValidationStream& stream, const Markers& markers, std::int64_t step) {
+  // Search takes what memory it is allowed, so it is allowed what the plan says.
+  const MemoryPlan& plan = planner.plan();
+  MemoryMeter& meter = memory_meter(learner.backend().device);
+  const std::int64_t slack = plan.allowance - Allowance::of(learner.backend().device).fixed;
+  std::optional<ScopedLimit> limit;
+  std::optional<TextScorer> scorer;
+  if (!config.validation.text_metrics().empty()) {
+    limit.emplace(meter, meter.live() + plan.validation + slack);
+    scorer.emplace(config.validation, learner, stream.codec(), markers, step);
+  }
+
+  Validation validation;
+  Progress progress("Validating", "pairs", stream.size());
+  learner.with_final_weights([&] {
+    stream.for_each([&](ValidationBatch batch) {
+      validation.statistics.count(batch.pairs);
+      for (const Pass& pass : planner.validation().cut(batch.pairs)) {
+        add_losses(learner, pass.pairs, validation.statistics);
+      }
+      progress.advance(std::ssize(batch.pairs));
+      if (scorer) scorer->add(std::move(batch));
+    });
+    if (scorer) validation.text_scores = scorer->finish();
+  });
+  return validation;
+}
+
+void update_patience(const ValidationOptions& options, const Validation& validation, TrainingState& state) {
+  bool all_better = true;
+  bool all_worse = true;
+  for (const Criterion criterion : options.early_stopping_criteria) {
+    const auto best = state.best_scores.find(criterion_name(criterion));
+    const bool is_first = best == state.best_scores.end();
+    all_better &= is_first || validation.merit(criterion) > best->second;
+    all_worse &= !is_first && validation.merit(criterion) < best->second;
+  }
+  if (!all_better) {
+    ++(all_worse ? state.worse_validations : state.stalled_validations);
+    return;
+  }
+  for (const Criterion criterion : options.early_stopping_criteria) {
+    state.best_scores[criterion_name(criterion)] = validation.merit(criterion);
+  }
+  state.worse_validations = state.stalled_validations = 0;
+}
+
+bool is_out_of_patience(const ValidationOptions& options, const TrainingState& state) {
+  return options.early_stopping > 0 &&
+         std::max(state.worse_validations, state.stalled_validations) >= options.early_stopping;
+}
+
+}  // namespace onmt

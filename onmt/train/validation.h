@@ -1,0 +1,26 @@
+#pragma once
+
+#include "onmt/data/validation_stream.h"
+#include "onmt/train/planning.h"
+#include "onmt/train/statistics.h"
+
+namespace onmt {
+
+struct Validation {
+  Statistics statistics;
+  std::map<Criterion, double> text_scores;
+
+  // Signed so that higher is better.
+  double merit(Criterion criterion) const;
+};
+
+// Streams the validation corpus through the model, within the plan's memory.
+Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
+                    const ValidationStream& stream, const Markers& markers, std::int64_t step);
+
+// OpenNMT-py's two counters: of validations where every criterion got worse, and where not all
+// improved. Both return to 0 when all improve.
+void update_patience(const ValidationOptions& options, const Validation& validation, TrainingState& state);
+bool is_out_of_patience(const ValidationOptions& options, const TrainingState& state);
+
+}  // namespace onmt

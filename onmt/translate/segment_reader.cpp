@@ -1,0 +1,110 @@
+#include "onmt/translate/segment_reader.h"
+
+#include "onmt/base/log.h"
+#include "onmt/base/utf8.h"
+
+namespace onmt {
+namespace {
+
+// Enough to sort by length with effect.
+constexpr std::size_t kWindowLines = 4096;
+constexpr std::size_t kWindowTokens = 256 << 10;
+
+constexpr const char* kUnknownCauses =
+    "The text may be in another language, tokenised twice or not at all, or cut by the wrong subword model";
+
+std::int64_t lines_in_all(LineReader& reader) {
+  while (reader.next()) {
+  }
+  return reader.location().line;
+}
+
+}  // namespace
+
+SegmentReader::SegmentReader(const OutputOptions& options, const Engine& engine)
+    : options_(options), engine_(engine), source_(options.src) {
+  if (!options.tgt.empty()) reference_.emplace(options.tgt);
+}
+
+std::optional<std::int64_t> SegmentReader::count_lines() const {
+  if (options_.src == "-" || !source_.plain()) return std::nullopt;
+  LineReader again(options_.src);
+  return lines_in_all(again);
+}
+
+std::string SegmentReader::clean_text(const Line& line, const LineReader& reader) const {
+  if (line.cut) log::warning("{}: the line is over 1 MiB; only its start is read", reader.location().str());
+  if (line.valid_utf8) return std::string(line.text);
+  log::warning("{}: the line is not valid UTF-8; the bad bytes are read as U+FFFD", reader.location().str());
+  return repair_utf8(line.text);
+}
+
+Encoded SegmentReader::bounded(Encoded encoded, const LineReader& reader) const {
+  const std::int64_t longest = engine_.longest_input();
+  if (std::ssize(encoded.ids) <= longest) return encoded;
+  log::warning("{}: the line has {} tokens; only the first {} are read (see -src_seq_length_trunc)",
+               reader.location().str(), encoded.ids.size(), longest);
+  return {{encoded.tokens.begin(), encoded.tokens.begin() + longest}, {encoded.ids.begin(), encoded.ids.begin() + longest}};
+}
+
+void SegmentReader::refuse_unequal_sides() {
+  throw InputError(fmt::format("{} has {} lines, but {} has {}", source_.name(), lines_in_all(source_),
+                               reference_->name(), lines_in_all(*reference_)));
+}
+
+void SegmentReader::read_reference(Segment& segment) {
+  const TextCodec& codec = engine_.codec();
+  if (!reference_) {
+    if (options_.tgt_file_prefix) segment.prefix = codec.encode_target_start("").ids;
+    return;
+  }
+  const std::optional<Line> line = reference_->next();
+  if (!line) refuse_unequal_sides();
+  const std::string text = clean_text(*line, *reference_);
+  if (options_.tgt_file_prefix) {
+    segment.prefix = bounded(codec.encode_target_start(text), *reference_).ids;
+  } else {
+    segment.reference = bounded(codec.encode_target(text), *reference_);
+  }
+}
+
+std::vector<Segment> SegmentReader::next_window() {
+  std::vector<Segment> window;
+  for (std::size_t tokens = 0; window.size() < kWindowLines && tokens < kWindowTokens;) {
+    if (!window.empty() && !source_.ready()) break;
+    const std::optional<Line> line = source_.next();
+    if (!line) {
+      if (reference_ && reference_->next()) refuse_unequal_sides();
+      break;
+    }
+    Segment& segment = window.emplace_back(
+        Segment{line->number, bounded(engine_.codec().encode_source(clean_text(*line, source_)), source_)});
+    read_reference(segment);
+    tokens += segment.source.ids.size() + segment.reference.ids.size() + segment.prefix.size();
+  }
+  count_unknown(window);
+  return window;
+}
+
+// Only the start can stop the job: later on, an error would throw finished work away.
+void SegmentReader::count_unknown(const std::vector<Segment>& window) {
+  constexpr std::int64_t kLinesToJudge = 100;
+  const bool is_start = tokens_ == 0;
+  std::int64_t mostly_unknown = 0;
+  for (const Segment& segment : window) {
+    const std::int64_t unknown = std::ranges::count(segment.source.ids, engine_.codec().vocabularies().src.unknown());
+    tokens_ += std::ssize(segment.source.ids);
+    unknown_ += unknown;
+    if (2 * unknown > std::ssize(segment.source.ids)) ++mostly_unknown;
+  }
+  if (is_start && std::ssize(window) >= kLinesToJudge && 10 * mostly_unknown > 9 * std::ssize(window)) {
+    throw InputError({name()}, fmt::format("{}% of its tokens are unknown to the model. {}", 100 * unknown_ / tokens_, kUnknownCauses));
+  }
+}
+
+void SegmentReader::warn_of_unknown_tokens() const {
+  if (10 * unknown_ <= tokens_) return;
+  log::warning("{}: {}% of its tokens are unknown to the model. {}", name(), 100 * unknown_ / tokens_, kUnknownCauses);
+}
+
+}  // namespace onmt

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "onmt/base/line_reader.h"
+#include "onmt/translate/engine.h"
+
+namespace onmt {
+
+// One input line, and all that is found out about it.
+struct Segment {
+  std::int64_t line = 0;
+  Encoded source;  // Empty for a blank line.
+  Encoded reference;
+  TokenIds prefix;
+
+  std::vector<Hypothesis> hypotheses;
+  std::vector<std::vector<int>> alignments;  // One for each hypothesis.
+  std::optional<double> reference_score;
+
+  bool is_blank() const { return source.ids.empty(); }
+};
+
+// Reads and tokenises the input, a bounded window at a time. Every line gives one segment.
+class SegmentReader {
+ public:
+  SegmentReader(const OutputOptions& options, const Engine& engine);
+
+  // Empty at the end. It returns early when a pipe has no more for now.
+  std::vector<Segment> next_window();
+
+  // Unknown for a pipe.
+  std::optional<std::int64_t> count_lines() const;
+
+  const std::string& name() const { return source_.name(); }
+  void warn_of_unknown_tokens() const;
+
+ private:
+  std::string clean_text(const Line& line, const LineReader& reader) const;
+  Encoded bounded(Encoded encoded, const LineReader& reader) const;
+  void read_reference(Segment& segment);
+  [[noreturn]] void refuse_unequal_sides();
+  void count_unknown(const std::vector<Segment>& window);
+
+  const OutputOptions& options_;
+  const Engine& engine_;
+  LineReader source_;
+  std::optional<LineReader> reference_;
+  std::int64_t tokens_ = 0;
+  std::int64_t unknown_ = 0;
+};
+
+}  // namespace onmt
