@@ -37,7 +37,7 @@ class SymbolList {
 
   void merge(int left) {
     const int right = links_[left].next;
-    symbols_[left] = {symbols_[left].data(), pair_bytes(left)};
+    symbols_[left] = {symbols_[left].begin(), symbols_[right].end()};
     symbols_[right] = {};
     links_[left].next = links_[right].next;
     if (links_[left].next < size()) links_[links_[left].next].previous = left;

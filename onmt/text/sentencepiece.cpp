@@ -143,7 +143,8 @@ std::vector<std::string_view> SentencePiece::draw_from_lattice(std::string_view 
   const auto list_last_pieces = [&](std::size_t end) {
     starts.clear();
     log_weights.clear();
-    for (std::size_t i = prefixes.size(); i-- > 0 && end - prefixes[i].bytes <= longest_piece_;) {
+    for (auto i = std::ssize(prefixes) - 1; i >= 0; --i) {
+      if (end - prefixes[i].bytes > longest_piece_) break;
       if (const auto found = score(text.substr(prefixes[i].bytes, end - prefixes[i].bytes))) {
         starts.push_back(i);
         log_weights.push_back(prefixes[i].log_weight + sampling.alpha * *found);
