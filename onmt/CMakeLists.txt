@@ -1,26 +1,20 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::xxhash plain::utf8proc Threads::Threads)
-
-onmt_layer(options USES onmt_base yaml-cpp::yaml-cpp)
+onmt_layer(options USES base_layer yaml-cpp::yaml-cpp)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
-
-onmt_layer(text USES onmt_options sentencepiece sentencepiece_train)
-
-onmt_layer(data USES onmt_text nlohmann_json::nlohmann_json)
-
-onmt_layer(metrics USES onmt_base nlohmann_json::nlohmann_json)
-
-onmt_layer(formats USES onmt_base nlohmann_json::nlohmann_json)
-
-onmt_layer(device TORCH USES onmt_options)
-onmt_layer(ops TORCH USES onmt_device hwy::hwy)
-onmt_layer(model TORCH USES onmt_ops onmt_data)
-onmt_layer(memory TORCH USES onmt_model)
-onmt_layer(checkpoint TORCH USES onmt_memory onmt_formats)
-onmt_layer(interop TORCH USES onmt_checkpoint)
-onmt_layer(translate TORCH USES onmt_interop)
-onmt_layer(train TORCH USES onmt_translate onmt_metrics)
-onmt_layer(commands TORCH USES onmt_train)
+onmt_layer(text USES options_layer sentencepiece sentencepiece_train)
+onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
+onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
+onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
+onmt_layer(device TORCH USES options_layer)
+onmt_layer(ops TORCH USES device_layer hwy::hwy)
+onmt_layer(model TORCH USES ops_layer data_layer)
+onmt_layer(memory TORCH USES model_layer)
+onmt_layer(checkpoint TORCH USES memory_layer formats_layer)
+onmt_layer(interop TORCH USES checkpoint_layer)
+onmt_layer(translate TORCH USES interop_layer)
+onmt_layer(train TORCH USES translate_layer metrics_layer)
+onmt_layer(commands TORCH USES train_layer)
 
 if(LibTorch_HAS_CUDA)
   set_source_files_properties(device/cuda.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)

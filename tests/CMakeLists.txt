@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
 add_library(test_support STATIC support/files.cpp)
-target_link_libraries(test_support PUBLIC onmt_base GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC base_layer GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_support PRIVATE ONMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # onmt_tests(<folder> [TORCH] [USES <targets>...]) makes tests/<folder> the program <folder>_test.
@@ -22,8 +22,8 @@ function(onmt_tests name)
 endfunction()
 
 foreach(layer base options text data metrics formats)
-  onmt_tests(${layer} USES onmt_${layer})
+  onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 
 add_executable(data_bench bench/data_bench.cpp)
-target_link_libraries(data_bench PRIVATE onmt_data)
+target_link_libraries(data_bench PRIVATE data_layer)

@@ -23,9 +23,10 @@ void require_readable_version(const SafetensorsFile& file, const std::string& pa
     throw InputError({path}, "this safetensors file is not an onmt checkpoint");
   }
   if (version > kCheckpointVersion) {
-    throw InputError({path}, fmt::format("it has format version {}, and this release reads up to {}; "
-                                         "use a newer onmt",
-                                         version, kCheckpointVersion));
+    throw InputError({path},
+                     fmt::format("it has format version {}, and this release reads up to {}; "
+                                 "use a newer onmt",
+                                 version, kCheckpointVersion));
   }
 }
 
@@ -45,7 +46,8 @@ void write_checkpoint(const std::string& path, const CheckpointContents& content
     declarations.push_back({tensor.name, element_type_of(contents.dtype), tensor.shape});
   }
   for (const auto& [name, bytes] : blobs) {
-    declarations.push_back({std::string(kTextPrefix) + name, ElementType::uint8, {std::ssize(bytes)}});
+    declarations.push_back(
+        {std::string(kTextPrefix) + name, ElementType::uint8, {std::ssize(bytes)}});
   }
 
   constexpr std::int64_t kPieceElements = 4 << 20;
@@ -77,7 +79,8 @@ SavedModel read_checkpoint(const std::string& path) {
     const Metadata& metadata = file->metadata();
     SavedModel saved{path, nlohmann::json::parse(metadata.at(kOptionsKey)).get<OptionValues>(),
                      TextModel::from_blobs(blobs), std::move(tensors)};
-    if (metadata.contains(kStateKey)) saved.state = TrainingState::from_json(metadata.at(kStateKey));
+    if (metadata.contains(kStateKey))
+      saved.state = TrainingState::from_json(metadata.at(kStateKey));
     saved.release = [file](std::string_view bytes) { file->file().release(bytes); };
     return saved;
   } catch (const std::exception& error) {

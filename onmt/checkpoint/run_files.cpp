@@ -35,7 +35,8 @@ std::vector<std::int64_t> RunFiles::steps() const {
 }
 
 bool RunFiles::owns(const std::string& path) const {
-  return std::ranges::any_of(steps(), [&](std::int64_t step) { return same_file(path, checkpoint(step)); });
+  return std::ranges::any_of(steps(),
+                             [&](std::int64_t step) { return same_file(path, checkpoint(step)); });
 }
 
 std::optional<SavedModel> RunFiles::newest_whole() const {
@@ -45,7 +46,8 @@ std::optional<SavedModel> RunFiles::newest_whole() const {
       return read_checkpoint(checkpoint(*step));
     } catch (const InputError& error) {
       if (std::next(step) == all.rend()) {
-        throw InputError(fmt::format("{}. The run has no earlier checkpoint to fall back on", error.what()));
+        throw InputError(
+            fmt::format("{}. The run has no earlier checkpoint to fall back on", error.what()));
       }
       log::warning("{}. Trying the checkpoint before it", error.what());
     }
@@ -56,9 +58,10 @@ std::optional<SavedModel> RunFiles::newest_whole() const {
 SavedModel RunFiles::best() const {
   std::optional<SavedModel> newest = newest_whole();
   if (!newest) {
-    throw InputError(fmt::format("there is no checkpoint {}_step_N.safetensors; train first, or name "
-                                 "a model with -model",
-                                 prefix_));
+    throw InputError(
+        fmt::format("there is no checkpoint {}_step_N.safetensors; train first, or name "
+                    "a model with -model",
+                    prefix_));
   }
   const std::string best = checkpoint(newest->state ? newest->state->best_step : 0);
   return best != newest->path && fs::exists(best) ? read_checkpoint(best) : *std::move(newest);

@@ -42,7 +42,8 @@ void SavedModel::read(const std::string& name, const Tensor& into) const {
 
   // Piece by piece, so that the file never counts as resident beside its copy.
   constexpr std::int64_t kPieceElements = 1 << 20;
-  const std::int64_t piece_rows = std::max<std::int64_t>(kPieceElements * shape[0] / into.numel(), 1);
+  const std::int64_t piece_rows =
+      std::max<std::int64_t>(kPieceElements * shape[0] / into.numel(), 1);
   std::int64_t row = 0;
   for (const TensorView& block : blocks) {
     const Tensor stored = at::from_blob(const_cast<char*>(block.bytes.data()), block.shape,
@@ -61,8 +62,8 @@ Parameters::Reader SavedModel::reader(const char* slot) const {
   };
 }
 
-std::unique_ptr<Transformer> load_for_inference(const SavedModel& saved, const ops::Backend& backend,
-                                                bool int8) {
+std::unique_ptr<Transformer> load_for_inference(const SavedModel& saved,
+                                                const ops::Backend& backend, bool int8) {
   auto model = std::make_unique<Transformer>(saved.spec());
   model->parameters().load_for_inference(backend, int8, saved.reader(slot::kWeights));
   return model;

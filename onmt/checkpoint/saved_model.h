@@ -49,7 +49,7 @@ struct SavedModel {
 };
 
 // The model, ready to translate.
-std::unique_ptr<Transformer> load_for_inference(const SavedModel& saved, const ops::Backend& backend,
-                                                bool int8 = false);
+std::unique_ptr<Transformer> load_for_inference(const SavedModel& saved,
+                                                const ops::Backend& backend, bool int8 = false);
 
 }  // namespace onmt

@@ -10,8 +10,8 @@ namespace onmt {
 struct TrainingState {
   std::int64_t step = 0;
   std::int64_t optimizer_steps = 0;  // Fewer, after skipped updates or a reset.
-  std::int64_t seed = -1;  // Negative if unknown.
-  std::string data_cursor;  // Empty if unknown.
+  std::int64_t seed = -1;            // Negative if unknown.
+  std::string data_cursor;           // Empty if unknown.
 
   double loss_scale = 65536;
   std::int64_t steps_at_this_scale = 0;

@@ -22,7 +22,8 @@ void require_same_model(const SavedModel& first, const SavedModel& other) {
   const OptionValues theirs = architecture_of(other);
   for (const auto& [key, value] : architecture_of(first)) {
     if (theirs.at(key) == value) continue;
-    throw InputError({other.path}, fmt::format("its {} is {}, but {} in {}", key, theirs.at(key), value, first.path));
+    throw InputError({other.path}, fmt::format("its {} is {}, but {} in {}", key, theirs.at(key),
+                                               value, first.path));
   }
 }
 
@@ -46,8 +47,8 @@ void average_models_command(Arguments arguments) {
   options("models", paths, "The checkpoints to average.");
   options("output", output, "The model to write.");
   options("fp32", fp32, "Store the mean in fp32; false stores it in fp16.");
-  if (!read_flags("onmt_average_models", "Writes the mean of several checkpoints' weights.", options, arguments,
-                  {"models", "output"})) {
+  if (!read_flags("onmt_average_models", "Writes the mean of several checkpoints' weights.",
+                  options, arguments, {"models", "output"})) {
     return;
   }
 
@@ -59,10 +60,11 @@ void average_models_command(Arguments arguments) {
   }
   const SavedModel& first = models.front();
   const Transformer model(first.spec());
-  CheckpointContents contents{.options = first.options, .text = first.text, .dtype = fp32 ? at::kFloat : at::kHalf};
+  CheckpointContents contents{
+      .options = first.options, .text = first.text, .dtype = fp32 ? at::kFloat : at::kHalf};
   for (const Parameter& parameter : model.parameters().all()) {
-    contents.tensors.push_back(
-        {slot::name(slot::kWeights, parameter.name), parameter.shape, [&] { return mean_of(models, parameter); }});
+    contents.tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape,
+                                [&] { return mean_of(models, parameter); }});
   }
   write_checkpoint(output, contents);
   log::info("Wrote the mean of {} models to {}", models.size(), output);

@@ -5,8 +5,9 @@ namespace onmt {
 
 void build_vocab_command(Arguments arguments) {
   Config config;
-  auto loaded = config.load(Program::build_vocab,
-                            "Counts the tokens of the training corpora, and can learn subwords first.", arguments);
+  auto loaded = config.load(
+      Program::build_vocab,
+      "Counts the tokens of the training corpora, and can learn subwords first.", arguments);
   if (!loaded) return;
   if (!config.vocabulary_log_file.empty()) log::copy_to(config.vocabulary_log_file);
   config.vocabulary_data.check(loaded->problems);

@@ -12,15 +12,17 @@ Config::Config() {
   build_vocab("log_file", vocabulary_log_file, "Also append the log to this file.").incidental();
 }
 
-std::optional<LoadedConfig> Config::load(Program program, std::string_view summary, Arguments arguments) {
-  LoadedConfig loaded = load_config(program, summary, {build_vocab, train.options, translate.options}, arguments);
+std::optional<LoadedConfig> Config::load(Program program, std::string_view summary,
+                                         Arguments arguments) {
+  LoadedConfig loaded =
+      load_config(program, summary, {build_vocab, train.options, translate.options}, arguments);
   if (!loaded.reply) return loaded;
   write_file("-", *loaded.reply);
   return std::nullopt;
 }
 
-bool read_flags(std::string_view program, std::string_view summary, OptionSet& options, Arguments arguments,
-                std::initializer_list<const char*> required) {
+bool read_flags(std::string_view program, std::string_view summary, OptionSet& options,
+                Arguments arguments, std::initializer_list<const char*> required) {
   LoadedConfig loaded = load_flags(program, summary, options, arguments);
   if (loaded.reply) {
     write_file("-", *loaded.reply);

@@ -25,8 +25,8 @@ struct Config {
 };
 
 // For a program that takes flags only. False if the user only asked a question.
-bool read_flags(std::string_view program, std::string_view summary, OptionSet& options, Arguments arguments,
-                std::initializer_list<const char*> required);
+bool read_flags(std::string_view program, std::string_view summary, OptionSet& options,
+                Arguments arguments, std::initializer_list<const char*> required);
 
 // Throws InputError if writing `output` would destroy one of the inputs.
 void require_distinct(const std::string& output, std::span<const std::string> inputs);

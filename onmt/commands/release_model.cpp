@@ -13,13 +13,16 @@ enum class Format { onmt, pytorch, ctranslate2 };
 
 void write_weights_only(SavedModel& saved, const std::string& output, Quantization quantization) {
   if (quantization == Quantization::int8 || quantization == Quantization::int8_float16) {
-    throw InputError("our own format is quantised as it is loaded, by -precision int8; --quantization int8 is for "
-                     "--format ctranslate2");
+    throw InputError(
+        "our own format is quantised as it is loaded, by -precision int8; --quantization int8 is "
+        "for "
+        "--format ctranslate2");
   }
   saved.options.erase("data");  // Paths on the trainer's machine are nobody else's business.
   const Transformer model(saved.spec());
   CheckpointContents contents{.options = saved.options, .text = saved.text};
-  if (quantization != Quantization::none) contents.dtype = quantization == Quantization::float16 ? at::kHalf : at::kBFloat16;
+  if (quantization != Quantization::none)
+    contents.dtype = quantization == Quantization::float16 ? at::kHalf : at::kBFloat16;
   for (const Parameter& parameter : model.parameters().all()) {
     contents.tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape, [&] {
                                   Tensor value = at::empty(parameter.shape);
@@ -42,7 +45,9 @@ void release_model_command(Arguments arguments) {
   options("model", path, "The checkpoint to release, ours or OpenNMT-py's.");
   options("output", output, "The file to write, or for CTranslate2 the folder.");
   options("format", format,
-          one_of<Format>({{"onmt", Format::onmt}, {"pytorch", Format::pytorch}, {"ctranslate2", Format::ctranslate2}}),
+          one_of<Format>({{"onmt", Format::onmt},
+                          {"pytorch", Format::pytorch},
+                          {"ctranslate2", Format::ctranslate2}}),
           "pytorch, as in OpenNMT-py's scripts, also writes our format.");
   options("quantization", quantization,
           one_of<Quantization>({{"float32", Quantization::none},
@@ -52,7 +57,8 @@ void release_model_command(Arguments arguments) {
                                 {"int8_float16", Quantization::int8_float16}}),
           "How the weights are stored.");
   transform.describe(options);
-  if (!read_flags("onmt_release_model", "Writes a model without its training state, for us or for CTranslate2.", options,
+  if (!read_flags("onmt_release_model",
+                  "Writes a model without its training state, for us or for CTranslate2.", options,
                   arguments, {"model", "output"})) {
     return;
   }
@@ -65,7 +71,8 @@ void release_model_command(Arguments arguments) {
   } else {
     write_weights_only(saved, output, quantization);
   }
-  if (format == Format::pytorch) log::info("The result is in our own format, which OpenNMT-py does not read");
+  if (format == Format::pytorch)
+    log::info("The result is in our own format, which OpenNMT-py does not read");
   log::info("Wrote {}", output);
 }
 

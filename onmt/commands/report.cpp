@@ -9,12 +9,14 @@ void report_command(Arguments arguments) {
   std::vector<std::string> runs;
   std::string output = "report.html";
   OptionSet options;
-  options("runs", runs, "Metrics files, save_model prefixes or folders; they may come first, without -runs.");
+  options("runs", runs,
+          "Metrics files, save_model prefixes or folders; they may come first, without -runs.");
   options("output", output, "The page to write; - is standard output.");
 
   std::vector<std::string> flags(arguments.begin(), arguments.end());
   if (!flags.empty() && !flags.front().starts_with('-')) flags.insert(flags.begin(), "-runs");
-  if (!read_flags("onmt_report", "Compares training runs on one self-contained HTML page.", options, flags, {"runs"})) {
+  if (!read_flags("onmt_report", "Compares training runs on one self-contained HTML page.", options,
+                  flags, {"runs"})) {
     return;
   }
   require_distinct(output, runs);

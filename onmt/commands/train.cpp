@@ -29,8 +29,9 @@ Sided<std::int64_t> planned_vocabularies(const TrainConfig& config, const Start&
     const int multiple = options.vocab_size_multiple;
     return (options.file(side).size + multiple - 1LL) / multiple * multiple;
   };
-  log::info("There are no vocabulary files yet, so the plan assumes their limits: {} and {} entries",
-            largest(Side::src), largest(Side::tgt));
+  log::info(
+      "There are no vocabulary files yet, so the plan assumes their limits: {} and {} entries",
+      largest(Side::src), largest(Side::tgt));
   return {largest(Side::src), largest(Side::tgt)};
 }
 
@@ -39,11 +40,12 @@ void print_plan(const TrainConfig& config, const Start& start) {
   const at::Device device = wanted_device(config);
   const at::ScalarType dtype = config.update.model_dtype;
   const bool present = is_present(device);
-  const std::int64_t limit = present ? open_device(device, dtype, config.device)
-                                     : config.device.memory_limit.value_or(ByteSize{kUnlimited}).bytes;
+  const std::int64_t limit = present
+                                 ? open_device(device, dtype, config.device)
+                                 : config.device.memory_limit.value_or(ByteSize{kUnlimited}).bytes;
   const auto [source, target] = planned_vocabularies(config, start);
-  const Planner planner(config, model_spec(config, source, target), ops::make_backend(device, dtype, present), limit,
-                        std::nullopt);
+  const Planner planner(config, model_spec(config, source, target),
+                        ops::make_backend(device, dtype, present), limit, std::nullopt);
   write_file("-", fmt::format("{}\n", fmt::join(planner.plan().lines(), "\n")));
 }
 
@@ -54,7 +56,8 @@ void make_room(const RunFiles& files, const TrainConfig& config, const Start& st
   if (start.resumes() || steps.empty()) return;
   if (!config.build.overwrite) {
     throw InputError({files.checkpoint(steps.back())},
-                     "an earlier run has this save_model. Continue it with -resume, choose another save_model, or "
+                     "an earlier run has this save_model. Continue it with -resume, choose another "
+                     "save_model, or "
                      "have its files moved aside with -overwrite");
   }
   log::warning("An earlier run had this save_model; its files are now in {}", files.move_aside());
@@ -64,7 +67,8 @@ void make_room(const RunFiles& files, const TrainConfig& config, const Start& st
 
 void train_command(Arguments arguments) {
   Config all;
-  auto loaded = all.load(Program::train, "Trains a translation model from one YAML file.", arguments);
+  auto loaded =
+      all.load(Program::train, "Trains a translation model from one YAML file.", arguments);
   if (!loaded) return;
   TrainConfig& config = all.train;
   Problems& problems = loaded->problems;
@@ -78,8 +82,9 @@ void train_command(Arguments arguments) {
   const at::Device device = wanted_device(config);
   const std::int64_t limit = open_device(device, config.update.model_dtype, config.device);
   if (config.update.world_size > 1) {
-    log::info("One process does the work of all {} ranks, so each update is as large as the config says",
-              config.update.world_size);
+    log::info(
+        "One process does the work of all {} ranks, so each update is as large as the config says",
+        config.update.world_size);
   }
   const RunFiles files(config.run.save_model);
   require_writable_folder(files.folder());
@@ -88,14 +93,16 @@ void train_command(Arguments arguments) {
   if (!only_samples) make_room(files, config, start);
 
   const Dataset dataset(config.data, /*alignments=*/config.alignment.lambda_align > 0);
-  if (start.is_fresh() || (config.run.update_vocab && !start.resumes())) build_missing_vocabulary(dataset, config.build);
+  if (start.is_fresh() || (config.run.update_vocab && !start.resumes()))
+    build_missing_vocabulary(dataset, config.build);
   const TextModel text = start.text_model();
   if (only_samples) {
     dump_samples(dataset, text, config.build);
     return log::info("n_sample is set, so that is all; remove it to train");
   }
   check_data(dataset, text);
-  Trainer(config, start, dataset, text, ops::make_backend(device, config.update.model_dtype), limit).run();
+  Trainer(config, start, dataset, text, ops::make_backend(device, config.update.model_dtype), limit)
+      .run();
 }
 
 }  // namespace onmt

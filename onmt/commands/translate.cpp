@@ -23,7 +23,8 @@ void protect_inputs(const TranslateConfig& config, const std::string& config_pat
 
 void translate_command(Arguments arguments) {
   Config all;
-  auto loaded = all.load(Program::translate, "Translates or scores text, one line at a time.", arguments);
+  auto loaded =
+      all.load(Program::translate, "Translates or scores text, one line at a time.", arguments);
   if (!loaded) return;
   TranslateConfig& config = all.translate;
   config.check(loaded->problems);

@@ -25,9 +25,11 @@ std::optional<std::int64_t> system_number(const char* path, std::string_view lab
 
 std::int64_t free_host_memory() {
   std::int64_t free = kUnlimited;
-  if (const auto kilobytes = system_number("/proc/meminfo", "MemAvailable:")) free = *kilobytes << 10;
+  if (const auto kilobytes = system_number("/proc/meminfo", "MemAvailable:"))
+    free = *kilobytes << 10;
   if (const auto container = system_number("/sys/fs/cgroup/memory.max")) {
-    free = std::min(free, *container - system_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0));
+    free = std::min(free,
+                    *container - system_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0));
   }
   return free;
 }
@@ -66,7 +68,8 @@ std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype) {
 void DeviceOptions::describe(OptionSet& option) {
   option.section("Device");
   option("device", device, "cpu, cuda, cuda:N or auto; overrides gpu_ranks and gpu.").incidental();
-  option("threads", threads, at_least(1), "CPU threads; by default the cores allowed.").incidental();
+  option("threads", threads, at_least(1), "CPU threads; by default the cores allowed.")
+      .incidental();
   option("memory_limit", memory_limit, above(0),
          "Cap on tensor memory, as in 22GB or 8GiB; by default what is free, less headroom.");
 }
@@ -96,7 +99,8 @@ std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const Device
   const std::int64_t by_default = device.is_cuda() ? free : free / 10 * 9;
   const std::int64_t limit = options.memory_limit ? options.memory_limit->bytes : by_default;
   if (limit > free) {
-    log::warning("memory_limit is {}, but only {} is free", format_bytes(limit), format_bytes(free));
+    log::warning("memory_limit is {}, but only {} is free", format_bytes(limit),
+                 format_bytes(free));
   }
   memory_meter(device).set_limit(std::max<std::int64_t>(limit - Allowance::of(device).fixed, 0));
   return limit;

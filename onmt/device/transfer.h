@@ -21,7 +21,7 @@ at::Tensor upload(const std::vector<T>& values, at::Device device) {
 template <class T>
 std::vector<T> download(const at::Tensor& tensor) {
   const at::Tensor host = tensor.to(at::kCPU, c10::CppTypeToScalarType<T>::value).contiguous();
-  const T* values = host.template const_data_ptr<T>();
+  const T* values = host.template data_ptr<T>();
   return {values, values + host.numel()};
 }
 

@@ -42,7 +42,8 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 void refuse_what_it_lacks(const ModelOptions& model, const std::string& path) {
   const RelativeScheme scheme = model.relative_scheme();
   const auto refuse = [&](bool applies, const char* what) {
-    if (applies) throw InputError({path}, fmt::format("CTranslate2 cannot run a model with {}", what));
+    if (applies)
+      throw InputError({path}, fmt::format("CTranslate2 cannot run a model with {}", what));
   };
   refuse(scheme == RelativeScheme::alibi, "ALiBi in the encoder");
   refuse(scheme == RelativeScheme::t5, "a T5 bias of its own in each layer");
@@ -68,7 +69,8 @@ class Exporter {
   const ModelOptions& options() const { return model_.spec().options; }
 
   void add(const std::string& name, const Tensor& tensor) {
-    writer_.add(name, element_type_of(tensor.scalar_type()), tensor.sizes().vec(), bytes_of(tensor));
+    writer_.add(name, element_type_of(tensor.scalar_type()), tensor.sizes().vec(),
+                bytes_of(tensor));
   }
 
   void add_floats(const std::string& name, const Tensor& tensor, bool quantizable) {
@@ -90,14 +92,16 @@ class Exporter {
     saved_.read(slot::name(slot::kWeights, parameter.name), value);
     const std::string name = replaced(rename(parameter.name, kDictionary).front(), ".", "/");
     const bool quantizable = parameter.multiplied || parameter.indexed;
-    if (is_gated(options().pos_ffn_activation_fn) && name.find("ffn/linear_0") != std::string::npos) {
+    if (is_gated(options().pos_ffn_activation_fn) &&
+        name.find("ffn/linear_0") != std::string::npos) {
       const std::vector<Tensor> halves = value.chunk(2);
       add_floats(name, halves[0], quantizable);
       add_floats(replaced(name, "linear_0", "linear_0_noact"), halves[1], quantizable);
       return;
     }
     add_floats(name, value, quantizable);
-    if (name.ends_with("position_keys")) writer_.add_alias(replaced(name, "_keys", "_values"), name);
+    if (name.ends_with("position_keys"))
+      writer_.add_alias(replaced(name, "_keys", "_values"), name);
   }
 
   void add_tied_tables() {
@@ -147,7 +151,8 @@ class Exporter {
                  /*quantizable=*/false);
     }
     if (model.relative_scheme() != RelativeScheme::rotary) return;
-    for (int layer = 0; layer < (stack == "encoder" ? model.enc_layers : model.dec_layers); ++layer) {
+    for (int layer = 0; layer < (stack == "encoder" ? model.enc_layers : model.dec_layers);
+         ++layer) {
       const std::string attention = fmt::format("/layer_{}/self_attention/", layer);
       flag(attention + "rotary_interleave", model.rotary_interleave);
       writer_.add_scalar(stack + attention + "rotary_dim", std::int32_t{model.rotary_dim});
@@ -171,16 +176,19 @@ void write_text_model(const TextModel& text, const std::filesystem::path& folder
   if (!shared) std::filesystem::remove(folder / "shared_vocabulary.json");
   for (const Side side : kSides) {
     const std::string name = side == Side::src ? "source" : "target";
-    write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"), text.vocabularies[side].tokens());
+    write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"),
+               text.vocabularies[side].tokens());
     const SubwordSpec& subwords = text.subwords[side];
     const bool merges = text.steps.has(TransformKind::bpe) || subwords.type == SubwordType::bpe;
-    if (!subwords.model.empty()) write_file(folder / (name + (merges ? ".bpe" : ".spm")), subwords.model);
+    if (!subwords.model.empty())
+      write_file(folder / (name + (merges ? ".bpe" : ".spm")), subwords.model);
   }
 }
 
 }  // namespace
 
-void export_ctranslate2(const SavedModel& saved, const std::string& folder, Quantization quantization) {
+void export_ctranslate2(const SavedModel& saved, const std::string& folder,
+                        Quantization quantization) {
   const ModelOptions options = saved.spec().options;
   refuse_what_it_lacks(options, saved.path);
   write_text_model(saved.text, folder);

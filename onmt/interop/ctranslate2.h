@@ -8,6 +8,7 @@ enum class Quantization { none, float16, bfloat16, int8, int8_float16 };
 
 // Writes a CTranslate2 model directory, with the subword models beside it. Throws InputError for an
 // architecture that CTranslate2 would compute differently.
-void export_ctranslate2(const SavedModel& saved, const std::string& folder, Quantization quantization);
+void export_ctranslate2(const SavedModel& saved, const std::string& folder,
+                        Quantization quantization);
 
 }  // namespace onmt

@@ -36,20 +36,22 @@ std::vector<Renaming> dictionary(const ModelOptions& options) {
 std::vector<std::string> their_names(const Parameter& parameter, const ModelOptions& options) {
   std::vector<std::string> names = rename(parameter.name, dictionary(options));
   // The encoder has one norm outside its feed-forward block, and does not number it.
-  if (parameter.name.starts_with("encoder")) replace_all(names.front(), "layer_norm_1", "layer_norm");
+  if (parameter.name.starts_with("encoder"))
+    replace_all(names.front(), "layer_norm_1", "layer_norm");
   return names;
 }
 
 void refuse_other_models(const OpenNmtCheckpoint& file, const std::string& path) {
-  for (const char* key : {"encoder_type", "decoder_type", "model_task", "model_type", "copy_attn",
-                          "self_attn_type", "generator_function", "num_experts", "parallel_residual",
-                          "sliding_window"}) {
+  for (const char* key :
+       {"encoder_type", "decoder_type", "model_task", "model_type", "copy_attn", "self_attn_type",
+        "generator_function", "num_experts", "parallel_residual", "sliding_window"}) {
     const auto entry = file.options.find(key);
     if (entry == file.options.end()) continue;
     std::string value = entry->second;
     std::erase(value, '"');
     if (const ForeignKey* rule = find_foreign_key(key); !rule->is_harmless(value)) {
-      throw InputError({path}, fmt::format("the model has {}: {}, but {}", key, value, rule->reason));
+      throw InputError({path},
+                       fmt::format("the model has {}: {}, but {}", key, value, rule->reason));
     }
   }
 }
@@ -58,12 +60,15 @@ void refuse_other_models(const OpenNmtCheckpoint& file, const std::string& path)
 OptionValues read_options(const OpenNmtCheckpoint& file, const std::string& path) {
   const auto shape_of = [&](const std::string& name) {
     const TensorView* tensor = find_tensor(file.tensors, name);
-    if (tensor == nullptr || tensor->shape.size() != 2 || tensor->shape[0] * tensor->shape[1] == 0) {
+    if (tensor == nullptr || tensor->shape.size() != 2 ||
+        tensor->shape[0] * tensor->shape[1] == 0) {
       throw InputError({path}, "this is no Transformer that we know: it has no matrix " + name);
     }
     return tensor->shape;
   };
-  const auto has = [&](const std::string& name) { return find_tensor(file.tensors, name) != nullptr; };
+  const auto has = [&](const std::string& name) {
+    return find_tensor(file.tensors, name) != nullptr;
+  };
   const auto count_layers = [&](const char* stack) {
     int count = 0;
     while (has(fmt::format("{}.{}.feed_forward.w_1.weight", stack, count))) ++count;
@@ -85,7 +90,8 @@ OptionValues read_options(const OpenNmtCheckpoint& file, const std::string& path
   options["add_ffnbias"] = scalar::print(has(first + "feed_forward.w_1.bias"));
   if (options["max_relative_positions"].empty()) options["max_relative_positions"] = "0";
   if (options["max_relative_positions"] == "-1" && !options.contains("rotary_interleave")) {
-    log::warning("{}: it does not say whether its rotary positions are interleaved; assuming not", path);
+    log::warning("{}: it does not say whether its rotary positions are interleaved; assuming not",
+                 path);
   }
   if (file.before_version_3) options["adam_eps"] = "1e-9";
   if (options["optim"] != "\"sgd\"" && options["optim"] != "\"adamw\"") options["optim"] = "adam";
@@ -139,7 +145,8 @@ SavedModel import_opennmt(const std::string& path) {
   saved.release = [file](std::string_view bytes) {
     for (const MappedFile& mapped : file->files) {
       const std::string_view whole = mapped.bytes();
-      if (bytes.data() >= whole.data() && bytes.data() < whole.data() + whole.size()) mapped.release(bytes);
+      if (bytes.data() >= whole.data() && bytes.data() < whole.data() + whole.size())
+        mapped.release(bytes);
     }
   };
   const Transformer model(saved.spec());

@@ -9,12 +9,13 @@ namespace onmt {
 
 // One line of a dictionary from our parameter names to another toolkit's.
 struct Renaming {
-  std::string_view ours;                  // Any part of a name.
+  std::string_view ours;                 // Any part of a name.
   std::vector<std::string_view> theirs;  // Several, where we fuse what they store apart.
 };
 
 // Applies each line in turn, wherever it matches.
-inline std::vector<std::string> rename(const std::string& name, std::span<const Renaming> dictionary) {
+inline std::vector<std::string> rename(const std::string& name,
+                                       std::span<const Renaming> dictionary) {
   std::vector<std::string> names{name};
   for (const auto& [ours, theirs] : dictionary) {
     std::vector<std::string> renamed;

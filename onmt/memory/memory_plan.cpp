@@ -22,14 +22,15 @@ std::vector<std::string> MemoryPlan::lines() const {
   if (allowance > 0) row("allowance", allowance, "(CUDA context, workspaces, rounding)");
   row("peak", peak(), limit == kUnlimited ? "" : "of " + format_bytes(limit));
 
-  text.push_back(fmt::format("Largest pass: {} x ({} source + {} target tokens). {}", largest_pass.pairs,
-                             largest_pass.lengths.src, largest_pass.lengths.tgt,
-                             splits_batches ? "Batches that need more are split, with the same result."
-                                            : "Every batch fits in one pass."));
-  text.push_back(fmt::format("Longest pair: {} source + {} target tokens{}. Longer ones are skipped "
-                             "and named.",
-                             longest.src, longest.tgt,
-                             recomputes_longest ? ", by recomputing activations" : ""));
+  text.push_back(fmt::format("Largest pass: {} x ({} source + {} target tokens). {}",
+                             largest_pass.pairs, largest_pass.lengths.src, largest_pass.lengths.tgt,
+                             splits_batches
+                                 ? "Batches that need more are split, with the same result."
+                                 : "Every batch fits in one pass."));
+  text.push_back(fmt::format(
+      "Longest pair: {} source + {} target tokens{}. Longer ones are skipped "
+      "and named.",
+      longest.src, longest.tgt, recomputes_longest ? ", by recomputing activations" : ""));
   return text;
 }
 

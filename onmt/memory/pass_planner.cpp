@@ -54,7 +54,8 @@ std::vector<Pass> PassPlanner::cut(std::span<const Pair> batch, int halvings) {
     Lengths longest{};
     std::int64_t count = 0;
     for (const Pair& pair : batch) {
-      longest = {std::max(longest.src, std::ssize(pair.src)), std::max(longest.tgt, std::ssize(pair.tgt))};
+      longest = {std::max(longest.src, std::ssize(pair.src)),
+                 std::max(longest.tgt, std::ssize(pair.tgt))};
       if (count >= capacity(longest, halvings)) break;
       ++count;
     }

@@ -13,7 +13,9 @@ std::int64_t padded_length(Lengths lengths) {
 
 }  // namespace
 
-Batch PassShape::example() const { return Batch(pairs, {TokenIds(lengths.src), TokenIds(lengths.tgt)}); }
+Batch PassShape::example() const {
+  return Batch(pairs, {TokenIds(lengths.src), TokenIds(lengths.tgt)});
+}
 
 Workload Workload::of(const BatchLimit& batch, Lengths longest, std::int64_t typical_length) {
   if (batch.type == BatchType::tokens) return {batch.size, batch.size, longest};
@@ -39,7 +41,8 @@ std::vector<PassShape> Workload::extremes() const {
   std::vector<PassShape> shapes;
   for (const std::int64_t rung : ladder) {
     const std::int64_t length = std::clamp(rung, shortest, top);
-    const Lengths lengths{std::min(length, longest.src), std::min(length - kTargetMarkers, longest.tgt)};
+    const Lengths lengths{std::min(length, longest.src),
+                          std::min(length - kTargetMarkers, longest.tgt)};
     const PassShape shape{most_pairs(lengths), lengths};
     if (shapes.empty() || shapes.back() != shape) shapes.push_back(shape);
   }

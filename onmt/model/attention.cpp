@@ -38,7 +38,8 @@ SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal)
       layer_(layer),
       causal_(causal),
       window_(scope.options.attention_window),
-      input_(projection(scope / "input", {query_width(heads_), key_width(heads_), key_width(heads_)})),
+      input_(
+          projection(scope / "input", {query_width(heads_), key_width(heads_), key_width(heads_)})),
       output_(projection(scope / "output", {query_width(heads_)})),
       relative_(scope, causal),
       site_((scope / "weights").site()) {}
@@ -76,7 +77,7 @@ Tensor SelfAttention::forward(const Tensor& x, const Context& context, Tape& tap
   if (context.step) return output_.forward(attend_to_cache(fused, context), context, tape);
 
   const ops::Attended attended = context.kernels.attend(split(fused), rule(context));
-  tape.push(std::exchange(fused, {}));
+  tape.push(std::exchange(fused, Tensor()));
   push_state(attended, tape);
   return output_.forward(attended.output, context, tape);
 }
@@ -86,7 +87,8 @@ Tensor SelfAttention::backward(const Tensor& gradient, const Context& context, T
   const ops::Attended attended = pop_state(tape);
   const Tensor fused = tape.pop();
   const Tensor of_fused = at::empty_like(fused);
-  context.kernels.attend_backward(of_output, split(fused), attended, rule(context), split(of_fused));
+  context.kernels.attend_backward(of_output, split(fused), attended, rule(context),
+                                  split(of_fused));
   rotate_(of_fused, context, /*inverse=*/true);
   return input_.backward(of_fused, context, tape);
 }
@@ -127,13 +129,14 @@ Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& ta
   const Tensor query = queries(x, context, tape);
   if (context.step) {
     ops::CachedAttention attention = context.step->cross;
-    if (!is_last_) attention.first_head_weights = {};
+    if (!is_last_) attention.first_head_weights.reset();
     const ops::QueryKeyValue inputs = with_query(query, context.step->cache->source[layer_]);
     return output_.forward(context.kernels.attend_cached(inputs, attention), context, tape);
   }
 
   const Tensor key_value = keys_and_values(context, tape);
-  const ops::Attended attended = context.kernels.attend(with_query(query, key_value), rule(context));
+  const ops::Attended attended =
+      context.kernels.attend(with_query(query, key_value), rule(context));
   tape.push(query);
   tape.push(key_value);
   push_state(attended, tape);

@@ -43,7 +43,8 @@ class CrossAttention final : public Block {
   Tensor keys_and_values(const Context& context, Tape& tape) const;
   Tensor queries(const Tensor& x, const Context& context, Tape& tape) const;
 
-  // The way back through `queries` followed by `keys_and_values`. Adds to the context's memory gradient.
+  // The way back through `queries` followed by `keys_and_values`. Adds to the context's memory
+  // gradient.
   Tensor inputs_backward(const Tensor& of_queries, const Tensor& of_keys_and_values,
                          const Context& context, Tape& tape) const;
 

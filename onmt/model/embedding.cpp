@@ -30,8 +30,9 @@ Tensor Embedding::forward(const Context& context) const {
   if (learned_) {
     x.add_(learned_->value.index_select(0, learned_rows(context)));
   } else if (options_.position_encoding) {
-    x.add_(sinusoids(context.tokens.positions, options_.hidden_size, options_.position_encoding_type)
-               .to(x.scalar_type()));
+    x.add_(
+        sinusoids(context.tokens.positions, options_.hidden_size, options_.position_encoding_type)
+            .to(x.scalar_type()));
   }
   return context.kernels.dropout(x, context.dropout(context.regime.dropout, site_), {});
 }

@@ -11,7 +11,8 @@ void ModelOptions::describe(OptionSet& option) {
   using ops::Activation;
   constexpr int kMostLayers = 1000;
   option.section("Model");
-  option("layers", layers, within(-1, kMostLayers), "Layers in each stack; overrides the next two.");
+  option("layers", layers, within(-1, kMostLayers),
+         "Layers in each stack; overrides the next two.");
   option("enc_layers", enc_layers, within(1, kMostLayers), "Encoder layers.");
   option("dec_layers", dec_layers, within(1, kMostLayers), "Decoder layers.");
   option("hidden_size", hidden_size, at_least(-1), "The model's width; overrides the next two.");
@@ -104,10 +105,11 @@ void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
     require(turned % 2 == 0 && turned <= hidden_size / heads, "rotary_dim",
             "rotary positions need an even number of elements, at most a head's width");
   }
-  require(relative_positions_buckets == 0 ||
-              (relative_positions_buckets >= 4 && 2 * max_relative_positions > relative_positions_buckets),
-          "relative_positions_buckets",
-          "a T5 bias needs at least 4 buckets, and max_relative_positions above half their number");
+  require(
+      relative_positions_buckets == 0 || (relative_positions_buckets >= 4 &&
+                                          2 * max_relative_positions > relative_positions_buckets),
+      "relative_positions_buckets",
+      "a T5 bias needs at least 4 buckets, and max_relative_positions above half their number");
   if (!position_encoding && relative_scheme() == RelativeScheme::none) {
     problems.warning(options.where("position_encoding"),
                      "without position_encoding or max_relative_positions, the model cannot see "

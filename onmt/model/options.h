@@ -55,7 +55,9 @@ struct ModelOptions {
   // models have equal options, and reports what contradicts.
   void resolve(const OptionSet& options, Problems& problems);
 
-  ops::Heads head_layout() const { return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads}; }
+  ops::Heads head_layout() const {
+    return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads};
+  }
   RelativeScheme relative_scheme() const;
 };
 

@@ -79,7 +79,8 @@ void Parameters::refresh() {
 void Parameters::load_for_inference(const ops::Backend& backend, bool int8, const Reader& read) {
   for (Parameter& parameter : all_) {
     parameter.trainable = false;
-    const Tensor value = at::empty(parameter.shape, at::TensorOptions(backend.device).dtype(backend.dtype));
+    const Tensor value =
+        at::empty(parameter.shape, at::TensorOptions(backend.device).dtype(backend.dtype));
     read(parameter, value);
     if (parameter.multiplied) parameter.matrix = backend.kernels->pack(value, int8);
     if (parameter.indexed || !parameter.multiplied) parameter.value = value;
@@ -95,8 +96,10 @@ Parameters::Reader random_weights(const Initialisation& initialisation, std::uin
       into.fill_(parameter.kind == Parameter::Kind::gain ? 1 : 0);
     } else {
       const bool fused = !parameter.fused_rows.empty();
-      for (const Tensor& part : fused ? into.split_with_sizes(parameter.fused_rows) : std::vector{into}) {
-        fill_uniform(part, std::sqrt(6.0 / static_cast<double>(part.size(0) + part.size(1))), random);
+      for (const Tensor& part :
+           fused ? into.split_with_sizes(parameter.fused_rows) : std::vector{into}) {
+        fill_uniform(part, std::sqrt(6.0 / static_cast<double>(part.size(0) + part.size(1))),
+                     random);
       }
     }
   };

@@ -22,10 +22,10 @@ struct Parameter {
   bool multiplied = false;  // How the model reads it; a tied table is read in both ways.
   bool indexed = false;
 
-  Tensor master;       // fp32; training only.
-  Tensor value;        // In the working precision. In fp32 it is the master itself.
-  ops::Matrix matrix;  // The value as a linear layer reads it.
-  Tensor gradient;     // fp32; undefined when frozen.
+  Tensor master;            // fp32; training only.
+  Tensor value;             // In the working precision. In fp32 it is the master itself.
+  ops::Matrix matrix;       // The value as a linear layer reads it.
+  Tensor gradient;          // fp32; undefined when frozen.
   std::int64_t offset = 0;  // In the flat buffers, if trainable.
 
   std::int64_t size() const;

@@ -12,14 +12,14 @@ namespace {
 
 // [tokens, count]: position * base ^ (-i / steps)
 Tensor angles(const Tensor& positions, std::int64_t count, double base, double steps) {
-  const Tensor frequencies = at::arange(count, positions.options().dtype(at::kFloat))
-                                 .mul_(-std::log(base) / steps)
-                                 .exp_();
+  const Tensor frequencies =
+      at::arange(count, positions.options().dtype(at::kFloat)).mul_(-std::log(base) / steps).exp_();
   return positions.to(at::kFloat).unsqueeze(1) * frequencies;
 }
 
 // Half of the buckets are exact distances; the rest grow logarithmically up to `reach`.
-std::int64_t t5_bucket(std::int64_t distance, std::int64_t buckets, std::int64_t reach, bool causal) {
+std::int64_t t5_bucket(std::int64_t distance, std::int64_t buckets, std::int64_t reach,
+                       bool causal) {
   if (!causal) buckets /= 2;
   const std::int64_t side = !causal && distance > 0 ? buckets : 0;
   const std::int64_t apart = causal ? std::max<std::int64_t>(-distance, 0) : std::abs(distance);
@@ -49,7 +49,8 @@ std::vector<float> alibi_slopes(int heads) {
 Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout) {
   const bool interleaved = layout == PositionTable::interleaved;
   const std::int64_t half = width / 2;
-  const Tensor angle = angles(positions, half, 10000, static_cast<double>(interleaved ? half : half - 1));
+  const Tensor angle =
+      angles(positions, half, 10000, static_cast<double>(interleaved ? half : half - 1));
   const std::int64_t axis = interleaved ? 2 : 1;
   return at::cat({angle.sin().unsqueeze(axis), angle.cos().unsqueeze(axis)}, axis).flatten(1);
 }
@@ -61,9 +62,11 @@ RelativePositions::RelativePositions(const Scope& scope, bool causal) : options_
       table_ = &scope.declare("relative_embeddings", {2 * reach + 1, options_.head_layout().width});
       break;
     case RelativeScheme::t5:
-      table_ = &scope.declare("relative_bias", {options_.relative_positions_buckets, options_.heads});
+      table_ =
+          &scope.declare("relative_bias", {options_.relative_positions_buckets, options_.heads});
       for (std::int64_t distance = -reach; distance <= reach; ++distance) {
-        bucket_of_.push_back(t5_bucket(distance, options_.relative_positions_buckets, reach, causal));
+        bucket_of_.push_back(
+            t5_bucket(distance, options_.relative_positions_buckets, reach, causal));
       }
       break;
     case RelativeScheme::alibi:

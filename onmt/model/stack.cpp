@@ -10,10 +10,12 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
       layers_trainable_(scope.trainable),
       site_(scope.site()) {
   const bool decodes = role == Role::decoder;
-  const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place, auto... arguments) {
+  const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place,
+                                   auto... arguments) {
     sublayers_.emplace_back(place, std::make_unique<Kind>(place, arguments...));
   };
-  for (int layer = 0; layer < (decodes ? scope.options.dec_layers : scope.options.enc_layers); ++layer) {
+  for (int layer = 0; layer < (decodes ? scope.options.dec_layers : scope.options.enc_layers);
+       ++layer) {
     const Scope place = scope / "layers" / std::to_string(layer);
     add(std::type_identity<SelfAttention>(), place / "self_attention", layer, /*causal=*/decodes);
     if (decodes) add(std::type_identity<CrossAttention>(), place / "cross_attention", layer);

@@ -36,7 +36,8 @@ Tensor Sublayer::backward(const Tensor& gradient, const Context& context, Tape& 
 
   const Tensor of_sum = post_norm_ ? norm_.backward(gradient, context, tape) : gradient;
   const ops::Dropout dropout = context.dropout(context.regime.dropout, site_);
-  const Tensor of_input = block_->backward(context.kernels.dropout(of_sum, dropout, {}), context, tape);
+  const Tensor of_input =
+      block_->backward(context.kernels.dropout(of_sum, dropout, {}), context, tape);
   return block_input_backward(of_input, context, tape, of_sum);
 }
 

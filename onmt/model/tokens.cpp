@@ -71,8 +71,9 @@ PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
     links.resize(labels.size());
     for (const Link& link : pair.links) links[first_row + link.tgt].push_back(link.src);
   }
-  return {std::move(source).finish(device), std::move(target).finish(device), upload(labels, device),
-          std::move(links), derive_key(update_key.value_or(0), pairs.front().key)};
+  return {std::move(source).finish(device), std::move(target).finish(device),
+          upload(labels, device), std::move(links),
+          derive_key(update_key.value_or(0), pairs.front().key)};
 }
 
 }  // namespace onmt

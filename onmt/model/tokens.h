@@ -24,7 +24,7 @@ PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device devi
 struct PackedPairs {
   PackedTokens source;
   PackedTokens target;  // The start marker, then the tokens.
-  Tensor labels;  // [target tokens] int64: the tokens, then the end marker.
+  Tensor labels;        // [target tokens] int64: the tokens, then the end marker.
   ops::LinksByRow links;
   std::uint64_t key = 0;  // Differs from pass to pass.
 };

@@ -16,23 +16,25 @@ bool is_table_frozen(const ModelSpec& spec, bool own_side) {
 
 Transformer::Transformer(const ModelSpec& spec)
     : spec_(spec),
-      source_table_(scope("encoder.embedding", is_table_frozen(spec, spec.frozen.freeze_word_vecs_enc))
-                        .declare("weight", {spec.source_vocabulary, spec.options.hidden_size})),
+      source_table_(
+          scope("encoder.embedding", is_table_frozen(spec, spec.frozen.freeze_word_vecs_enc))
+              .declare("weight", {spec.source_vocabulary, spec.options.hidden_size})),
       encoder_(scope("encoder", spec.frozen.freeze_encoder),
                scope("encoder.embedding", !source_table_.trainable), source_table_,
                Stack::Role::encoder),
-      target_table_(spec.options.share_embeddings
-                        ? source_table_
-                        : scope("decoder.embedding", spec.frozen.freeze_word_vecs_dec)
-                              .declare("weight", {spec.target_vocabulary, spec.options.hidden_size})),
+      target_table_(
+          spec.options.share_embeddings
+              ? source_table_
+              : scope("decoder.embedding", spec.frozen.freeze_word_vecs_dec)
+                    .declare("weight", {spec.target_vocabulary, spec.options.hidden_size})),
       decoder_(scope("decoder", spec.frozen.freeze_decoder),
                scope("decoder.embedding", !target_table_.trainable), target_table_,
                Stack::Role::decoder),
       generator_weight_(spec.options.share_decoder_embeddings
                             ? target_table_
                             : scope("generator", false).declare("weight", target_table_.shape)),
-      generator_bias_(
-          scope("generator", false).declare("bias", {spec.target_vocabulary}, Parameter::Kind::bias)) {
+      generator_bias_(scope("generator", false)
+                          .declare("bias", {spec.target_vocabulary}, Parameter::Kind::bias)) {
   generator_weight_.multiplied = true;
 }
 
@@ -72,10 +74,11 @@ Tensor Transformer::learn(const ops::Kernels& kernels, const PackedPairs& pairs,
 
   decoder_.backward(std::move(loss.gradient), decoding, tape);
   if (const auto weight = static_cast<float>(spec_.alignment.lambda_align); weight > 0) {
-    const Tensor alignment = learn_alignment(decoding, pairs.links, weight * objective.gradient_scale);
+    const Tensor alignment =
+        learn_alignment(decoding, pairs.links, weight * objective.gradient_scale);
     sums[ops::Loss::kSmoothed].add_(alignment, weight);
   }
-  decoding.memory = {};
+  decoding.memory.reset();
   if (encoder_.trainable()) encoder_.backward(std::move(decoding.memory_gradient), encoding, tape);
   return sums;
 }
@@ -89,7 +92,8 @@ Context Transformer::alignment_context(Context context) const {
 
 // A second run through the decoder's lower part, under the same dropout masks, so that the main
 // path need not know about alignment.
-Tensor Transformer::learn_alignment(Context plain, const ops::LinksByRow& links, float scale) const {
+Tensor Transformer::learn_alignment(Context plain, const ops::LinksByRow& links,
+                                    float scale) const {
   const Context context = alignment_context(std::move(plain));
   const int layer = spec_.alignment.layer(spec_.options);
   const CrossAttention& attention = decoder_.cross_attention(layer);
@@ -101,9 +105,9 @@ Tensor Transformer::learn_alignment(Context plain, const ops::LinksByRow& links,
   const auto wide = query.options().dtype(at::kFloat);
   const Tensor of_key_value = at::zeros(key_value.sizes(), wide);
   const ops::QueryKeyValue sums = with_query(at::zeros(query.sizes(), wide), of_key_value);
-  Tensor loss = ops::alignment_loss(with_query(query, key_value), attention.rule(context),
-                                    spec_.alignment.heads(spec_.options), links, scale, sums.query,
-                                    sums.key);
+  Tensor loss =
+      ops::alignment_loss(with_query(query, key_value), attention.rule(context),
+                          spec_.alignment.heads(spec_.options), links, scale, sums.query, sums.key);
   const Tensor of_input = attention.inputs_backward(
       sums.query.to(query.scalar_type()), of_key_value.to(query.scalar_type()), context, tape);
   decoder_.backward_from_cross_attention(layer, of_input, context, tape);
@@ -149,8 +153,8 @@ std::int64_t Transformer::cache_bytes_per_row(const ops::Backend& backend) const
   return spec_.options.dec_layers * 2 * heads.key_value * heads.width * element;
 }
 
-void Transformer::encode(const ops::Kernels& kernels, const PackedTokens& source, const Tensor& rows,
-                         const KeyValueCache& cache) const {
+void Transformer::encode(const ops::Kernels& kernels, const PackedTokens& source,
+                         const Tensor& rows, const KeyValueCache& cache) const {
   Context context{kernels, source};
   context.memory = encoder_.forward(context, Tape::off());
   for (int layer = 0; layer < spec_.options.dec_layers; ++layer) {
@@ -161,7 +165,8 @@ void Transformer::encode(const ops::Kernels& kernels, const PackedTokens& source
 
 Tensor Transformer::decode(const ops::Kernels& kernels, const PackedTokens& last,
                            const DecodingStep& step) const {
-  const Tensor hidden = decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
+  const Tensor hidden =
+      decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
   return kernels.linear(hidden, generator_weight_.matrix, generator_bias_.value);
 }
 

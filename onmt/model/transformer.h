@@ -43,7 +43,8 @@ class Transformer {
               const KeyValueCache& cache) const;
 
   // The next token's logits, [hypotheses, vocabulary].
-  Tensor decode(const ops::Kernels& kernels, const PackedTokens& last, const DecodingStep& step) const;
+  Tensor decode(const ops::Kernels& kernels, const PackedTokens& last,
+                const DecodingStep& step) const;
 
  private:
   Scope scope(const std::string& name, bool frozen);

@@ -35,7 +35,8 @@ class Registry {
     const std::string_view text = name;
     const std::size_t dot = std::min(text.find('.'), text.size());
     const auto op = c10::Dispatcher::singleton().findSchemaOrThrow(
-        ("aten::" + std::string(text.substr(0, dot))).c_str(), name + std::min(dot + 1, text.size()));
+        ("aten::" + std::string(text.substr(0, dot))).c_str(),
+        name + std::min(dot + 1, text.size()));
     if (!op.hasKernelForDispatchKey(c10::DispatchKey::Meta)) library_.impl(name, std::move(kernel));
   }
 

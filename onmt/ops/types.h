@@ -15,7 +15,7 @@ using at::Tensor;
 struct Dropout {
   float rate = 0;
   std::uint32_t site = 0;
-  Tensor row_keys;            // [tokens] int32, from (update, example, position).
+  Tensor row_keys;             // [tokens] int32, from (update, example, position).
   std::uint64_t pass_key = 0;  // Seeds those GPU kernels that draw their own masks.
 
   float keep_scale() const { return 1 / (1 - rate); }

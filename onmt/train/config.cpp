@@ -18,7 +18,8 @@ Value scheduled(const std::vector<Value>& values, const std::vector<std::int64_t
 
 Choices<Criterion> criteria(std::initializer_list<Criterion> allowed) {
   Choices<Criterion> choices;
-  for (const Criterion criterion : allowed) choices.names.emplace_back(criterion_name(criterion), criterion);
+  for (const Criterion criterion : allowed)
+    choices.names.emplace_back(criterion_name(criterion), criterion);
   return choices;
 }
 
@@ -32,28 +33,36 @@ const char* criterion_name(Criterion criterion) {
 void DropoutOptions::describe(OptionSet& option) {
   const Range rate = within(0, 0.99);
   option.section("Dropout");
-  option("dropout", dropout, rate, "On embeddings, on each block's output, and inside feed-forwards.");
+  option("dropout", dropout, rate,
+         "On embeddings, on each block's output, and inside feed-forwards.");
   option("attention_dropout", attention_dropout, rate, "On attention weights.");
-  option("ffn_dropout", ffn_dropout, rate, "Inside feed-forwards, if it is to differ from dropout.");
-  option("dropout_steps", dropout_steps, at_least(0), "After which step each entry of those lists applies.");
+  option("ffn_dropout", ffn_dropout, rate,
+         "Inside feed-forwards, if it is to differ from dropout.");
+  option("dropout_steps", dropout_steps, at_least(0),
+         "After which step each entry of those lists applies.");
   option("layer_dropout", layer_dropout, rate, "Chance that an update skips a layer.");
 }
 
 void UpdateOptions::describe(OptionSet& option) {
   option.section("Updates");
-  option("model_dtype", model_dtype,
-         one_of<at::ScalarType>({{"fp32", at::kFloat}, {"fp16", at::kHalf}, {"bf16", at::kBFloat16}}),
-         "Precision of activations; master weights and sums are always fp32.");
-  option("label_smoothing", label_smoothing, within(0, 1), "Probability spread over the vocabulary.");
-  option("normalization", normalization,
-         one_of<Normalization>({{"sents", Normalization::sents}, {"tokens", Normalization::tokens}}),
-         "Divide an update's loss by its sentences or by its target tokens.");
+  option(
+      "model_dtype", model_dtype,
+      one_of<at::ScalarType>({{"fp32", at::kFloat}, {"fp16", at::kHalf}, {"bf16", at::kBFloat16}}),
+      "Precision of activations; master weights and sums are always fp32.");
+  option("label_smoothing", label_smoothing, within(0, 1),
+         "Probability spread over the vocabulary.");
+  option(
+      "normalization", normalization,
+      one_of<Normalization>({{"sents", Normalization::sents}, {"tokens", Normalization::tokens}}),
+      "Divide an update's loss by its sentences or by its target tokens.");
   option("accum_count", accum_count, at_least(1), "Batches in an update, for each rank.");
   option("accum_steps", accum_steps, at_least(0), "After which step each accum_count applies.");
   option("world_size", world_size, at_least(1), "Ranks, each of which adds accum_count batches.");
-  option("gpu_ranks", gpu_ranks, at_least(0), "The ranks on this host, one for each GPU; none is the CPU.");
+  option("gpu_ranks", gpu_ranks, at_least(0),
+         "The ranks on this host, one for each GPU; none is the CPU.");
   option("use_ckpting", use_ckpting,
-         one_of<Recompute>({{"ffn", Recompute::ffn}, {"mha", Recompute::mha}, {"lora", Recompute::lora}}),
+         one_of<Recompute>(
+             {{"ffn", Recompute::ffn}, {"mha", Recompute::mha}, {"lora", Recompute::lora}}),
          "Blocks whose activations are always recomputed instead of kept.")
       .incidental();
   option("average_decay", average_decay, within(0, 1),
@@ -64,20 +73,24 @@ void UpdateOptions::describe(OptionSet& option) {
 void ValidationOptions::describe(OptionSet& option) {
   using enum Criterion;
   option.section("Validation");
-  option("valid_steps", valid_steps, at_least(0), "Steps between validations; the last step has one too.");
+  option("valid_steps", valid_steps, at_least(0),
+         "Steps between validations; the last step has one too.");
   option("valid_metrics", valid_metrics, criteria({bleu, chrf, ter}),
          "Scores of greedy translations, as sacreBLEU gives them.");
   option("dump_preds", dump_preds, "A folder in which to keep those translations.").incidental();
   option("early_stopping", early_stopping, at_least(0),
          "Stop after this many validations without improvement; 0 is never.");
-  option("early_stopping_criteria", early_stopping_criteria, criteria({ppl, accuracy, bleu, chrf, ter}),
+  option("early_stopping_criteria", early_stopping_criteria,
+         criteria({ppl, accuracy, bleu, chrf, ter}),
          "What must improve. The first also decides which checkpoint is best.");
 }
 
 std::vector<Criterion> ValidationOptions::text_metrics() const {
   std::vector<Criterion> metrics;
   for (const Criterion metric : {Criterion::bleu, Criterion::chrf, Criterion::ter}) {
-    if (std::ranges::count(valid_metrics, metric) + std::ranges::count(early_stopping_criteria, metric) > 0) {
+    if (std::ranges::count(valid_metrics, metric) +
+            std::ranges::count(early_stopping_criteria, metric) >
+        0) {
       metrics.push_back(metric);
     }
   }
@@ -86,7 +99,8 @@ std::vector<Criterion> ValidationOptions::text_metrics() const {
 
 void RunOptions::describe(OptionSet& option) {
   option.section("The run");
-  option("train_steps", train_steps, at_least(0), "The last step, also after a resume; 0 is no limit.");
+  option("train_steps", train_steps, at_least(0),
+         "The last step, also after a resume; 0 is no limit.");
   option("train_epochs", train_epochs, above(0), "Also stop after this many passes over the data.");
   option("single_pass", single_pass, "The same as train_epochs: 1.");
   option("seed", seed, "Decides weights, data order and dropout; negative picks one and logs it.");
@@ -108,13 +122,15 @@ void RunOptions::describe(OptionSet& option) {
          "What not to take from train_from: Adam's moments (states), the optimiser's settings "
          "(keep_states), or both and the step count (all).");
   option("override_opts", override_opts, "Let this config change the architecture of train_from.");
-  option("update_vocab", update_vocab, "Add the vocabulary files' new tokens to those of train_from.");
+  option("update_vocab", update_vocab,
+         "Add the vocabulary files' new tokens to those of train_from.");
 
   option.section("Reports");
   option("report_every", report_every, at_least(1), "Steps between log lines.").incidental();
   option("log_file", log_file, "Also append the log to this file.").incidental();
   option("tensorboard", tensorboard, "Write TensorBoard events.").incidental();
-  option("tensorboard_log_dir", tensorboard_log_dir, "Events go in a dated folder under this.").incidental();
+  option("tensorboard_log_dir", tensorboard_log_dir, "Events go in a dated folder under this.")
+      .incidental();
 }
 
 TrainConfig::TrainConfig() {
@@ -122,7 +138,8 @@ TrainConfig::TrainConfig() {
   build.describe(options);
   model.describe(options);
   options.section("Initial weights");
-  options("param_init", initialisation.param_init, at_least(0), "Every weight starts uniform within this of 0.");
+  options("param_init", initialisation.param_init, at_least(0),
+          "Every weight starts uniform within this of 0.");
   options("param_init_glorot", initialisation.param_init_glorot,
           "Instead: Glorot's uniform for matrices, 1 for gains and 0 for biases.");
   dropout.describe(options);
@@ -140,13 +157,15 @@ void TrainConfig::check(Problems& problems) const {
     if (!holds) problems.error(options.where(key), message);
   };
   const auto warn_unless = [&](bool applies, const char* key, const char* needs) {
-    if (!applies && options.given(key) && options.find(key)->text() != options.find(key)->default_text) {
+    if (!applies && options.given(key) &&
+        options.find(key)->text() != options.find(key)->default_text) {
       problems.warning(options.where(key), fmt::format("{} has no effect without {}", key, needs));
     }
   };
   const auto require_schedule = [&](const char* key, std::size_t values, const char* steps_key,
                                     const std::vector<std::int64_t>& steps) {
-    require(values == 1 || (values > 1 && values == steps.size() && std::ranges::is_sorted(steps)), key,
+    require(values == 1 || (values > 1 && values == steps.size() && std::ranges::is_sorted(steps)),
+            key,
             fmt::format("{} needs one value, or one for each of the rising {}", key, steps_key));
   };
 
@@ -154,9 +173,11 @@ void TrainConfig::check(Problems& problems) const {
   if (!run.dry_run || !data.corpora.empty()) data.check(problems, alignment.lambda_align > 0);
   require_schedule("accum_count", update.accum_count.size(), "accum_steps", update.accum_steps);
   require_schedule("dropout", dropout.dropout.size(), "dropout_steps", dropout.dropout_steps);
-  require_schedule("attention_dropout", dropout.attention_dropout.size(), "dropout_steps", dropout.dropout_steps);
+  require_schedule("attention_dropout", dropout.attention_dropout.size(), "dropout_steps",
+                   dropout.dropout_steps);
   if (!dropout.ffn_dropout.empty()) {
-    require_schedule("ffn_dropout", dropout.ffn_dropout.size(), "dropout_steps", dropout.dropout_steps);
+    require_schedule("ffn_dropout", dropout.ffn_dropout.size(), "dropout_steps",
+                     dropout.dropout_steps);
   }
   require(std::ssize(update.gpu_ranks) <= update.world_size, "gpu_ranks",
           "gpu_ranks lists more ranks than world_size");
@@ -171,9 +192,11 @@ void TrainConfig::check(Problems& problems) const {
           "with param_init: 0, every weight would be 0; add param_init_glorot: true");
   require(!fresh || !model.share_embeddings || data.vocabulary.share_vocab, "share_embeddings",
           "share_embeddings needs share_vocab: true");
-  require(fresh || !run.update_vocab || run.reset_optim == ResetOptim::states || run.reset_optim == ResetOptim::all,
+  require(fresh || !run.update_vocab || run.reset_optim == ResetOptim::states ||
+              run.reset_optim == ResetOptim::all,
           "update_vocab", "update_vocab needs reset_optim: states or all");
-  for (const char* key : {"reset_optim", "override_opts", "update_vocab"}) warn_unless(!fresh, key, "train_from");
+  for (const char* key : {"reset_optim", "override_opts", "update_vocab"})
+    warn_unless(!fresh, key, "train_from");
 
   const bool validates = std::ranges::any_of(data.corpora, &CorpusOptions::is_validation);
   for (const char* key : {"early_stopping", "valid_metrics"}) {
@@ -181,7 +204,8 @@ void TrainConfig::check(Problems& problems) const {
   }
   warn_unless(!validation.text_metrics().empty(), "dump_preds", "valid_metrics");
   warn_unless(update.average_decay > 0, "average_every", "average_decay");
-  if (initialisation.param_init > 0) warn_unless(!initialisation.param_init_glorot, "param_init", "param_init_glorot: false");
+  if (initialisation.param_init > 0)
+    warn_unless(!initialisation.param_init_glorot, "param_init", "param_init_glorot: false");
 }
 
 int TrainConfig::batches_at(std::int64_t step) const {

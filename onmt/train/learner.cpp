@@ -41,7 +41,8 @@ Tensor Learner::outcome() const { return at::cat({losses_, optimizer_->gradient_
 void Learner::apply(double norm, double loss_scale, const TrainingState& state) {
   const double rate = config_.optimizer.rate_at(state.step, config_.model.hidden_size);
   optimizer_->step(rate, norm, loss_scale, state.optimizer_steps);
-  if (average_ && (state.step - 1) % config_.update.average_every == 0) average_->update(state.step);
+  if (average_ && (state.step - 1) % config_.update.average_every == 0)
+    average_->update(state.step);
 }
 
 Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const {
@@ -59,7 +60,8 @@ std::vector<CheckpointTensor> Learner::tensors_to_save() const {
   std::vector<CheckpointTensor> tensors;
   for (const Parameter& parameter : model_.parameters().all()) {
     const auto add = [&](const char* heading, const Tensor& tensor) {
-      tensors.push_back({slot::name(heading, parameter.name), parameter.shape, [tensor] { return tensor; }});
+      tensors.push_back(
+          {slot::name(heading, parameter.name), parameter.shape, [tensor] { return tensor; }});
     };
     const bool averaged = average_ && parameter.trainable;
     add(slot::kWeights, averaged ? average_->of(parameter) : parameter.master);
@@ -76,7 +78,8 @@ void Learner::set_weights(const Parameters::Reader& read) {
 
 void Learner::load_average(const SavedModel& saved) {
   for (const Parameter& parameter : model_.parameters().all()) {
-    if (average_ && parameter.trainable) saved.reader(slot::kWeights)(parameter, average_->of(parameter));
+    if (average_ && parameter.trainable)
+      saved.reader(slot::kWeights)(parameter, average_->of(parameter));
   }
 }
 

@@ -26,7 +26,8 @@ class Learner {
   // Forgets the gradients and losses summed so far.
   void begin_update();
 
-  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime, const Objective& objective);
+  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
+             const Objective& objective);
 
   // The summed losses' columns and then the gradient's norm: all that the host reads of an update.
   Tensor outcome() const;

@@ -19,14 +19,16 @@ void OptimizerOptions::describe(OptionSet& option) {
   option("adam_beta2", adam_beta2, within(0, 0.999999), "Decay of Adam's mean square.");
   option("adam_eps", adam_eps, above(0), "Added to Adam's denominator.");
   option("weight_decay", weight_decay, at_least(0), "Decoupled weight decay, for adamw.");
-  option("max_grad_norm", max_grad_norm, at_least(0), "Clip each update's gradient to this; 0 is off.");
+  option("max_grad_norm", max_grad_norm, at_least(0),
+         "Clip each update's gradient to this; 0 is off.");
   option("decay_method", decay_method,
          one_of<Decay>({{"none", Decay::none},
                         {"noam", Decay::noam},
                         {"noamwd", Decay::noamwd},
                         {"rsqrt", Decay::rsqrt}}),
          "The schedule. none and noamwd also apply the step decay below.");
-  option("warmup_steps", warmup_steps, at_least(1), "Steps until noam peaks or rsqrt starts to fall.");
+  option("warmup_steps", warmup_steps, at_least(1),
+         "Steps until noam peaks or rsqrt starts to fall.");
   option("learning_rate_decay", learning_rate_decay, at_least(0), "Factor of each step decay.");
   option("start_decay_steps", start_decay_steps, at_least(0), "Step of the first step decay.");
   option("decay_steps", decay_steps, at_least(1), "Steps between step decays.");
@@ -75,8 +77,9 @@ void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t c
     weights.add_(gradient, -rate / divisor);
   } else {
     const auto scalar = [&](double value) { return at::full({}, value, weights.options()); };
-    at::_fused_adamw_(weights, gradient, mean_, square_, {}, scalar(static_cast<double>(count)), rate,
-                      options_.adam_beta1, options_.adam_beta2, options_.weight_decay, options_.adam_eps,
+    at::_fused_adamw_(weights, gradient, mean_, square_, {}, scalar(static_cast<double>(count)),
+                      rate, options_.adam_beta1, options_.adam_beta2, options_.weight_decay,
+                      options_.adam_eps,
                       /*amsgrad=*/false, /*maximize=*/false, scalar(divisor), /*found_inf=*/{});
   }
   parameters_.refresh();

@@ -61,7 +61,8 @@ std::int64_t Planner::measure(const std::function<void()>& work) const {
   return bytes + bytes / 40;
 }
 
-std::int64_t Planner::training_cost(const PassShape& shape, bool recompute, std::int64_t shard_rows) {
+std::int64_t Planner::training_cost(const PassShape& shape, bool recompute,
+                                    std::int64_t shard_rows) {
   const Batch batch = shape.example();
   return std::max(optimizer_step_bytes_, measure([&] {
                     rehearsal_.learn(*rehearsal_.backend().kernels, {batch, recompute}, regime_,
@@ -75,32 +76,39 @@ std::int64_t Planner::validation_cost(const PassShape& shape) {
 
 void Planner::refuse(const std::string& what, std::int64_t bytes, const char* remedy) const {
   const std::int64_t tensors = plan_.resident() + bytes;
-  throw InputError(fmt::format(
-      "{} needs {}, but the memory limit is {}. Weights take {}, gradients {} and the optimiser {}. {}",
-      what, format_bytes(tensors + allowance_.on_top_of(tensors)), format_bytes(plan_.limit),
-      format_bytes(plan_.weights), format_bytes(plan_.gradients), format_bytes(plan_.optimizer), remedy));
+  throw InputError(
+      fmt::format("{} needs {}, but the memory limit is {}. Weights take {}, gradients {} and the "
+                  "optimiser {}. {}",
+                  what, format_bytes(tensors + allowance_.on_top_of(tensors)),
+                  format_bytes(plan_.limit), format_bytes(plan_.weights),
+                  format_bytes(plan_.gradients), format_bytes(plan_.optimizer), remedy));
 }
 
 Lengths Planner::longest_that_fits(std::int64_t budget) {
   const DataOptions& data = config_.data;
   const auto bounded_by = [&](std::int64_t length) {
-    return Lengths{data.longest(Side::src).value_or(length),
-                   data.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kTargetMarkers, 1))};
+    return Lengths{
+        data.longest(Side::src).value_or(length),
+        data.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kTargetMarkers, 1))};
   };
-  const auto cost = [&](Lengths lengths) { return training_cost({1, lengths}, /*recompute=*/true); };
+  const auto cost = [&](Lengths lengths) {
+    return training_cost({1, lengths}, /*recompute=*/true);
+  };
 
   if (const std::int64_t least = cost({1, 1}); least > budget) {
     refuse("Training on even one word", least,
            "Raise memory_limit, or lower hidden_size, layers or the vocabulary's size, or tie or "
            "freeze parts of the model");
   }
-  const std::int64_t wanted = data.batch_type == BatchType::tokens ? data.batch_size : kLongestByDefault;
+  const std::int64_t wanted =
+      data.batch_type == BatchType::tokens ? data.batch_size : kLongestByDefault;
   const Lengths shortest = bounded_by(std::min(wanted, kShortestUseful));
   if (const std::int64_t least = cost(shortest); least > budget) {
     refuse(fmt::format("One pair of {} + {} tokens", shortest.src, shortest.tgt), least,
            "Raise memory_limit, lower src_seq_length and tgt_seq_length, or use model_dtype: bf16");
   }
-  return bounded_by(largest_where(wanted, [&](std::int64_t length) { return cost(bounded_by(length)) <= budget; }));
+  return bounded_by(largest_where(
+      wanted, [&](std::int64_t length) { return cost(bounded_by(length)) <= budget; }));
 }
 
 void Planner::plan_training(std::int64_t budget) {
@@ -109,7 +117,8 @@ void Planner::plan_training(std::int64_t budget) {
   const bool bounded = data.longest(Side::src) && data.longest(Side::tgt);
   training_.emplace(
       [this](const PassShape& shape, bool recompute) { return training_cost(shape, recompute); },
-      Workload::of({data.batch_type, data.batch_size}, plan_.longest, bounded ? kUnlimited : kTypicalLength),
+      Workload::of({data.batch_type, data.batch_size}, plan_.longest,
+                   bounded ? kUnlimited : kTypicalLength),
       budget);
 
   plan_.splits_batches = training_->splits();
@@ -117,7 +126,9 @@ void Planner::plan_training(std::int64_t budget) {
   PassShape& largest = plan_.largest_pass = training_->worst_batch();
   if (plan_.splits_batches) {
     largest.pairs = 0;
-    const auto tokens = [](const PassShape& shape) { return shape.pairs * (shape.lengths.src + shape.lengths.tgt); };
+    const auto tokens = [](const PassShape& shape) {
+      return shape.pairs * (shape.lengths.src + shape.lengths.tgt);
+    };
     for (PassShape shape : training_->workload().extremes()) {
       shape.pairs = training_->capacity(shape.lengths);
       if (tokens(shape) >= tokens(largest)) largest = shape;
@@ -129,7 +140,8 @@ void Planner::plan_training(std::int64_t budget) {
   // The loss's share is what the pass would save with next to no logits.
   const std::int64_t target_tokens = largest.pairs * (largest.lengths.tgt + 1);
   const std::int64_t few_rows = std::max<std::int64_t>(target_tokens / 256, 1);
-  plan_.loss = std::max<std::int64_t>(training_cost(largest, recompute) - training_cost(largest, recompute, few_rows), 0);
+  plan_.loss = std::max<std::int64_t>(
+      training_cost(largest, recompute) - training_cost(largest, recompute, few_rows), 0);
   plan_.activations = training_->peak() - plan_.loss;
 }
 
@@ -140,16 +152,18 @@ void Planner::plan_validation(Lengths longest, std::int64_t budget) {
     for_one += rows * rehearsal_.model().cache_bytes_per_row(rehearsal_.backend());
   }
   if (for_one > budget) {
-    refuse(fmt::format("The longest validation pair, of {} + {} tokens,", longest.src, longest.tgt), for_one,
-           "Validation skips nothing: remove the pair, or raise memory_limit");
+    refuse(fmt::format("The longest validation pair, of {} + {} tokens,", longest.src, longest.tgt),
+           for_one, "Validation skips nothing: remove the pair, or raise memory_limit");
   }
   // Large validation batches are split rather than allowed to set the peak.
   const DataOptions& data = config_.data;
-  validation_.emplace([this](const PassShape& shape, bool /*recompute*/) { return validation_cost(shape); },
-                      Workload::of({data.batch_type, data.valid_batch_size}, longest, kTypicalLength),
-                      std::max(for_one, training_->peak()));
+  validation_.emplace(
+      [this](const PassShape& shape, bool /*recompute*/) { return validation_cost(shape); },
+      Workload::of({data.batch_type, data.valid_batch_size}, longest, kTypicalLength),
+      std::max(for_one, training_->peak()));
   plan_.validation = std::max(validation_->peak(), for_one);
-  if (!config_.validation.text_metrics().empty()) plan_.validation = std::max(for_one, training_->peak());
+  if (!config_.validation.text_metrics().empty())
+    plan_.validation = std::max(for_one, training_->peak());
 }
 
 void Planner::try_worst_passes(Learner& learner) {

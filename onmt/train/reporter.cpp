@@ -68,8 +68,10 @@ void Reporter::plot(const std::string& group, const Statistics& statistics, std:
   tensorboard_->add_scalar(group + "/xent", statistics.xent(), step);
   tensorboard_->add_scalar(group + "/ppl", statistics.ppl(), step);
   tensorboard_->add_scalar(group + "/accuracy", statistics.accuracy(), step);
-  tensorboard_->add_scalar(group + "/tgtper", static_cast<double>(statistics.target_tokens) / statistics.seconds, step);
-  tensorboard_->add_scalar(group + "/lr", config_.optimizer.rate_at(step + 1, config_.model.hidden_size), step);
+  tensorboard_->add_scalar(
+      group + "/tgtper", static_cast<double>(statistics.target_tokens) / statistics.seconds, step);
+  tensorboard_->add_scalar(group + "/lr",
+                           config_.optimizer.rate_at(step + 1, config_.model.hidden_size), step);
 }
 
 void Reporter::report_plan(const MemoryPlan& plan, std::int64_t parameters) {
@@ -91,21 +93,25 @@ void Reporter::report_training(std::int64_t step, double epochs) {
   if (recent_.batches == 0) return;
   const Statistics recent = std::exchange(recent_, {});
   total_ += recent;
-  const auto per = [](std::int64_t count, auto unit) { return static_cast<double>(count) / static_cast<double>(unit); };
+  const auto per = [](std::int64_t count, auto unit) {
+    return static_cast<double>(count) / static_cast<double>(unit);
+  };
   const double source_speed = per(recent.source_tokens, recent.seconds);
   const double target_speed = per(recent.target_tokens, recent.seconds);
   const double next_rate = config_.optimizer.rate_at(step + 1, config_.model.hidden_size);
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const double seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   const std::int64_t peak = take_recent_peak();
 
   // People parse this line, so ours only adds to its end.
   const std::int64_t last = config_.run.train_steps;
-  log::info("Step {:2}{}; acc: {:2.1f}; ppl: {:5.1f}; xent: {:2.1f}; lr: {:7.5f}; sents: {:7}; "
-            "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};",
-            step, last > 0 ? fmt::format("/{:5}", last) : "", recent.accuracy(), recent.ppl(), recent.xent(),
-            next_rate, recent.sentences, per(recent.source_tokens, recent.batches),
-            per(recent.target_tokens, recent.batches), per(recent.sentences, recent.batches), source_speed,
-            target_speed, seconds, epochs, format_bytes(peak));
+  log::info(
+      "Step {:2}{}; acc: {:2.1f}; ppl: {:5.1f}; xent: {:2.1f}; lr: {:7.5f}; sents: {:7}; "
+      "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};",
+      step, last > 0 ? fmt::format("/{:5}", last) : "", recent.accuracy(), recent.ppl(),
+      recent.xent(), next_rate, recent.sentences, per(recent.source_tokens, recent.batches),
+      per(recent.target_tokens, recent.batches), per(recent.sentences, recent.batches),
+      source_speed, target_speed, seconds, epochs, format_bytes(peak));
 
   Record record = record_of("train", step, recent);
   record.update(Record{{"lr", next_rate},
@@ -116,7 +122,8 @@ void Reporter::report_training(std::int64_t step, double epochs) {
                        {"peak_bytes", peak}});
   append(record.dump());
   plot("progress", recent, step);
-  if (tensorboard_) tensorboard_->add_scalar("progress/peak_bytes", static_cast<double>(peak), step);
+  if (tensorboard_)
+    tensorboard_->add_scalar("progress/peak_bytes", static_cast<double>(peak), step);
 }
 
 void Reporter::report_validation(std::int64_t step, const Validation& validation) {
@@ -128,7 +135,8 @@ void Reporter::report_validation(std::int64_t step, const Validation& validation
   const Statistics& statistics = validation.statistics;
   log::info("Validation perplexity: {:g}", statistics.ppl());
   log::info("Validation accuracy: {:g}", statistics.accuracy());
-  log::info("Unsmoothed validation perplexity: {:g}", std::exp(statistics.per_token(statistics.plain_loss)));
+  log::info("Unsmoothed validation perplexity: {:g}",
+            std::exp(statistics.per_token(statistics.plain_loss)));
   plot("valid", statistics, step);
 
   Record record = record_of("valid", step, statistics);

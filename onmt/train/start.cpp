@@ -30,7 +30,8 @@ Vocabulary extended(const Vocabulary& old, std::span<const Vocabulary> fresh, in
       if (!token.starts_with(kFillerToken) && known.insert(token).second) tokens.push_back(token);
     }
   }
-  while (tokens.size() % multiple != 0) tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
+  while (tokens.size() % multiple != 0)
+    tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
   return Vocabulary(std::move(tokens));
 }
 
@@ -51,11 +52,13 @@ void Start::open() {
   resumes_ = saved_.has_value();
   if (!saved_ && !run.train_from.empty()) {
     saved_ = open_model(run.train_from);
-    resumes_ = files.owns(saved_->path) && run.reset_optim == ResetOptim::none && !run.override_opts;
+    resumes_ =
+        files.owns(saved_->path) && run.reset_optim == ResetOptim::none && !run.override_opts;
   }
   if (resumes_ && !saved_->state) {
-    throw InputError({saved_->path}, "it has no training state to resume from; start a run with another "
-                                     "save_model from it, with train_from");
+    throw InputError({saved_->path},
+                     "it has no training state to resume from; start a run with another "
+                     "save_model from it, with train_from");
   }
 }
 
@@ -80,13 +83,16 @@ void Start::inherit_settings(Problems& problems) {
     const std::string before = options.find(key)->text();
     if (!options.given(key)) {
       options.assign({*value}, saved_->path);
-      if (options.find(key)->text() != before) from_checkpoint.push_back(key + " " + options.find(key)->text());
+      if (options.find(key)->text() != before)
+        from_checkpoint.push_back(key + " " + options.find(key)->text());
     } else if (!resumes_ && !values_of<ModelOptions>().contains(key)) {
-      problems.note(options.where(key), fmt::format("{} is {}, as set here; the checkpoint has {}", key, before, value->second));
+      problems.note(options.where(key), fmt::format("{} is {}, as set here; the checkpoint has {}",
+                                                    key, before, value->second));
     }
   }
   if (!from_checkpoint.empty()) {
-    problems.note({saved_->path}, fmt::format("settings taken from it: {}", fmt::join(from_checkpoint, ", ")));
+    problems.note({saved_->path},
+                  fmt::format("settings taken from it: {}", fmt::join(from_checkpoint, ", ")));
   }
 }
 
@@ -95,12 +101,16 @@ void Start::check_architecture(Problems& problems) {
   const OptionValues wanted = values_of(config_.model);
   // A fine-tuning config is the same when it is resumed, and is told the same.
   const std::string& parent = config_.run.train_from;
-  const bool tunes = !parent.empty() && !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
+  const bool tunes =
+      !parent.empty() &&
+      !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
   const bool overrides = config_.run.override_opts && !resumes_;
   for (const auto& [key, value] : values_of(stored)) {
     if (wanted.at(key) == value || key.ends_with("_hid_size")) continue;
-    const std::string difference = fmt::format("{} is {} here and {} in {}", key, wanted.at(key), value, saved_->path);
-    const Location& at = config_.options.where(config_.options.given(key) || !key.ends_with("_layers") ? key : "layers");
+    const std::string difference =
+        fmt::format("{} is {} here and {} in {}", key, wanted.at(key), value, saved_->path);
+    const Location& at = config_.options.where(
+        config_.options.given(key) || !key.ends_with("_layers") ? key : "layers");
     if (overrides) {
       problems.note(at, difference + "; override_opts applies this config's");
     } else if (tunes) {
@@ -113,21 +123,24 @@ void Start::check_architecture(Problems& problems) {
 }
 
 void Start::report_changes(Problems& problems) const {
-  const std::set<std::string> unremarkable{"resume", "train_from", "dry_run", "reset_optim", "override_opts", "update_vocab"};
+  const std::set<std::string> unremarkable{"resume",      "train_from",    "dry_run",
+                                           "reset_optim", "override_opts", "update_vocab"};
   const OptionValues architecture = values_of<ModelOptions>();
   const OptionValues vocabulary = values_of<VocabularyOptions>();
   for (const auto& [key, value] : config_.options.values()) {
     const auto earlier = saved_->options.find(key);
     if (earlier == saved_->options.end() || earlier->second == value) continue;
     if (unremarkable.contains(key) || architecture.contains(key)) continue;
-    if (key == "seed" && (config_.run.seed < 0 || config_.run.seed == saved_->state->seed)) continue;
+    if (key == "seed" && (config_.run.seed < 0 || config_.run.seed == saved_->state->seed))
+      continue;
 
     const std::string change = fmt::format("{} was {} and is now {}", key, earlier->second, value);
     const Location& at = config_.options.where(key);
     if (key == "src_vocab" || key == "tgt_vocab") {
       problems.warning(at, change + "; the run keeps the vocabulary in its checkpoint");
     } else if (key == "seed" || key == "optim" || vocabulary.contains(key)) {
-      problems.error(at, change + "; a resumed run cannot change it. Start a new run with train_from");
+      problems.error(at,
+                     change + "; a resumed run cannot change it. Start a new run with train_from");
     } else {
       problems.note(at, change + ", which applies from here on");
     }
@@ -140,20 +153,24 @@ TextModel Start::text_model() const {
   for (const Side side : kSides) {
     const std::string& before = saved_->text.subwords[side].model;
     if (resumes_ && before != text.subwords[side].model) {
-      throw InputError({text.subwords[side].name}, "it is not the subword model that " + saved_->path + " was trained with");
+      throw InputError({text.subwords[side].name},
+                       "it is not the subword model that " + saved_->path + " was trained with");
     }
   }
   if (config_.run.update_vocab && !resumes_) {
     const Sided<Vocabulary> fresh = make_text_model(config_.data).vocabularies;
     for (const Side side : kSides) {
-      const std::vector added = config_.model.share_embeddings ? std::vector{fresh.src, fresh.tgt} : std::vector{fresh[side]};
+      const std::vector added = config_.model.share_embeddings ? std::vector{fresh.src, fresh.tgt}
+                                                               : std::vector{fresh[side]};
       const Vocabulary& old = saved_->text.vocabularies[side];
       text.vocabularies[side] = extended(old, added, config_.data.vocabulary.vocab_size_multiple);
-      log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(), text.vocabularies[side].size());
+      log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(),
+                text.vocabularies[side].size());
     }
   }
   if (config_.model.share_embeddings && text.vocabularies.src != text.vocabularies.tgt) {
-    throw InputError({saved_->path}, "its two vocabularies differ, so share_embeddings cannot be set");
+    throw InputError({saved_->path},
+                     "its two vocabularies differ, so share_embeddings cannot be set");
   }
   return text;
 }
@@ -165,12 +182,14 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
   return [this, draw, goes_on](const Parameter& parameter, const Tensor& into) {
     const std::string raw = slot::name(slot::kRawWeights, parameter.name);
-    const std::string name = goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
+    const std::string name =
+        goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
     if (!saved_->has(name) && config_.run.override_opts) {
       log::info("{} is not in {}, and starts afresh", parameter.name, saved_->path);
       return draw(parameter, into);
     }
-    const bool by_token = parameter.name.ends_with("embedding.weight") || parameter.name.starts_with("generator");
+    const bool by_token =
+        parameter.name.ends_with("embedding.weight") || parameter.name.starts_with("generator");
     if (!by_token || !config_.run.update_vocab || resumes_) return saved_->read(name, into);
     draw(parameter, into);
     const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;

@@ -21,32 +21,37 @@ bool is_due(std::int64_t step, std::int64_t every) { return every > 0 && step % 
 
 }  // namespace
 
-ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary, std::int64_t target_vocabulary) {
+ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
+                     std::int64_t target_vocabulary) {
   return {config.model, source_vocabulary, target_vocabulary, config.frozen, config.alignment};
 }
 
-Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset, const TextModel& text,
-                 const ops::Backend& backend, std::int64_t memory_limit)
+Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
+                 const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit)
     : config_(config), start_(start), text_(text), files_(config.run.save_model) {
   const c10::InferenceMode without_autograd;
   if (dataset.validation) validation_data_.emplace(dataset, text);
-  const ModelSpec spec = model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
-  planner_.emplace(config, spec, backend, memory_limit, validation_data_ ? validation_data_->longest() : Lengths{1, 1});
+  const ModelSpec spec =
+      model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
+  planner_.emplace(config, spec, backend, memory_limit,
+                   validation_data_ ? validation_data_->longest() : Lengths{1, 1});
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
   learner_.emplace(config, spec, text.markers(), backend);
   state_ = start.restore(*learner_);
   const Parameters& parameters = learner_->model().parameters();
-  log::info("{} parameters, {} of them trained; vocabularies of {} and {}; seed {}", parameters.count(false),
-            parameters.count(true), spec.source_vocabulary, spec.target_vocabulary, state_.seed);
+  log::info("{} parameters, {} of them trained; vocabularies of {} and {}; seed {}",
+            parameters.count(false), parameters.count(true), spec.source_vocabulary,
+            spec.target_vocabulary, state_.seed);
   if (start.resumes()) {
     log::info("Resuming from {}", start.path());
     saved_step_ = state_.step;
     last_good_ = start.path();
   } else if (is_finished()) {
-    throw InputError({start.path()}, fmt::format("it is at step {}, and train_steps counts from the start; raise "
-                                                 "train_steps, or count afresh with reset_optim: all",
-                                                 state_.step));
+    throw InputError({start.path()},
+                     fmt::format("it is at step {}, and train_steps counts from the start; raise "
+                                 "train_steps, or count afresh with reset_optim: all",
+                                 state_.step));
   }
   stream_.emplace(dataset, text, stream_settings(), resumed_cursor(dataset));
   planner_->try_worst_passes(*learner_);
@@ -67,9 +72,10 @@ std::optional<DataCursor> Trainer::resumed_cursor(const Dataset& dataset) const 
   const std::optional<std::string> mismatch = cursor.mismatch(dataset);
   if (!mismatch) return cursor;
   if (config_.run.resume) {
-    throw InputError(fmt::format("cannot resume: {}. To go on with the new data, from its start, replace -resume "
-                                 "by -train_from {}",
-                                 *mismatch, start_.path()));
+    throw InputError(fmt::format(
+        "cannot resume: {}. To go on with the new data, from its start, replace -resume "
+        "by -train_from {}",
+        *mismatch, start_.path()));
   }
   log::warning("{}; the data is read from its start", *mismatch);
   return std::nullopt;
@@ -88,7 +94,8 @@ void Trainer::run() {
   const GracefulScope signals;
   try {
     const std::int64_t last = config_.run.train_steps;
-    Progress progress("Training", "steps", last > 0 ? std::optional(last) : std::nullopt, state_.step);
+    Progress progress("Training", "steps", last > 0 ? std::optional(last) : std::nullopt,
+                      state_.step);
     while (!is_finished() && signals.stop_signal() == 0 && take_step()) {
       after_step();
       progress.advance();
@@ -99,20 +106,24 @@ void Trainer::run() {
       if (saved_step_ != state_.step || is_new_best()) save();
     }
   } catch (const Diverged& error) {
-    throw Diverged(fmt::format("training has diverged at step {}: {}. {}; lower learning_rate, or set max_grad_norm",
-                               state_.step, error.what(),
-                               last_good_.empty() ? "There is no checkpoint yet" : "The last good checkpoint is " + last_good_));
+    throw Diverged(fmt::format(
+        "training has diverged at step {}: {}. {}; lower learning_rate, or set max_grad_norm",
+        state_.step, error.what(),
+        last_good_.empty() ? "There is no checkpoint yet"
+                           : "The last good checkpoint is " + last_good_));
   } catch (const c10::OutOfMemoryError&) {
-    throw std::runtime_error(fmt::format("step {} is out of memory even one pair at a time: something else has taken "
-                                         "the device's memory. Free it, and go on with -resume",
-                                         state_.step));
+    throw std::runtime_error(
+        fmt::format("step {} is out of memory even one pair at a time: something else has taken "
+                    "the device's memory. Free it, and go on with -resume",
+                    state_.step));
   }
 
   stream_->log_accounts();
-  if (is_out_of_patience(config_.validation, state_)) log::info("Stopping early: validation no longer improves");
+  if (is_out_of_patience(config_.validation, state_))
+    log::info("Stopping early: validation no longer improves");
   if (state_.best_step > 0) log::info("Best checkpoint: {}", files_.checkpoint(state_.best_step));
-  log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step, format_bytes(reporter_->peak_bytes()),
-            format_bytes(planner_->plan().peak()));
+  log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,
+            format_bytes(reporter_->peak_bytes()), format_bytes(planner_->plan().peak()));
   signals.throw_if_stopped();
 }
 
@@ -136,11 +147,13 @@ bool Trainer::take_step() {
 
 void Trainer::after_step() {
   const ValidationOptions& validation = config_.validation;
-  if (is_due(state_.step, config_.run.report_every)) reporter_->report_training(state_.step, stream_->epochs());
+  if (is_due(state_.step, config_.run.report_every))
+    reporter_->report_training(state_.step, stream_->epochs());
   if (is_due(state_.step, validation.valid_steps)) validate_now();
   if (validation_) update_patience(validation, *validation_, state_);
   // Early stopping is pointless unless the best weights are kept.
-  if (is_due(state_.step, config_.run.save_checkpoint_steps) || (validation.early_stopping > 0 && is_new_best())) {
+  if (is_due(state_.step, config_.run.save_checkpoint_steps) ||
+      (validation.early_stopping > 0 && is_new_best())) {
     save();
   }
 }
@@ -148,7 +161,8 @@ void Trainer::after_step() {
 void Trainer::validate_now() {
   if (!validation_data_) return;
   const Clock::time_point start = Clock::now();
-  validation_ = validate(config_, *learner_, *planner_, *validation_data_, text_.markers(), state_.step);
+  validation_ =
+      validate(config_, *learner_, *planner_, *validation_data_, text_.markers(), state_.step);
   validation_->statistics.seconds = seconds_since(start);
   reporter_->report_validation(state_.step, *validation_);
 }
@@ -169,7 +183,8 @@ void Trainer::save() {
   }
   if (is_new_best()) {
     state_.best_step = state_.step;
-    state_.best_checkpoint_score = validation_->merit(config_.validation.early_stopping_criteria.front());
+    state_.best_checkpoint_score =
+        validation_->merit(config_.validation.early_stopping_criteria.front());
   }
   state_.data_cursor = stream_->cursor().to_json();
 

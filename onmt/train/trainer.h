@@ -6,14 +6,15 @@
 
 namespace onmt {
 
-ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary, std::int64_t target_vocabulary);
+ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
+                     std::int64_t target_vocabulary);
 
 // The training loop.
 class Trainer {
  public:
   // Plans the memory, sets up the model and tries the worst passes. The arguments must outlive it.
-  Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset, const TextModel& text,
-          const ops::Backend& backend, std::int64_t memory_limit);
+  Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
+          const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit);
 
   // Until a limit is reached. After a signal, it saves and throws Interrupted.
   void run();

@@ -13,8 +13,9 @@ constexpr std::int64_t kLongestStreak = 10;
 constexpr std::int64_t kStepsBeforeScaleGrows = 2000;
 
 // Returns the learner's outcome.
-std::vector<double> sum_gradients(Learner& learner, PassPlanner& planner, std::span<const Batch> batches,
-                                  const Regime& regime, const Objective& objective, std::int64_t step) {
+std::vector<double> sum_gradients(Learner& learner, PassPlanner& planner,
+                                  std::span<const Batch> batches, const Regime& regime,
+                                  const Objective& objective, std::int64_t step) {
   for (int halvings = 0;; ++halvings) {
     try {
       learner.begin_update();
@@ -26,7 +27,8 @@ std::vector<double> sum_gradients(Learner& learner, PassPlanner& planner, std::s
       return download<double>(learner.outcome());
     } catch (const c10::OutOfMemoryError&) {
       if (halvings == kMostHalvings) throw;
-      log::warning("Step {}: out of memory, perhaps to another process; redoing it in smaller passes", step);
+      log::warning(
+          "Step {}: out of memory, perhaps to another process; redoing it in smaller passes", step);
     }
   }
 }
@@ -35,11 +37,12 @@ void note_non_finite(bool scales_loss, TrainingState& state) {
   state.steps_at_this_scale = 0;
   if (scales_loss && state.loss_scale > 1) {
     state.loss_scale /= 2;
-    log::info("Step {}: fp16 overflowed, so the update is skipped and the loss scale is now {}", state.step,
-              state.loss_scale);
+    log::info("Step {}: fp16 overflowed, so the update is skipped and the loss scale is now {}",
+              state.step, state.loss_scale);
     return;
   }
-  log::warning("Step {}: the loss or its gradient is not finite, so the update is skipped", state.step);
+  log::warning("Step {}: the loss or its gradient is not finite, so the update is skipped",
+               state.step);
   if (++state.non_finite_streak >= kLongestStreak) {
     throw Diverged(fmt::format("{} updates in a row were not finite", state.non_finite_streak));
   }
@@ -61,8 +64,8 @@ Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& 
   const double loss_scale = scales_loss ? state.loss_scale : 1;
   const Objective objective{static_cast<float>(config.update.label_smoothing),
                             static_cast<float>(loss_scale / static_cast<double>(divisor))};
-  const std::vector<double> outcome =
-      sum_gradients(learner, planner, batches, config.regime_at(state.step, state.seed), objective, state.step);
+  const std::vector<double> outcome = sum_gradients(
+      learner, planner, batches, config.regime_at(state.step, state.seed), objective, state.step);
   statistics.add_losses(outcome);
 
   const double norm = outcome.back();

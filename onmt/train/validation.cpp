@@ -27,7 +27,8 @@ class TextScorer {
       : ensemble_{learner.backend(), {&learner.model()}},
         rules_{{.beam_size = 1}, markers, codec.vocabularies().tgt.size()},
         codec_(codec) {
-    for (const Criterion criterion : options.text_metrics()) metrics_[criterion] = make_metric(criterion);
+    for (const Criterion criterion : options.text_metrics())
+      metrics_[criterion] = make_metric(criterion);
     if (!options.dump_preds.empty()) {
       dump_.emplace(fmt::format("{}/preds.valid_step_{}.txt", options.dump_preds, step));
     }
@@ -51,13 +52,15 @@ class TextScorer {
  private:
   void translate() {
     constexpr std::int64_t kSentencesAtOnce = 128;
-    const auto results = search_all(ensemble_, rules_, requests_, {{BatchType::sents, kSentencesAtOnce}});
+    const auto results =
+        search_all(ensemble_, rules_, requests_, {{BatchType::sents, kSentencesAtOnce}});
     for (std::size_t index = 0; index < results.size(); ++index) {
       const std::string translation = codec_.decode(results[index].front().tokens);
       const auto& [line, source, reference] = origins_[index];
       for (const auto& [criterion, metric] : metrics_) metric->add(translation, reference);
       if (!dump_) continue;
-      dump_->write(fmt::format("LINE: {}\nSOURCE: {}\nREF: {}\nPRED: {}\n\n", line, source, reference, translation));
+      dump_->write(fmt::format("LINE: {}\nSOURCE: {}\nREF: {}\nPRED: {}\n\n", line, source,
+                               reference, translation));
     }
     requests_.clear();
     origins_.clear();
@@ -122,7 +125,8 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
   return validation;
 }
 
-void update_patience(const ValidationOptions& options, const Validation& validation, TrainingState& state) {
+void update_patience(const ValidationOptions& options, const Validation& validation,
+                     TrainingState& state) {
   bool all_better = true;
   bool all_worse = true;
   for (const Criterion criterion : options.early_stopping_criteria) {

@@ -20,7 +20,8 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
 
 // OpenNMT-py's two counters: of validations where every criterion got worse, and where not all
 // improved. Both return to 0 when all improve.
-void update_patience(const ValidationOptions& options, const Validation& validation, TrainingState& state);
+void update_patience(const ValidationOptions& options, const Validation& validation,
+                     TrainingState& state);
 bool is_out_of_patience(const ValidationOptions& options, const TrainingState& state);
 
 }  // namespace onmt

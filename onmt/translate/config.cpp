@@ -14,12 +14,16 @@ void EngineOptions::describe(OptionSet& option) {
                             {"bf16", Precision::bf16},
                             {"int8", Precision::int8}}),
          "16 bits are for a GPU, and int8 for the CPU.");
-  option("batch_size", batch.size, at_least(1), "Sentences or source tokens that a worker takes at once.").incidental();
-  option("batch_type", batch.type, one_of<BatchType>({{"sents", BatchType::sents}, {"tokens", BatchType::tokens}}),
+  option("batch_size", batch.size, at_least(1),
+         "Sentences or source tokens that a worker takes at once.")
+      .incidental();
+  option("batch_type", batch.type,
+         one_of<BatchType>({{"sents", BatchType::sents}, {"tokens", BatchType::tokens}}),
          "What batch_size counts.")
       .incidental();
   option("src_seq_length_trunc", src_seq_length_trunc, at_least(1),
-         "Read only this many tokens of a line, with a warning; by default 4096, or all if the model has an "
+         "Read only this many tokens of a line, with a warning; by default 4096, or all if the "
+         "model has an "
          "attention_window.");
   transform.describe(option);
   device.describe(option);
@@ -31,16 +35,21 @@ void OutputOptions::describe(OptionSet& option) {
   option("src", src, "Text to translate, one segment a line; - is standard input.");
   option("tgt", tgt, "Reference translations, to score.");
   option("output", output, "Where results go; - is standard output.");
-  option("score_only", score_only, "With tgt: write each pair's summed log-probability, and do not search.");
-  option("tgt_file_prefix", tgt_file_prefix, "Start each translation with its tgt line, or with tgt_prefix.");
+  option("score_only", score_only,
+         "With tgt: write each pair's summed log-probability, and do not search.");
+  option("tgt_file_prefix", tgt_file_prefix,
+         "Start each translation with its tgt line, or with tgt_prefix.");
   option("with_score", with_score, "Append a tab and the score.");
-  option("replace_unk", replace_unk, "Replace an unknown token by the source token attended to most.");
-  option("phrase_table", phrase_table, "Lines of source|||target, for replace_unk to look that token up in.");
+  option("replace_unk", replace_unk,
+         "Replace an unknown token by the source token attended to most.");
+  option("phrase_table", phrase_table,
+         "Lines of source|||target, for replace_unk to look that token up in.");
   option("report_align", report_align, "Append ||| and source-target token pairs.");
   option("gold_align", gold_align, "With report_align: align tgt instead of the translation.");
   option("verbose", verbose, "Log each sentence's tokens and scores.").incidental();
   option("attn_debug", attn_debug, "Log each translation's attention as a table.").incidental();
-  option("attn_maps", attn_maps, "A folder in which to draw each line's attention, as <line>.svg.").incidental();
+  option("attn_maps", attn_maps, "A folder in which to draw each line's attention, as <line>.svg.")
+      .incidental();
   option("report_time", report_time, "Log the time taken and the speed.").incidental();
   option("log_file", log_file, "Also append the log to this file.").incidental();
 }
@@ -58,11 +67,15 @@ void TranslateConfig::check(Problems& problems) const {
   search.check(options, problems);
   require(!io.src.empty(), "src", "-src is required: a file, or - for standard input");
   require(io.src != "-" || io.tgt != "-", "tgt", "src and tgt cannot both be standard input");
-  require(!io.score_only || !io.tgt.empty(), "score_only", "score_only needs the translations to score, as -tgt");
-  require(!io.score_only || !(io.report_align || io.tgt_file_prefix), "score_only",
-          "score_only writes one number a line, so it cannot go with report_align or tgt_file_prefix");
-  require(!io.gold_align || (io.report_align && !io.tgt.empty()), "gold_align", "gold_align needs report_align and tgt");
-  require(io.phrase_table.empty() || io.replace_unk, "phrase_table", "phrase_table needs replace_unk");
+  require(!io.score_only || !io.tgt.empty(), "score_only",
+          "score_only needs the translations to score, as -tgt");
+  require(
+      !io.score_only || !(io.report_align || io.tgt_file_prefix), "score_only",
+      "score_only writes one number a line, so it cannot go with report_align or tgt_file_prefix");
+  require(!io.gold_align || (io.report_align && !io.tgt.empty()), "gold_align",
+          "gold_align needs report_align and tgt");
+  require(io.phrase_table.empty() || io.replace_unk, "phrase_table",
+          "phrase_table needs replace_unk");
 }
 
 }  // namespace onmt

@@ -20,7 +20,8 @@ ops::CachedAttention row_table(std::int64_t queries, const Length& length_of, co
       rows[query * longest + n] = row_of(query, std::min<std::int64_t>(n, lengths[query] - 1));
     }
   }
-  return {.rows = upload(rows, device).view({queries, longest}), .lengths = upload(lengths, device)};
+  return {.rows = upload(rows, device).view({queries, longest}),
+          .lengths = upload(lengths, device)};
 }
 
 }  // namespace
@@ -68,7 +69,8 @@ std::vector<Decoder::Row> Decoder::live_rows() const {
     if (!slots_[slot]) continue;
     const Search& search = slots_[slot]->search;
     for (std::int64_t index = 0; index < std::ssize(search.live()); ++index) {
-      rows.push_back({slot, &search.live()[index], layout_.target_row(slot, search.steps(), index)});
+      rows.push_back(
+          {slot, &search.live()[index], layout_.target_row(slot, search.steps(), index)});
     }
   }
   return rows;
@@ -92,7 +94,8 @@ ops::CachedAttention Decoder::own_past(const std::vector<Row>& rows, std::int64_
   };
   const auto row_of = [&](std::int64_t query, std::int64_t n) {
     const std::int64_t steps_ago = length_of(query) - 1 - n;
-    return steps_ago == 0 ? rows[query].cache_row : rows[query].hypothesis->cache_rows.end()[-steps_ago];
+    return steps_ago == 0 ? rows[query].cache_row
+                          : rows[query].hypothesis->cache_rows.end()[-steps_ago];
   };
   return row_table(std::ssize(rows), length_of, row_of, device_);
 }
@@ -106,7 +109,8 @@ ops::CachedAttention Decoder::sources(const std::vector<Row>& rows) const {
       device_);
 }
 
-Tensor Decoder::next_logits(const std::vector<Row>& rows, std::vector<AttentionRow>& attention) const {
+Tensor Decoder::next_logits(const std::vector<Row>& rows,
+                            std::vector<AttentionRow>& attention) const {
   std::vector<std::int64_t> write_rows(rows.size());
   std::ranges::transform(rows, write_rows.begin(), &Row::cache_row);
   const PackedTokens last = last_tokens(rows);
@@ -176,8 +180,9 @@ std::vector<Decoder::Finished> Decoder::step() {
   const std::vector<float> log_probs = download<float>(best.log_probs);
   const std::vector<std::int64_t> tokens = download<std::int64_t>(best.ids);
   if (std::ranges::any_of(log_probs, [](float value) { return std::isnan(value); })) {
-    throw std::runtime_error("the model's output is not a number: its weights are damaged, or "
-                             "overflow in this precision");
+    throw std::runtime_error(
+        "the model's output is not a number: its weights are damaged, or "
+        "overflow in this precision");
   }
 
   std::vector<Finished> finished;

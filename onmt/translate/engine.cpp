@@ -17,10 +17,13 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   // OpenNMT-py's files name their subword model but do not hold it.
   const auto trained_with = saved.options.find("src_subword_model");
   const bool lacks_model = saved.text.subwords.src.model.empty() && !text.steps.has_subwords();
-  if (lacks_model && trained_with != saved.options.end() && trained_with->second != scalar::print(std::string())) {
-    log::warning("{}: it was trained with the subword model {}. Input is taken as already tokenised; for raw text, "
-                 "give -transforms, -src_subword_model and -tgt_subword_model",
-                 saved.path, trained_with->second);
+  if (lacks_model && trained_with != saved.options.end() &&
+      trained_with->second != scalar::print(std::string())) {
+    log::warning(
+        "{}: it was trained with the subword model {}. Input is taken as already tokenised; for "
+        "raw text, "
+        "give -transforms, -src_subword_model and -tgt_subword_model",
+        saved.path, trained_with->second);
   }
   return text;
 }
@@ -28,7 +31,8 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
 }  // namespace
 
 ops::Backend Engine::open_backend(const EngineOptions& options) {
-  const at::Device device = options.device.wanted(options.gpu >= 0 ? std::optional(options.gpu) : std::nullopt);
+  const at::Device device =
+      options.device.wanted(options.gpu >= 0 ? std::optional(options.gpu) : std::nullopt);
   if (options.precision == Precision::int8 && !device.is_cpu()) {
     throw InputError("-precision int8 runs on the CPU only; use fp16 on a GPU, or -device cpu");
   }
@@ -48,20 +52,27 @@ Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ense
       codec_.emplace(text);
       markers_ = text.markers();
     } else if (saved.text.vocabularies != codec_->vocabularies()) {
-      throw InputError({saved.path}, "an ensemble's models must share their vocabularies, and this one's differ from "
-                                     "those of " + options.models.front());
+      throw InputError(
+          {saved.path},
+          "an ensemble's models must share their vocabularies, and this one's differ from "
+          "those of " +
+              options.models.front());
     }
     try {
       models_.push_back(load_for_inference(saved, backend, options.precision == Precision::int8));
     } catch (const c10::OutOfMemoryError&) {
-      throw InputError({saved.path}, fmt::format("its weights do not fit in {}; raise -memory_limit, or lower -precision",
-                                                 format_bytes(memory_meter(backend.device).limit())));
+      throw InputError(
+          {saved.path},
+          fmt::format("its weights do not fit in {}; raise -memory_limit, or lower -precision",
+                      format_bytes(memory_meter(backend.device).limit())));
     }
     ensemble_.models.push_back(models_.back().get());
   }
   constexpr std::int64_t kLongestForFullAttention = 4096;
-  const bool is_linear = std::ranges::all_of(models_, [](const auto& model) { return model->spec().options.attention_window > 0; });
-  longest_input_ = options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : kLongestForFullAttention);
+  const bool is_linear = std::ranges::all_of(
+      models_, [](const auto& model) { return model->spec().options.attention_window > 0; });
+  longest_input_ =
+      options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : kLongestForFullAttention);
 }
 
 SearchRules Engine::rules(const SearchOptions& options) const {

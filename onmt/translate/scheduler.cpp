@@ -36,7 +36,11 @@ class Scheduler {
  public:
   Scheduler(const Ensemble& ensemble, const SearchRules& rules, std::span<const Request> requests,
             const Schedule& schedule)
-      : ensemble_(ensemble), rules_(rules), requests_(requests), schedule_(schedule), results_(requests.size()) {}
+      : ensemble_(ensemble),
+        rules_(rules),
+        requests_(requests),
+        schedule_(schedule),
+        results_(requests.size()) {}
 
   std::vector<std::vector<Hypothesis>> run() && {
     for (Group& group : group_by_length(requests_)) run_within_memory(std::move(group));
@@ -51,7 +55,8 @@ class Scheduler {
     for (const Request* request : group) {
       const std::int64_t length = std::ssize(request->source);
       layout.source_length = std::max(layout.source_length, length);
-      layout.steps = std::max(layout.steps, rules_.options.step_limit(length, std::ssize(request->prefix)));
+      layout.steps =
+          std::max(layout.steps, rules_.options.step_limit(length, std::ssize(request->prefix)));
     }
     return layout;
   }
@@ -59,8 +64,10 @@ class Scheduler {
   void run_within_memory(Group group) {
     // The cache may take two thirds of what is left; the rest is for the encoder and the logits.
     const MemoryMeter& meter = memory_meter(ensemble_.backend.device);
-    const std::int64_t slot_bytes = slot_size(group).rows_per_slot() * ensemble_.cache_bytes_per_row();
-    std::int64_t at_once = std::max<std::int64_t>((meter.limit() - meter.live()) / 3 * 2 / slot_bytes, 1);
+    const std::int64_t slot_bytes =
+        slot_size(group).rows_per_slot() * ensemble_.cache_bytes_per_row();
+    std::int64_t at_once =
+        std::max<std::int64_t>((meter.limit() - meter.live()) / 3 * 2 / slot_bytes, 1);
 
     while (!group.empty()) {
       at_once = std::min(at_once, std::ssize(group));
@@ -69,15 +76,18 @@ class Scheduler {
       const std::int64_t workers = at_once >= 4 * threads ? threads : 1;
       SlotLayout layout = slot_size(group);
       const BatchLimit& batch = schedule_.batch;
-      const std::int64_t asked = batch.type == BatchType::sents ? batch.size : batch.size / layout.source_length;
+      const std::int64_t asked =
+          batch.type == BatchType::sents ? batch.size : batch.size / layout.source_length;
       layout.slots = std::clamp<std::int64_t>(asked, 1, at_once / workers);
       try {
         run_on_workers(group, layout, workers);
       } catch (const c10::OutOfMemoryError&) {
-        if (layout.slots * workers == 1) throw DoesNotFit(index_of(group[std::max<std::int64_t>(next_ - 1, 0)]));
+        if (layout.slots * workers == 1)
+          throw DoesNotFit(index_of(group[std::max<std::int64_t>(next_ - 1, 0)]));
         at_once = layout.slots * workers / 2;
       }
-      std::erase_if(group, [&](const Request* request) { return !results_[index_of(request)].empty(); });
+      std::erase_if(group,
+                    [&](const Request* request) { return !results_[index_of(request)].empty(); });
     }
   }
 

@@ -27,7 +27,8 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
       const std::vector<Value> values = download<Value>(run(packed));
       const ops::Segments& targets = packed.target.segments;
       for (std::int64_t member = 0; member < targets.count(); ++member) {
-        use(members[member], std::span(values).subspan(targets.offsets[member], targets.length(member)));
+        use(members[member],
+            std::span(values).subspan(targets.offsets[member], targets.length(member)));
       }
     } catch (const c10::OutOfMemoryError&) {
       if (members.size() == 1) throw DoesNotFit(members.front());
@@ -41,8 +42,10 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
 // Models are combined token by token, so an ensemble scores by a search that has no choice.
 std::vector<double> score_by_forcing(const Ensemble& ensemble, const SearchRules& rules,
                                      std::span<const Pair> pairs, const BatchLimit& batch) {
-  const SearchRules forcing{{.beam_size = 1, .max_length = 1, .avg_raw_probs = rules.options.avg_raw_probs},
-                            rules.markers, rules.vocabulary};
+  const SearchRules forcing{
+      {.beam_size = 1, .max_length = 1, .avg_raw_probs = rules.options.avg_raw_probs},
+      rules.markers,
+      rules.vocabulary};
   std::vector<Request> requests;
   for (const Pair& pair : pairs) {
     requests.push_back({pair.src, pair.tgt});
@@ -78,7 +81,9 @@ std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers&
   std::vector<std::vector<int>> links(pairs.size());
   for_each_target<std::int64_t>(
       ensemble, markers, pairs, batch,
-      [&](const PackedPairs& packed) { return ensemble.models.front()->align(*ensemble.backend.kernels, packed); },
+      [&](const PackedPairs& packed) {
+        return ensemble.models.front()->align(*ensemble.backend.kernels, packed);
+      },
       [&](std::size_t index, std::span<const std::int64_t> positions) {
         links[index].assign(positions.begin(), positions.end() - 1);  // Less the end marker.
       });

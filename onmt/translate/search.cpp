@@ -21,7 +21,8 @@ Search::Search(const Request& request, const SearchRules& rules)
       limit_(options_.step_limit(std::ssize(request.source), std::ssize(request.prefix))) {}
 
 std::optional<TokenId> Search::forced_token() const {
-  return steps_ < std::ssize(request_.prefix) ? std::optional(request_.prefix[steps_]) : std::nullopt;
+  return steps_ < std::ssize(request_.prefix) ? std::optional(request_.prefix[steps_])
+                                              : std::nullopt;
 }
 
 TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
@@ -37,7 +38,8 @@ TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
   for (std::size_t start = 0; n > 0 && start + n <= tokens.size(); ++start) {
     const auto ngram = tokens.subspan(start, n);
     const auto is_exempt = [&](TokenId token) { return contains(rules_.may_repeat, token); };
-    if (std::ranges::equal(ngram.first(n - 1), tokens.last(n - 1)) && std::ranges::none_of(ngram, is_exempt)) {
+    if (std::ranges::equal(ngram.first(n - 1), tokens.last(n - 1)) &&
+        std::ranges::none_of(ngram, is_exempt)) {
       banned.push_back(ngram.back());
     }
   }
@@ -46,9 +48,11 @@ TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
 
 std::int64_t Search::tokens_wanted() const {
   if (forced_token()) return 1;
-  if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0) return rules_.vocabulary;
+  if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0)
+    return rules_.vocabulary;
   std::int64_t banned = 0;
-  for (const Hypothesis& hypothesis : live_) banned = std::max(banned, std::ssize(banned_after(hypothesis)));
+  for (const Hypothesis& hypothesis : live_)
+    banned = std::max(banned, std::ssize(banned_after(hypothesis)));
   const int kept = options_.samples() ? options_.random_sampling_topk : options_.beam_size;
   return std::min<std::int64_t>(kept + banned, rules_.vocabulary);
 }
@@ -56,7 +60,8 @@ std::int64_t Search::tokens_wanted() const {
 // Best first. A candidate's rank is its own token's log-probability.
 std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& prediction) const {
   const TokenIds banned = banned_after(live_[parent]);
-  const auto temperature = static_cast<float>(options_.samples() ? options_.random_sampling_temp : 1);
+  const auto temperature =
+      static_cast<float>(options_.samples() ? options_.random_sampling_temp : 1);
   std::vector<Candidate> candidates;
   candidates.reserve(prediction.tokens.size());
   for (std::size_t index = 0; index < prediction.tokens.size(); ++index) {
@@ -67,11 +72,13 @@ std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& pre
     }
   }
   // With every token banned, the only way on is to end.
-  if (candidates.empty()) candidates.push_back({parent, rules_.markers.end, live_[parent].log_prob, 0});
+  if (candidates.empty())
+    candidates.push_back({parent, rules_.markers.end, live_[parent].log_prob, 0});
   return candidates;
 }
 
-std::vector<Search::Candidate> Search::best_candidates(std::span<const Prediction> predictions) const {
+std::vector<Search::Candidate> Search::best_candidates(
+    std::span<const Prediction> predictions) const {
   std::vector<Candidate> all;
   for (int parent = 0; parent < std::ssize(live_); ++parent) {
     const float penalty = options_.stepwise_penalty ? coverage_penalty(live_[parent]) : 0;
@@ -98,12 +105,14 @@ Search::Candidate Search::draw(std::vector<Candidate> candidates, int sample) co
     const auto crossing = std::ranges::lower_bound(mass, options_.random_sampling_topp * total);
     mass.resize(std::min<std::size_t>(crossing - mass.begin() + 1, top_k));
   }
-  const double point = RandomStream(derive_key(request_.key, steps_, sample)).uniform() * mass.back();
+  const double point =
+      RandomStream(derive_key(request_.key, steps_, sample)).uniform() * mass.back();
   return candidates[std::ranges::lower_bound(mass, point) - mass.begin()];
 }
 
 // beam_size independent samples, which part ways at the first step that is not forced.
-std::vector<Search::Candidate> Search::drawn_candidates(std::span<const Prediction> predictions) const {
+std::vector<Search::Candidate> Search::drawn_candidates(
+    std::span<const Prediction> predictions) const {
   const int count = steps_ == std::ssize(request_.prefix) ? options_.beam_size : std::ssize(live_);
   std::vector<Candidate> drawn;
   drawn.reserve(count);
@@ -130,7 +139,8 @@ float Search::coverage_penalty(const Hypothesis& hypothesis) const {
 void Search::advance(std::span<const Prediction> predictions) {
   for (std::size_t index = 0; index < live_.size(); ++index) {
     live_[index].cache_rows.push_back(predictions[index].cache_row);
-    if (predictions[index].attention) live_[index].attention.push_back(predictions[index].attention);
+    if (predictions[index].attention)
+      live_[index].attention.push_back(predictions[index].attention);
   }
   const std::vector<Candidate> picks =
       options_.samples() ? drawn_candidates(predictions) : best_candidates(predictions);

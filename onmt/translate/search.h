@@ -10,8 +10,8 @@
 namespace onmt {
 
 struct Request {
-  TokenIds source;  // Not empty.
-  TokenIds prefix;  // What the translation must start with.
+  TokenIds source;        // Not empty.
+  TokenIds prefix;        // What the translation must start with.
   std::uint64_t key = 0;  // Of its random draws.
 };
 
@@ -21,9 +21,9 @@ using AttentionRow = std::shared_ptr<const std::vector<float>>;
 struct Hypothesis {
   TokenIds tokens;  // Without the end marker.
   float log_prob = 0;
-  float score = 0;   // With its penalties; set when it is finished.
-  bool cut = false;  // It met the length limit, and has no end marker.
-  std::vector<AttentionRow> attention;  // One row a step, if any was given.
+  float score = 0;                       // With its penalties; set when it is finished.
+  bool cut = false;                      // It met the length limit, and has no end marker.
+  std::vector<AttentionRow> attention;   // One row a step, if any was given.
   std::vector<std::int32_t> cache_rows;  // Where its steps' keys and values lie.
 };
 

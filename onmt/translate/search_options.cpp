@@ -11,10 +11,11 @@ void SearchOptions::describe(OptionSet& option) {
   option.section("Search");
   option("beam_size", beam_size, within(1, 1000), "Hypotheses kept at each step; 1 is greedy.");
   option("n_best", n_best, at_least(1), "Translations written for each line, best first.");
-  option("length_penalty", length_penalty,
-         one_of<LengthPenalty>(
-             {{"none", LengthPenalty::none}, {"avg", LengthPenalty::avg}, {"wu", LengthPenalty::wu}}),
-         "Divide scores by 1, by length^alpha, or by ((5 + length) / 6)^alpha.");
+  option(
+      "length_penalty", length_penalty,
+      one_of<LengthPenalty>(
+          {{"none", LengthPenalty::none}, {"avg", LengthPenalty::avg}, {"wu", LengthPenalty::wu}}),
+      "Divide scores by 1, by length^alpha, or by ((5 + length) / 6)^alpha.");
   option("alpha", alpha, "Exponent of the length penalty.");
   option("min_length", min_length, at_least(0), "Fewest tokens in a translation.");
   option("max_length", max_length, at_least(1), "Most tokens in a translation.");
@@ -31,7 +32,8 @@ void SearchOptions::describe(OptionSet& option) {
          "Penalise source tokens that get too little (wu) or too much (summary) attention.");
   option("beta", beta, "Weight of the coverage penalty.");
   option("stepwise_penalty", stepwise_penalty, "Apply the coverage penalty at every step.");
-  option("avg_raw_probs", avg_raw_probs, "An ensemble averages probabilities, not their logarithms.");
+  option("avg_raw_probs", avg_raw_probs,
+         "An ensemble averages probabilities, not their logarithms.");
 
   option.section("Sampling");
   option("random_sampling_topk", random_sampling_topk, at_least(-1),
@@ -62,7 +64,8 @@ void SearchOptions::check(const OptionSet& options, Problems& problems) const {
               "random_sampling_topk or random_sampling_topp");
 }
 
-std::int64_t SearchOptions::step_limit(std::int64_t source_length, std::int64_t prefix_length) const {
+std::int64_t SearchOptions::step_limit(std::int64_t source_length,
+                                       std::int64_t prefix_length) const {
   double limit = max_length;
   if (max_length_ratio > 0) {
     const double by_source = max_length_ratio * static_cast<double>(source_length) + 5;
@@ -74,7 +77,8 @@ std::int64_t SearchOptions::step_limit(std::int64_t source_length, std::int64_t 
 float SearchOptions::length_divisor(std::int64_t steps) const {
   if (length_penalty == LengthPenalty::none) return 1;
   const auto length = static_cast<double>(steps + 1);  // OpenNMT-py counts the start marker.
-  return static_cast<float>(std::pow(length_penalty == LengthPenalty::wu ? (5 + length) / 6 : length, alpha));
+  return static_cast<float>(
+      std::pow(length_penalty == LengthPenalty::wu ? (5 + length) / 6 : length, alpha));
 }
 
 }  // namespace onmt

@@ -11,7 +11,8 @@ constexpr std::size_t kWindowLines = 4096;
 constexpr std::size_t kWindowTokens = 256 << 10;
 
 constexpr const char* kUnknownCauses =
-    "The text may be in another language, tokenised twice or not at all, or cut by the wrong subword model";
+    "The text may be in another language, tokenised twice or not at all, or cut by the wrong "
+    "subword model";
 
 std::int64_t lines_in_all(LineReader& reader) {
   while (reader.next()) {
@@ -33,9 +34,11 @@ std::optional<std::int64_t> SegmentReader::count_lines() const {
 }
 
 std::string SegmentReader::clean_text(const Line& line, const LineReader& reader) const {
-  if (line.cut) log::warning("{}: the line is over 1 MiB; only its start is read", reader.location().str());
+  if (line.cut)
+    log::warning("{}: the line is over 1 MiB; only its start is read", reader.location().str());
   if (line.valid_utf8) return std::string(line.text);
-  log::warning("{}: the line is not valid UTF-8; the bad bytes are read as U+FFFD", reader.location().str());
+  log::warning("{}: the line is not valid UTF-8; the bad bytes are read as U+FFFD",
+               reader.location().str());
   return repair_utf8(line.text);
 }
 
@@ -44,12 +47,14 @@ Encoded SegmentReader::bounded(Encoded encoded, const LineReader& reader) const 
   if (std::ssize(encoded.ids) <= longest) return encoded;
   log::warning("{}: the line has {} tokens; only the first {} are read (see -src_seq_length_trunc)",
                reader.location().str(), encoded.ids.size(), longest);
-  return {{encoded.tokens.begin(), encoded.tokens.begin() + longest}, {encoded.ids.begin(), encoded.ids.begin() + longest}};
+  return {{encoded.tokens.begin(), encoded.tokens.begin() + longest},
+          {encoded.ids.begin(), encoded.ids.begin() + longest}};
 }
 
 void SegmentReader::refuse_unequal_sides() {
-  throw InputError(fmt::format("{} has {} lines, but {} has {}", source_.name(), lines_in_all(source_),
-                               reference_->name(), lines_in_all(*reference_)));
+  throw InputError(fmt::format("{} has {} lines, but {} has {}", source_.name(),
+                               lines_in_all(source_), reference_->name(),
+                               lines_in_all(*reference_)));
 }
 
 void SegmentReader::read_reference(Segment& segment) {
@@ -77,8 +82,8 @@ std::vector<Segment> SegmentReader::next_window() {
       if (reference_ && reference_->next()) refuse_unequal_sides();
       break;
     }
-    Segment& segment = window.emplace_back(
-        Segment{line->number, bounded(engine_.codec().encode_source(clean_text(*line, source_)), source_)});
+    Segment& segment = window.emplace_back(Segment{
+        line->number, bounded(engine_.codec().encode_source(clean_text(*line, source_)), source_)});
     read_reference(segment);
     tokens += segment.source.ids.size() + segment.reference.ids.size() + segment.prefix.size();
   }
@@ -92,19 +97,23 @@ void SegmentReader::count_unknown(const std::vector<Segment>& window) {
   const bool is_start = tokens_ == 0;
   std::int64_t mostly_unknown = 0;
   for (const Segment& segment : window) {
-    const std::int64_t unknown = std::ranges::count(segment.source.ids, engine_.codec().vocabularies().src.unknown());
+    const std::int64_t unknown =
+        std::ranges::count(segment.source.ids, engine_.codec().vocabularies().src.unknown());
     tokens_ += std::ssize(segment.source.ids);
     unknown_ += unknown;
     if (2 * unknown > std::ssize(segment.source.ids)) ++mostly_unknown;
   }
-  if (is_start && std::ssize(window) >= kLinesToJudge && 10 * mostly_unknown > 9 * std::ssize(window)) {
-    throw InputError({name()}, fmt::format("{}% of its tokens are unknown to the model. {}", 100 * unknown_ / tokens_, kUnknownCauses));
+  if (is_start && std::ssize(window) >= kLinesToJudge &&
+      10 * mostly_unknown > 9 * std::ssize(window)) {
+    throw InputError({name()}, fmt::format("{}% of its tokens are unknown to the model. {}",
+                                           100 * unknown_ / tokens_, kUnknownCauses));
   }
 }
 
 void SegmentReader::warn_of_unknown_tokens() const {
   if (10 * unknown_ <= tokens_) return;
-  log::warning("{}: {}% of its tokens are unknown to the model. {}", name(), 100 * unknown_ / tokens_, kUnknownCauses);
+  log::warning("{}: {}% of its tokens are unknown to the model. {}", name(),
+               100 * unknown_ / tokens_, kUnknownCauses);
 }
 
 }  // namespace onmt

@@ -19,7 +19,8 @@ StringMap<std::string> read_phrase_table(const std::string& path) {
     if (is_blank(line->text)) continue;
     const std::size_t at = line->text.find(kSeparator);
     if (at == std::string::npos) throw InputError(reader.location(), "expected source|||target");
-    phrases[join(split_words(line->text.substr(0, at)))] = join(split_words(line->text.substr(at + kSeparator.size())));
+    phrases[join(split_words(line->text.substr(0, at)))] =
+        join(split_words(line->text.substr(at + kSeparator.size())));
   }
   return phrases;
 }
@@ -27,7 +28,8 @@ StringMap<std::string> read_phrase_table(const std::string& path) {
 std::string format_alignment(const std::vector<int>& source_of_target) {
   std::vector<std::pair<int, int>> links;
   links.reserve(source_of_target.size());
-  for (int target = 0; target < std::ssize(source_of_target); ++target) links.emplace_back(source_of_target[target], target);
+  for (int target = 0; target < std::ssize(source_of_target); ++target)
+    links.emplace_back(source_of_target[target], target);
   std::ranges::sort(links);
   Tokens words;
   for (const auto& [source, target] : links) words.push_back(fmt::format("{}-{}", source, target));
@@ -36,11 +38,14 @@ std::string format_alignment(const std::vector<int>& source_of_target) {
 
 std::string token_list(const Tokens& tokens) { return fmt::format("['{}']", join(tokens, "', '")); }
 
-std::int64_t most_attended(const std::vector<float>& weights) { return std::ranges::max_element(weights) - weights.begin(); }
+std::int64_t most_attended(const std::vector<float>& weights) {
+  return std::ranges::max_element(weights) - weights.begin();
+}
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(const TranslateConfig& config, const Engine& engine, std::string input_name)
+SegmentWriter::SegmentWriter(const TranslateConfig& config, const Engine& engine,
+                             std::string input_name)
     : options_(config.io),
       n_best_(config.search.n_best),
       codec_(engine.codec()),
@@ -70,19 +75,24 @@ std::string SegmentWriter::result_line(const Segment& segment, std::size_t rank)
 }
 
 void SegmentWriter::log_details(const Segment& segment) const {
-  std::string text = fmt::format("\nSENT {}: {}\n", segment.line, token_list(segment.source.tokens));
+  std::string text =
+      fmt::format("\nSENT {}: {}\n", segment.line, token_list(segment.source.tokens));
   if (!segment.hypotheses.empty()) {
     const Hypothesis& best = segment.hypotheses.front();
-    text += fmt::format("PRED {}: {}\nPRED SCORE: {:.4f}\n", segment.line, join(target_tokens(segment, best)), best.score);
-    if (options_.report_align) text += "ALIGN: " + format_alignment(segment.alignments.front()) + "\n";
+    text += fmt::format("PRED {}: {}\nPRED SCORE: {:.4f}\n", segment.line,
+                        join(target_tokens(segment, best)), best.score);
+    if (options_.report_align)
+      text += "ALIGN: " + format_alignment(segment.alignments.front()) + "\n";
   }
   if (segment.reference_score) {
-    text += fmt::format("GOLD {}: {}\nGOLD SCORE: {:.4f}\n", segment.line, join(segment.reference.tokens), *segment.reference_score);
+    text += fmt::format("GOLD {}: {}\nGOLD SCORE: {:.4f}\n", segment.line,
+                        join(segment.reference.tokens), *segment.reference_score);
   }
   if (segment.hypotheses.size() > 1) {
     text += "\nBEST HYP:\n";
     for (const Hypothesis& hypothesis : segment.hypotheses) {
-      text += fmt::format("[{:.4f}] {}\n", hypothesis.score, token_list(target_tokens(segment, hypothesis)));
+      text += fmt::format("[{:.4f}] {}\n", hypothesis.score,
+                          token_list(target_tokens(segment, hypothesis)));
     }
   }
   log::info("{}", text);
@@ -93,12 +103,14 @@ void SegmentWriter::show_attention(const Segment& segment) const {
   Tokens targets = target_tokens(segment, best);
   if (!best.cut) targets.emplace_back(kEndToken);
   if (options_.attn_debug) {
-    std::string table = fmt::format("\n{:>10} {:>10.7}\n", "", fmt::join(segment.source.tokens, " "));
+    std::string table =
+        fmt::format("\n{:>10} {:>10.7}\n", "", fmt::join(segment.source.tokens, " "));
     for (std::size_t row = 0; row < targets.size(); ++row) {
       const std::vector<float>& weights = *best.attention[row];
       table += fmt::format("{:>10.10}", targets[row]);
       for (std::int64_t column = 0; column < std::ssize(weights); ++column) {
-        table += fmt::format(" {}{:.7f}", column == most_attended(weights) ? '*' : ' ', weights[column]);
+        table +=
+            fmt::format(" {}{:.7f}", column == most_attended(weights) ? '*' : ' ', weights[column]);
       }
       table += '\n';
     }
@@ -106,8 +118,10 @@ void SegmentWriter::show_attention(const Segment& segment) const {
   }
   if (options_.attn_maps.empty()) return;
   std::vector<float> weights;
-  for (const AttentionRow& row : best.attention) weights.insert(weights.end(), row->begin(), row->end());
-  write_file(fmt::format("{}/{}.svg", options_.attn_maps, segment.line), heat_map_svg(segment.source.tokens, targets, weights));
+  for (const AttentionRow& row : best.attention)
+    weights.insert(weights.end(), row->begin(), row->end());
+  write_file(fmt::format("{}/{}.svg", options_.attn_maps, segment.line),
+             heat_map_svg(segment.source.tokens, targets, weights));
 }
 
 void SegmentWriter::count(const Segment& segment) {
@@ -122,32 +136,37 @@ void SegmentWriter::count(const Segment& segment) {
   score_ += best.score;
   tokens_ += std::ssize(best.tokens);
   if (best.cut && ++cut_ <= kCutLinesNamed) {
-    log::warning("{}:{}: its translation met the length limit, at {} tokens", input_name_, segment.line, best.tokens.size());
+    log::warning("{}:{}: its translation met the length limit, at {} tokens", input_name_,
+                 segment.line, best.tokens.size());
   }
 }
 
 void SegmentWriter::write(std::span<const Segment> window) {
   for (const Segment& segment : window) {
     if (options_.score_only) {
-      output_.write(segment.reference_score ? fmt::format("{:.6f}\n", *segment.reference_score) : "\n");
+      output_.write(segment.reference_score ? fmt::format("{:.6f}\n", *segment.reference_score)
+                                            : "\n");
     } else {
       for (int rank = 0; rank < n_best_; ++rank) output_.write(result_line(segment, rank) + "\n");
     }
     if (segment.is_blank()) continue;
     count(segment);
     if (options_.verbose) log_details(segment);
-    if (!options_.score_only && (options_.attn_debug || !options_.attn_maps.empty())) show_attention(segment);
+    if (!options_.score_only && (options_.attn_debug || !options_.attn_maps.empty()))
+      show_attention(segment);
   }
   output_.flush();
 }
 
 void SegmentWriter::finish(double seconds) {
   output_.commit();
-  if (cut_ > 0) log::warning("{} translations were cut; raise -max_length or -max_length_ratio", cut_);
+  if (cut_ > 0)
+    log::warning("{} translations were cut; raise -max_length or -max_length_ratio", cut_);
   if (sentences_ == 0) return;
   const auto sentences = static_cast<double>(sentences_);
   if (!options_.score_only) {
-    log::info("PRED SCORE: {:.4f}, PRED PPL: {:.2f} NB SENTENCES: {}", score_ / sentences, std::exp(-score_ / sentences), sentences_);
+    log::info("PRED SCORE: {:.4f}, PRED PPL: {:.2f} NB SENTENCES: {}", score_ / sentences,
+              std::exp(-score_ / sentences), sentences_);
   }
   if (reference_tokens_ > 0) {
     log::info("GOLD SCORE: {:.4f}, GOLD PPL: {:.2f} NB SENTENCES: {}", reference_score_ / sentences,
@@ -156,7 +175,8 @@ void SegmentWriter::finish(double seconds) {
   if (!options_.report_time) return;
   log::info("Total translation time (s): {:.3f}", seconds);
   log::info("Average translation time (ms): {:.1f}", 1000 * seconds / sentences);
-  log::info("Tokens per second: {:.1f}", static_cast<double>(options_.score_only ? reference_tokens_ : tokens_) / seconds);
+  log::info("Tokens per second: {:.1f}",
+            static_cast<double>(options_.score_only ? reference_tokens_ : tokens_) / seconds);
 }
 
 }  // namespace onmt

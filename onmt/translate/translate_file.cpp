@@ -37,7 +37,8 @@ class Job {
     }
     reader_.warn_of_unknown_tokens();
     writer_.finish(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    if (io_.report_time) log::info("Peak tensor memory (bytes): {}", memory_meter(ensemble_.backend.device).peak());
+    if (io_.report_time)
+      log::info("Peak tensor memory (bytes): {}", memory_meter(ensemble_.backend.device).peak());
   }
 
  private:
@@ -49,22 +50,27 @@ class Job {
     try {
       if (!io_.tgt.empty() && !io_.tgt_file_prefix) score(segments);
       if (!io_.score_only) search(segments);
-      for (int rank = 0; io_.report_align && rank < rules_.options.n_best; ++rank) align(segments, rank);
+      for (int rank = 0; io_.report_align && rank < rules_.options.n_best; ++rank)
+        align(segments, rank);
     } catch (const DoesNotFit& failure) {
       const Segment& segment = *segments[failure.index];
-      throw InputError({reader_.name(), segment.line},
-                       fmt::format("this line of {} tokens does not fit in memory even alone; raise -memory_limit, or "
-                                   "lower -beam_size, -max_length or -src_seq_length_trunc",
-                                   segment.source.ids.size()));
+      throw InputError(
+          {reader_.name(), segment.line},
+          fmt::format(
+              "this line of {} tokens does not fit in memory even alone; raise -memory_limit, or "
+              "lower -beam_size, -max_length or -src_seq_length_trunc",
+              segment.source.ids.size()));
     }
     progress_.advance(std::ssize(window) - (io_.score_only ? 0 : std::ssize(segments)));
   }
 
   void score(Segments segments) const {
     Batch pairs;
-    for (const Segment* segment : segments) pairs.push_back({segment->source.ids, segment->reference.ids});
+    for (const Segment* segment : segments)
+      pairs.push_back({segment->source.ids, segment->reference.ids});
     const std::vector<double> scores = score_all(ensemble_, rules_, pairs, batch_);
-    for (std::size_t index = 0; index < scores.size(); ++index) segments[index]->reference_score = scores[index];
+    for (std::size_t index = 0; index < scores.size(); ++index)
+      segments[index]->reference_score = scores[index];
   }
 
   void search(Segments segments) {
@@ -72,20 +78,26 @@ class Job {
     for (const Segment* segment : segments) {
       requests.push_back({segment->source.ids, segment->prefix, derive_key(seed_, segment->line)});
     }
-    const bool with_attention = rules_.options.covers() || io_.replace_unk || io_.attn_debug || !io_.attn_maps.empty();
-    auto results = search_all(ensemble_, rules_, requests,
-                              {batch_, with_attention, [&](std::int64_t done) { progress_.advance(done); }});
-    for (std::size_t index = 0; index < results.size(); ++index) segments[index]->hypotheses = std::move(results[index]);
+    const bool with_attention =
+        rules_.options.covers() || io_.replace_unk || io_.attn_debug || !io_.attn_maps.empty();
+    auto results =
+        search_all(ensemble_, rules_, requests,
+                   {batch_, with_attention, [&](std::int64_t done) { progress_.advance(done); }});
+    for (std::size_t index = 0; index < results.size(); ++index)
+      segments[index]->hypotheses = std::move(results[index]);
   }
 
   void align(Segments segments, std::size_t rank) const {
     Batch pairs;
     for (const Segment* segment : segments) {
-      const Hypothesis& hypothesis = segment->hypotheses[std::min(rank, segment->hypotheses.size() - 1)];
-      pairs.push_back({segment->source.ids, io_.gold_align ? segment->reference.ids : hypothesis.tokens});
+      const Hypothesis& hypothesis =
+          segment->hypotheses[std::min(rank, segment->hypotheses.size() - 1)];
+      pairs.push_back(
+          {segment->source.ids, io_.gold_align ? segment->reference.ids : hypothesis.tokens});
     }
     auto links = align_all(ensemble_, rules_.markers, pairs, batch_);
-    for (std::size_t index = 0; index < links.size(); ++index) segments[index]->alignments.push_back(std::move(links[index]));
+    for (std::size_t index = 0; index < links.size(); ++index)
+      segments[index]->alignments.push_back(std::move(links[index]));
   }
 
   const OutputOptions& io_;
@@ -100,6 +112,8 @@ class Job {
 
 }  // namespace
 
-void translate_file(const TranslateConfig& config, const Engine& engine) { Job(config, engine).run(); }
+void translate_file(const TranslateConfig& config, const Engine& engine) {
+  Job(config, engine).run();
+}
 
 }  // namespace onmt

@@ -7,7 +7,7 @@ foreach(source IN LISTS sources)
 
   # Linking only the layers that it includes keeps the build of one fuzzer short.
   file(STRINGS ${source} layers REGEX "^#include \"onmt/")
-  list(TRANSFORM layers REPLACE "^#include \"onmt/([a-z_]+)/.*" "onmt_\\1")
+  list(TRANSFORM layers REPLACE "^#include \"onmt/([a-z_]+)/.*" "\\1_layer")
   list(REMOVE_DUPLICATES layers)
   target_link_libraries(${name} PRIVATE ${layers})
 endforeach()

@@ -23,7 +23,8 @@ class Task {
   simd::Block of_queries(const Tensor& x) const { return part(x, *attention_.queries, group_); }
 
   simd::HeadGroup of(const QueryKeyValue& x) const {
-    return {of_queries(x.query), part(x.key, *attention_.keys, 1), part(x.value, *attention_.keys, 1)};
+    return {of_queries(x.query), part(x.key, *attention_.keys, 1),
+            part(x.value, *attention_.keys, 1)};
   }
 
   simd::HeadRule rule() const {
@@ -52,10 +53,11 @@ class Tasks {
   Tasks(const Attention& attention, bool backward)
       : attention_(attention),
         count_(attention.queries->count() * attention.heads.key_value),
-        workers_(std::min(count_, cpu::workers_for(attention.queries->offsets.back() *
-                                                   attention.heads.query * attention.heads.width *
-                                                   attention.keys->longest))),
-        floats_(simd::attention_workspace(attention.keys->longest, attention.heads.width, backward)) {}
+        workers_(std::min(
+            count_, cpu::workers_for(attention.queries->offsets.back() * attention.heads.query *
+                                     attention.heads.width * attention.keys->longest))),
+        floats_(
+            simd::attention_workspace(attention.keys->longest, attention.heads.width, backward)) {}
 
   std::int64_t workers() const { return workers_; }
   std::vector<std::int64_t> workspace_sizes() const { return {workers_, floats_}; }
@@ -120,8 +122,8 @@ Tensor CpuKernels::attend_cached(const QueryKeyValue& inputs,
   if (weights.defined()) weights.zero_();
   share(out.size(0), out.size(1) * longest, [&](std::int64_t first, std::int64_t count) {
     const simd::HeadGroup all{block(inputs.query), block(inputs.key), block(inputs.value)};
-    const auto* rows = attention.rows.const_data_ptr<std::int32_t>();
-    const auto* lengths = attention.lengths.const_data_ptr<std::int32_t>();
+    const auto* rows = attention.rows.data_ptr<std::int32_t>();
+    const auto* lengths = attention.lengths.data_ptr<std::int32_t>();
     for (std::int64_t row = first; row < first + count; ++row) {
       simd::attend_cached({all.query.row_range(row, 1), all.key, all.value}, attention.heads.width,
                           rows + row * longest, lengths[row], block(out).row_range(row, 1),

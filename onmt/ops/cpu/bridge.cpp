@@ -22,7 +22,7 @@ simd::Block block(const Tensor& x) {
 
 simd::Mask mask(const Dropout& dropout, std::int64_t first_row) {
   if (dropout.rate == 0) return {};
-  return {dropout.rate, dropout.site, dropout.row_keys.const_data_ptr<std::int32_t>() + first_row};
+  return {dropout.rate, dropout.site, dropout.row_keys.data_ptr<std::int32_t>() + first_row};
 }
 
 std::int64_t workers_for(std::int64_t operations) {
@@ -33,7 +33,9 @@ std::int64_t workers_for(std::int64_t operations) {
 
 Share share_of(std::int64_t size, std::int64_t part, std::int64_t parts, std::int64_t unit) {
   const std::int64_t units = (size + unit - 1) / unit;
-  const auto edge = [&](std::int64_t index) { return std::min(units * index / parts * unit, size); };
+  const auto edge = [&](std::int64_t index) {
+    return std::min(units * index / parts * unit, size);
+  };
   return {edge(part), edge(part + 1) - edge(part)};
 }
 

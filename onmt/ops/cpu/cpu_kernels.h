@@ -35,9 +35,11 @@ class CpuKernels final : public Kernels {
 
   // Relative terms other than rotary take the portable path.
   Attended attend(const QueryKeyValue& inputs, const Attention& attention) const override;
-  void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const Attended& attended,
-                       const Attention& attention, const QueryKeyValue& gradients) const override;
-  Tensor attend_cached(const QueryKeyValue& inputs, const CachedAttention& attention) const override;
+  void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
+                       const Attended& attended, const Attention& attention,
+                       const QueryKeyValue& gradients) const override;
+  Tensor attend_cached(const QueryKeyValue& inputs,
+                       const CachedAttention& attention) const override;
 
  private:
   Tensor allocate(at::IntArrayRef sizes, const at::TensorOptions& options) const;
@@ -49,7 +51,8 @@ class CpuKernels final : public Kernels {
   void share(std::int64_t size, std::int64_t cost,
              c10::function_ref<void(std::int64_t, std::int64_t)> work) const;
 
-  void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& start) const;
+  void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
+                     const Tensor& start) const;
 
   bool shapes_only_;
 };

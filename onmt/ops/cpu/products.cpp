@@ -26,7 +26,8 @@ class Grid {
       if (workers_ % across != 0) continue;
       const std::int64_t down = workers_ / across;
       const std::int64_t height = (rows + down - 1) / down;
-      const std::int64_t width = std::min(round_up((columns + across - 1) / across, panel_), columns);
+      const std::int64_t width =
+          std::min(round_up((columns + across - 1) / across, panel_), columns);
       const std::int64_t cost = height * width + kCostOfARow * height + kCostOfAColumn * width;
       if (cost < least) std::tie(least, across_) = std::pair(cost, across);
     }
@@ -108,13 +109,13 @@ Tensor CpuKernels::linear(const Tensor& x, const Matrix& weight, const Tensor& b
   run(grid.workers(), [&](std::int64_t worker) {
     const Share rows = grid.rows(worker);
     const Share columns = grid.columns(worker);
-    const float* offsets = bias.defined() ? bias.const_data_ptr<float>() + columns.first : nullptr;
+    const float* offsets = bias.defined() ? bias.data_ptr<float>() + columns.first : nullptr;
     if (bytes.defined()) {
       simd::multiply_int8(int8_rows(rows.first), depth, int8_weight(weight, columns.first), offsets,
                           rectangle(out, rows, columns));
     } else {
       simd::multiply_packed(block(x).row_range(rows.first, rows.count),
-                            weight.values.const_data_ptr<float>() + columns.first * depth, offsets,
+                            weight.values.data_ptr<float>() + columns.first * depth, offsets,
                             rectangle(out, rows, columns));
     }
   });

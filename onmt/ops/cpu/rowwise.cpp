@@ -29,7 +29,7 @@ void CpuKernels::scatter_rows_(const Tensor& table, const Tensor& ids, const Ten
   run(workers, [&](std::int64_t worker) {
     const auto [first, count] = cpu::share_of(x.size(1), worker, workers, kLine);
     simd::add_rows(block(x).column_range(first, count),
-                   ids.defined() ? ids.const_data_ptr<std::int64_t>() : nullptr, scale,
+                   ids.defined() ? ids.data_ptr<std::int64_t>() : nullptr, scale,
                    block(table).column_range(first, count));
   });
 }
@@ -38,7 +38,7 @@ void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor
   share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
     const simd::Block from = block(x);
     const simd::Block to = block(table);
-    const auto* rows = ids.const_data_ptr<std::int64_t>();
+    const auto* rows = ids.data_ptr<std::int64_t>();
     for (std::int64_t row = first; row < first + count; ++row) {
       std::memcpy(to.at(rows[row]), from.at(row), from.columns * x.element_size());
     }
@@ -67,7 +67,8 @@ Tensor CpuKernels::normalize_backward(const Tensor& gradient, const Tensor& x,
     const cpu::Share share = cpu::share_of(x.size(0), worker, workers);
     const auto rows = [&](const Tensor& t) { return block(t).row_range(share.first, share.count); };
     simd::normalize_backward(rows(gradient), rows(x), norm_rows(norm, statistics, share.first),
-                             rows(residual), rows(out), sums.data_ptr<float>() + worker * 2 * width);
+                             rows(residual), rows(out),
+                             sums.data_ptr<float>() + worker * 2 * width);
   });
   if (norm.gain_gradient.defined()) add_rows_(norm.gain_gradient, sums.narrow(1, 0, width));
   if (norm.bias_gradient.defined()) add_rows_(norm.bias_gradient, sums.narrow(1, width, width));
@@ -103,10 +104,9 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
                                   std::optional<float> gradient_scale) const {
   Tensor statistics = allocate({logits.size(0), 3}, logits.options().dtype(at::kFloat));
   share(logits.size(0), logits.size(1), [&](std::int64_t first, std::int64_t count) {
-    simd::cross_entropy(block(logits).row_range(first, count),
-                        targets.const_data_ptr<std::int64_t>() + first, smoothing,
-                        gradient_scale ? &*gradient_scale : nullptr,
-                        statistics.data_ptr<float>() + first * 3);
+    simd::cross_entropy(
+        block(logits).row_range(first, count), targets.data_ptr<std::int64_t>() + first, smoothing,
+        gradient_scale ? &*gradient_scale : nullptr, statistics.data_ptr<float>() + first * 3);
   });
   return statistics;
 }

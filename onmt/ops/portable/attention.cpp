@@ -28,7 +28,8 @@ Tensor dropout_factors(const Tile& tile, const Attention& attention) {
 
 // Sums [B, H, Q, K] over the keys that select the same table entry: [B, H, Q, entries].
 Tensor sum_by_entry(const Tensor& values, const Tile& tile, const RelativeTerms& relative) {
-  const std::int64_t entries = (relative.bias.defined() ? relative.bias : relative.embeddings).size(0);
+  const std::int64_t entries =
+      (relative.bias.defined() ? relative.bias : relative.embeddings).size(0);
   return at::zeros({values.size(0), values.size(1), values.size(2), entries}, values.options())
       .scatter_add_(3, portable::table_entries(tile, relative).expand_as(values), values);
 }
@@ -38,12 +39,15 @@ Tensor mix(const Tensor& weights, const Tensor& value, const Tile& tile,
            const RelativeTerms& relative) {
   const Tensor mixed = at::matmul(weights, value);
   if (relative.embeddings.defined()) {
-    mixed.add_(at::matmul(sum_by_entry(weights, tile, relative), relative.embeddings.to(at::kFloat)));
+    mixed.add_(
+        at::matmul(sum_by_entry(weights, tile, relative), relative.embeddings.to(at::kFloat)));
   }
   return portable::merge_heads(mixed);
 }
 
-Tensor wide_zeros_like(const Tensor& x) { return at::zeros(x.sizes(), x.options().dtype(at::kFloat)); }
+Tensor wide_zeros_like(const Tensor& x) {
+  return at::zeros(x.sizes(), x.options().dtype(at::kFloat));
+}
 
 void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, const Tile& tile,
                         const Attention& attention, const QueryKeyValue& sums) {
@@ -52,7 +56,8 @@ void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, con
   const Tensor of_output =
       gather_heads(gradient, tile.query_rows, attention.heads).mul_(tile.is_query);
   const Tensor weights = portable::attention_weights(query, key, tile, relative);
-  const Tensor table = relative.embeddings.defined() ? relative.embeddings.to(at::kFloat) : Tensor();
+  const Tensor table =
+      relative.embeddings.defined() ? relative.embeddings.to(at::kFloat) : Tensor();
 
   const Tensor of_weights = at::matmul(of_output, value.transpose(2, 3));
   if (table.defined()) {
@@ -80,7 +85,8 @@ void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, con
     relative.gradient.add_(sum_by_entry(of_scores, tile, relative).sum(at::IntArrayRef{0, 2}).t());
   }
   using portable::scatter_heads_;
-  scatter_heads_(sums.query, tile.query_rows, of_query.mul_(portable::query_scale(attention.heads)));
+  scatter_heads_(sums.query, tile.query_rows,
+                 of_query.mul_(portable::query_scale(attention.heads)));
   scatter_heads_(sums.key, tile.key_rows, at::matmul(of_scores.transpose(2, 3), query));
   scatter_heads_(sums.value, tile.key_rows, at::matmul(kept.transpose(2, 3), of_output));
 }

@@ -9,7 +9,9 @@ namespace {
 
 Tensor wide(const Tensor& x) { return x.to(at::kFloat); }
 
-Tensor wide_copy(const Tensor& x) { return x.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true); }
+Tensor wide_copy(const Tensor& x) {
+  return x.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+}
 
 Tensor row_mean(const Tensor& x) { return x.mean(1, /*keepdim=*/true); }
 

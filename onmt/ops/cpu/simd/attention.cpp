@@ -171,7 +171,8 @@ void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, flo
     for (std::int64_t row = 0; row < queries.size(); ++row) {
       const std::int64_t position = queries.first + row;
       head.weigh(weights[row], position, keys);
-      if (rule.mask.rate > 0) drop(weights[row], keys, {rule.mask, position, rule.first_head + member});
+      if (rule.mask.rate > 0)
+        drop(weights[row], keys, {rule.mask, position, rule.first_head + member});
     }
     head.mix(weights, queries.size(), keys, values, mixed);
     store(mixed, strip(out));

@@ -21,7 +21,8 @@ constexpr std::int64_t kQuad = 4;
 // What one of 127 steps is worth.
 float step_size(const float* row, std::int64_t size) {
   Vector extreme = splat(0);
-  for_each_chunk(size, [&](auto at) HWY_ATTR { extreme = hn::Max(extreme, hn::Abs(at.load(row))); });
+  for_each_chunk(size,
+                 [&](auto at) HWY_ATTR { extreme = hn::Max(extreme, hn::Abs(at.load(row))); });
   const float magnitude = hn::ReduceMax(kFloats, extreme);
   return magnitude > 0 ? magnitude / 127 : 1;
 }
@@ -57,8 +58,8 @@ void quantize_rows(const Block& a, const Int8Rows& rows) {
 
 // `weight`, `bias` and `out` start at the tile's panel; `a` and `out` at its first row.
 template <int kRows>
-HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, std::int64_t depth, const Int8Weight& weight,
-                                     const float* bias, const Block& out,
+HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, std::int64_t depth,
+                                     const Int8Weight& weight, const float* bias, const Block& out,
                                      const std::int8_t* prefetch) {
   const hn::Repartition<std::uint8_t, Floats> inputs;
   const hn::Repartition<std::int8_t, Floats> weights;
@@ -95,8 +96,9 @@ HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, std::int64_t depth, cons
     for (int v = 0; v < kTileVectors; ++v) {
       const auto finish = [&](auto at) HWY_ATTR {
         const Vector scale = hn::Mul(at.load(weight.scales), splat(a.scales[r]));
-        at.store(hn::MulAdd(hn::ConvertTo(kFloats, sums[r][v]), scale, bias ? at.load(bias) : splat(0)),
-                 static_cast<float*>(out.at(r)));
+        at.store(
+            hn::MulAdd(hn::ConvertTo(kFloats, sums[r][v]), scale, bias ? at.load(bias) : splat(0)),
+            static_cast<float*>(out.at(r)));
       };
       const std::int64_t left = out.columns - v * kLanes;
       if (left >= kLanes) {
@@ -116,7 +118,8 @@ void multiply_int8(const Int8Rows& a, std::int64_t k, const Int8Weight& weight, 
     const bool has_next = n + kPanelWidth < out.columns && out.rows > kTileRows;
     for (std::int64_t m = 0, tile = 0; m < out.rows; m += kTileRows, ++tile) {
       const bool fetches = has_next && tile * 16 < kPanelWidth;
-      const std::int8_t* prefetch = panel.panels + (fetches ? (kPanelWidth + tile * 16) * depth : 0);
+      const std::int8_t* prefetch =
+          panel.panels + (fetches ? (kPanelWidth + tile * 16) * depth : 0);
       with_constant<kTileRows>(out.rows - m, [&](auto rows) HWY_ATTR {
         multiply_int8_tile<decltype(rows)::value>(
             {a.values + m * depth, a.scales + m}, depth, panel, bias ? bias + n : nullptr,

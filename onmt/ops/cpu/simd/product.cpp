@@ -43,9 +43,8 @@ void multiply_columns(const Block& a, const Block& b, const Block& start, const 
     const std::int64_t depth = std::min(kDepthBlock, a.columns - k);
     const Block& so_far = k == 0 ? start : out;
     HWY_NAMESPACE::pack_panels(b.row_range(k, depth), panels);
-    Product product{.b_stride = kPanelWidth,
-                    .start_stride = so_far.row_stride,
-                    .out_stride = out.row_stride};
+    Product product{
+        .b_stride = kPanelWidth, .start_stride = so_far.row_stride, .out_stride = out.row_stride};
     for (std::int64_t m = 0; m < a.rows; m += kRowBlock) {
       set_left(a.row_range(m, std::min(kRowBlock, a.rows - m)).column_range(k, depth), product);
       for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {

@@ -141,7 +141,8 @@ HWY_INLINE float* input_row(const Block& block, std::int64_t row, float* spare) 
 
 HWY_INLINE float largest(const float* row, std::int64_t size) {
   Vector best = splat(kMinusInfinity);
-  for_each_chunk(size, [&](auto at) HWY_ATTR { best = hn::Max(best, at.load(row, kMinusInfinity)); });
+  for_each_chunk(size,
+                 [&](auto at) HWY_ATTR { best = hn::Max(best, at.load(row, kMinusInfinity)); });
   return hn::ReduceMax(kFloats, best);
 }
 
@@ -163,7 +164,8 @@ HWY_INLINE float exponentiate(float* row, std::int64_t size, float shift) {
 }
 
 HWY_INLINE void scale_row(float* row, std::int64_t size, float factor) {
-  for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(hn::Mul(at.load(row), splat(factor)), row); });
+  for_each_chunk(size,
+                 [&](auto at) HWY_ATTR { at.store(hn::Mul(at.load(row), splat(factor)), row); });
 }
 
 HWY_INLINE void softmax(float* row, std::int64_t size) {

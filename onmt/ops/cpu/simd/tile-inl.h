@@ -149,8 +149,8 @@ inline void pack_panel(const Block& b, float* panel) {
   };
   std::int64_t n = 0;
   for (; n + 4 <= b.columns; n += 4) {
-    transpose_four_rows({column_of(n), column_of(n + 1), column_of(n + 2), column_of(n + 3)}, b.rows,
-                        panel + n, kPanelWidth);
+    transpose_four_rows({column_of(n), column_of(n + 1), column_of(n + 2), column_of(n + 3)},
+                        b.rows, panel + n, kPanelWidth);
   }
   for (; n < b.columns; ++n) {
     const float* column = column_of(n);

@@ -40,7 +40,8 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
       log_sum = peak + std::log(mass);
       const Vector factor = splat(*gradient_scale / mass);
       const Vector offset = splat(*gradient_scale * share);
-      for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(hn::MulSub(at.load(z), factor, offset), z); });
+      for_each_chunk(
+          size, [&](auto at) HWY_ATTR { at.store(hn::MulSub(at.load(z), factor, offset), z); });
       z[targets[row]] -= *gradient_scale * (1 - smoothing);
       write_row(z, logits, row);
     } else {
