@@ -8,13 +8,14 @@ TARGETS ?= programs
 CMAKE_FLAGS ?=
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 600
+BENCH_FLAGS ?=
 
 ENV := $(ENV_ROOT)/$(FLAVOR)
 export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-.PHONY: build env configure test fuzz format clean
+.PHONY: build env configure test fuzz bench bench-memory format clean
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -43,6 +44,13 @@ fuzz:
 	  build-fuzz/tests/fuzz/$${name}_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 \
 	    -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name tests/fuzz/seeds/$$name; \
 	done
+
+# PARTS picks some, as in PARTS=training/base; BENCH_FLAGS=--help lists them.
+bench: PARTS ?= training decoding
+bench-memory: PARTS ?= memory memory-chart
+bench bench-memory: build
+	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(ENV_ROOT)/peers}" \
+	  python3 -m tests.bench $(PARTS) $(BENCH_FLAGS)
 
 format: env
 	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' | xargs -0 clang-format -i

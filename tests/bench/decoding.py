@@ -1,0 +1,182 @@
+"""Decoding speed on test2016: ours and CTranslate2 take turns with the same weights."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from . import multi30k, training
+from .bench import Bench, Result, Suite, note
+from .process import Finished, Settings
+from .tables import mebibytes, ratios_to, speeds, table, with_spread
+from .translators import Work, translate_ctranslate2, translate_opennmt, translate_ours
+
+ALL = 1000
+WORKS = {
+    "reference-beam": Work("Reference, beam 4", "reference", 4, ALL, target=1.2),
+    "reference-greedy": Work("Reference, greedy", "reference", 1, ALL, target=1.2),
+    "reference-int8": Work("Reference, beam 4", "reference", 4, ALL, "int8"),
+    "base-beam": Work("Base, beam 4", "base", 4, 256, target=1.2),
+    "base-greedy": Work("Base, greedy", "base", 1, 256, target=1.2),
+    "base-int8": Work("Base, beam 4", "base", 4, 256, "int8", target=1.1),
+    "base-single": Work("Base, beam 4, one at a time", "base", 4, 24, one_at_a_time=True, target=1),
+}
+TRANSLATORS = {"ours": translate_ours, "CTranslate2": translate_ctranslate2}
+MOST_INT8_LOSS = 0.3
+
+
+def choices(bench: Bench, work: Work, name: str) -> dict[str, list[int]]:
+    """What is worth trying for each setting, the likeliest first."""
+    found = {}
+    if name == "CTranslate2" and not bench.gpu:
+        found["CT2_USE_MKL"] = [0, 1]
+        if not work.one_at_a_time:
+            found["inter_threads"] = sorted({bench.threads, max(bench.threads // 2, 1), 1})[::-1]
+    if not work.one_at_a_time:
+        found["batch_size"] = [256, 64, ALL] if bench.gpu else [32, 16, 64, 128]
+    return found
+
+
+def tune(options: dict[str, list[int]], speed_with: Callable[[Settings], float]) -> Settings:
+    """Improves one setting at a time."""
+    best = {name: values[0] for name, values in options.items()}
+    best_speed = speed_with(best)
+    for name, values in options.items():
+        for value in values[1:]:
+            if (speed := speed_with(best | {name: value})) > best_speed:
+                best, best_speed = best | {name: value}, speed
+    return best
+
+
+def speed_of(finished: Finished) -> float:
+    return finished.number_after("Tokens per second:")
+
+
+def first_lines(name: str, count: int, folder: Path) -> Path:
+    lines = multi30k.text(name).read_text("utf-8").splitlines(keepends=True)
+    (folder / name).write_text("".join(lines[:count]), "utf-8")
+    return folder / name
+
+
+class Contest:
+    """One kind of work, for each program."""
+
+    def __init__(self, part: str, bench: Bench) -> None:
+        work = WORKS[part]
+        work = replace(work, sentences=min(work.sentences * bench.scale, ALL))
+        if bench.gpu:
+            precision = work.precision.replace("int8", "fp16")
+            work = replace(work, sentences=ALL, precision=precision)
+        self.part, self.bench, self.work = part, bench, work
+        self.folder = bench.folder(f"decoding/{part}")
+        self.source = first_lines("test2016.en", work.sentences, self.folder)
+        self.reference = first_lines("test2016.de", work.sentences, self.folder)
+
+    def output(self, name: str) -> Path:
+        return self.folder / f"{name}.de"
+
+    def translate(self, name: str, settings: Settings) -> Result:
+        finished = TRANSLATORS[name](
+            self.bench, self.work, self.source, self.output(name), settings
+        )
+        note(f"  {name} {settings}: {speed_of(finished):,.0f} tokens/s")
+        return self.figures(finished)
+
+    def figures(self, finished: Finished) -> Result:
+        tokens = speed_of(finished) * finished.number_after("Total translation time (s):")
+        return {
+            "speed": speed_of(finished),
+            "length": tokens / self.work.sentences,
+            "resident_bytes": finished.resident_bytes,
+        }
+
+    def best_settings(self, name: str) -> Settings:
+        def search(bench: Bench) -> Settings:
+            options = choices(bench, self.work, name)
+            return tune(options, lambda settings: self.translate(name, settings)["speed"])
+
+        return self.bench.remember(f"tuning/{self.part}-{name}", search, of_ours=name == "ours")
+
+    def bleu(self, name: str) -> float:
+        files = [str(self.reference), "--input", str(self.output(name))]
+        arguments = ["-m", "sacrebleu", *files, "--width", "2"]
+        return self.bench.run_python(arguments, self.folder / "bleu.log").number_after('"score":')
+
+    def same_lines(self) -> int:
+        ours, theirs = (self.output(name).read_text("utf-8").splitlines() for name in TRANSLATORS)
+        return sum(mine == other for mine, other in zip(ours, theirs, strict=True))
+
+
+def measure(part: str, bench: Bench) -> Result:
+    contest = Contest(part, bench)
+    work = contest.work
+    settings = {name: contest.best_settings(name) for name in TRANSLATORS}
+    runs: dict[str, list[Result]] = {name: [] for name in TRANSLATORS}
+    for _ in range(bench.rounds):
+        for name in TRANSLATORS:
+            runs[name].append(contest.translate(name, settings[name]))
+    if part == "reference-beam" and multi30k.opennmt_model():
+        finished = translate_opennmt(bench, work, contest.source, contest.output("OpenNMT-py"))
+        runs["OpenNMT-py"] = [contest.figures(finished)] * bench.rounds
+    return {
+        "title": f"{work.title}, {work.precision}",
+        "sentences": work.sentences,
+        "same_lines": contest.same_lines(),
+        "settings": settings,
+        "runs": runs,
+        "bleu": {name: contest.bleu(name) for name in runs},
+    }
+
+
+def rows_of(part: str, result: Result) -> list[list[str]]:
+    rows = []
+    for name, runs in result["runs"].items():
+        target = WORKS[part].target if name == "CTranslate2" else None
+        settings = result["settings"].get(name, {})
+        rows.append(
+            [
+                f"{result['title']}; {result['sentences']:,} sentences" if name == "ours" else "",
+                name,
+                f"{median(speeds(result, name)):,.0f}",
+                "" if name == "ours" else with_spread(ratios_to(result, name)),
+                f"{target:.1f}x" if target else "",
+                f"{result['bleu'][name]:.2f}",
+                f"{runs[0]['length']:.1f}",
+                f"{result['same_lines'] / result['sentences']:.1%}"
+                if name == "CTranslate2"
+                else "",
+                mebibytes(max(run["resident_bytes"] for run in runs)),
+                ", ".join(f"{key} {value}" for key, value in settings.items()),
+            ]
+        )
+    return rows
+
+
+def draw_chart(bench: Bench) -> Path:
+    """Of every ratio that has a target and has been measured, training's too."""
+    bars = {}
+    for size, title in training.TITLES.items():
+        if result := bench.recall(f"training/{size}"):
+            bars[f"{title} (OpenNMT-py)"] = ratios_to(result, "OpenNMT-py")
+    for part, work in WORKS.items():
+        if work.target and (result := bench.recall(f"decoding/{part}")):
+            bars[f"{result['title']} (CTranslate2)"] = ratios_to(result, "CTranslate2")
+    path = bench.work / "speed.svg"
+    bench.run_worker("draw_chart", {"ratios": bars, "output": path})
+    return path
+
+
+def report(bench: Bench, results: dict[str, Result]) -> str:
+    header = ["Decoding", "Program", "Tokens/s", "Ours is (range)", "Target", "BLEU"]
+    header += ["Tokens a line", "Lines like ours", "Resident MiB", "Best settings"]
+    text = [table(header, [row for item in results.items() for row in rows_of(*item)])]
+    exact, rounded = results.get("reference-beam"), results.get("reference-int8")
+    if exact and rounded:
+        loss = exact["bleu"]["ours"] - rounded["bleu"]["ours"]
+        text.append(f"Lower precision loses {loss:.2f} BLEU; the most allowed is {MOST_INT8_LOSS}.")
+    text.append(f"Chart: {draw_chart(bench)}")
+    return "\n\n".join(text)
+
+
+SUITE = Suite({part: partial(measure, part) for part in WORKS}, report)

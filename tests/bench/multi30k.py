@@ -1,0 +1,124 @@
+"""Multi30k, the recipes that are trained on it, and the two models that are decoded with."""
+
+import os
+import shutil
+from pathlib import Path
+
+from .bench import ROOT, Bench, note
+from .process import BenchError, Settings, as_flags, run
+from .trainers import config_flags, train_ours
+
+RECIPE: Settings = {
+    "transforms": ["sentencepiece", "filtertoolong"],
+    "src_seq_length": 100,
+    "tgt_seq_length": 100,
+    "share_vocab": True,
+    "seed": 1234,
+    "bucket_size": 29000,
+    "batch_type": "tokens",
+    "batch_size": 2048,
+    "normalization": "tokens",
+    "optim": "adam",
+    "learning_rate": 1.0,
+    "warmup_steps": 500,
+    "decay_method": "noam",
+    "adam_beta2": 0.98,
+    "max_grad_norm": 0,
+    "label_smoothing": 0.1,
+    "param_init": 0,
+    "param_init_glorot": True,
+    "encoder_type": "transformer",
+    "decoder_type": "transformer",
+    "position_encoding": True,
+    "share_embeddings": True,
+    "share_decoder_embeddings": True,
+    "dropout": [0.1],
+    "attention_dropout": [0.1],
+    "train_steps": 3000,
+}
+
+
+def shape(layers: int, width: int, heads: int, inner: int) -> Settings:
+    sizes = {"hidden_size": width, "word_vec_size": width, "transformer_ff": inner}
+    return {"layers": layers, "heads": heads} | sizes
+
+
+SHAPES = {"reference": shape(3, 128, 4, 512), "base": shape(6, 512, 8, 2048)}
+
+# Half an epoch, in many small updates and with nothing to slow learning: the base model need not
+# translate well, only end its sentences.
+JUST_ENOUGH: Settings = {
+    "vocab_size_multiple": 32000,
+    "batch_size": 768,
+    "train_steps": 260,
+    "learning_rate": 0.1,
+    "warmup_steps": 50,
+    "max_grad_norm": 1,
+    "label_smoothing": 0,
+    "dropout": [0],
+    "attention_dropout": [0],
+    "report_every": 20,
+}
+
+
+def given(name: str) -> Path | None:
+    """A file of the reference data, if there is any."""
+    folder = os.getenv("ONMT_TEST_DATA")
+    return Path(folder, name).absolute() if folder else None
+
+
+def text(name: str) -> Path:
+    path = given(f"multi30k/{name}") or ROOT / "data/multi30k" / name
+    if not path.exists():
+        raise BenchError(f"{path} is missing; run data/get-multi30k.sh, or set ONMT_TEST_DATA")
+    return path
+
+
+def opennmt_model() -> Path | None:
+    return given("opennmt-py/multi30k/model.pt")
+
+
+def subwords(bench: Bench) -> Settings:
+    model = given("opennmt-py/multi30k/spm.model") or bench.folder("models") / "spm.model"
+    return {"src_subword_model": model, "tgt_subword_model": model}
+
+
+def recipe(bench: Bench, size: str) -> Settings:
+    """The settings of a run, whose vocabulary is made if need be."""
+    corpus = {"path_src": str(text("train.en")), "path_tgt": str(text("train.de"))}
+    folder = bench.folder("models")
+    vocabulary = given("opennmt-py/multi30k/vocab.txt") or folder / "vocab.txt"
+    data = {"data": {"corpus_1": corpus}, "src_vocab": vocabulary} | subwords(bench)
+    if not vocabulary.exists():
+        learn: Settings = {"learn_subwords": True, "learn_subwords_size": 8000, "overwrite": True}
+        learn |= {name: RECIPE[name] for name in ("transforms", "share_vocab")}
+        flags = config_flags(folder, data | learn)
+        run([bench.program("onmt_build_vocab"), *flags], folder / "vocabulary.log")
+    return RECIPE | SHAPES[size] | data
+
+
+def released(bench: Bench, size: str) -> tuple[Path, Path]:
+    """The same weights for us and for CTranslate2. They are trained once, and kept."""
+    folder = bench.folder("models")
+    ours, theirs = folder / f"{size}.safetensors", folder / f"{size}.ctranslate2"
+
+    def release(settings: Settings) -> None:
+        run([bench.program("onmt_release_model"), *as_flags(settings)], folder / "release.log")
+
+    if not ours.exists() and size == "reference" and opennmt_model():
+        release(
+            {"model": opennmt_model(), "output": ours, "transforms": "sentencepiece"}
+            | subwords(bench)
+        )
+    if not ours.exists():
+        note(f"Training the {size} model; see {folder / size / 'log'}")
+        settings = recipe(bench, size) | (JUST_ENOUGH if size == "base" else {})
+        checkpoint = train_ours(
+            bench, folder / size, settings | {"keep_checkpoint": 1}
+        ).checkpoint()
+        release({"model": checkpoint, "output": ours})
+        checkpoint.unlink()
+        shutil.rmtree(theirs, ignore_errors=True)
+    if not theirs.exists():
+        release({"model": ours, "output": theirs, "format": "ctranslate2"})
+    return ours, theirs

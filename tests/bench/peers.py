@@ -1,0 +1,62 @@
+"""Installs the programs that ours are compared with."""
+
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from .bench import note
+from .process import run
+
+# The two toolkits pin versions that exclude each other, and OpenNMT-py an old PyTorch. Both run
+# without those pins, and so on the same PyTorch as our LibTorch.
+TOOLKITS = ["OpenNMT-py==3.5.1", "eole==0.6.4"]
+LIBRARIES = [
+    "torch==2.10.*",
+    "ctranslate2",
+    "matplotlib",
+    "sacrebleu",
+    "sentencepiece",
+    # What the toolkits import.
+    "aiohttp",
+    "configargparse",
+    "fastapi",
+    "fasttext-wheel",
+    "httpx",
+    "huggingface_hub",
+    "pillow",
+    "pyahocorasick",
+    "pydantic",
+    "pyonmttok",
+    "pyyaml",
+    "rapidfuzz",
+    "rich",
+    "safetensors",
+    "six",
+    "spacy",
+    "tensorboard",
+    "tokenizers",
+    "uvicorn",
+]
+
+
+def install(venv: Path) -> None:
+    wanted = "\n".join(TOOLKITS + LIBRARIES)
+    stamp = venv / "installed.txt"
+    if stamp.exists() and stamp.read_text("utf-8") == wanted:
+        return
+    note(f"Installing the peers in {venv}")
+    python = venv / "bin/python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    for packages in (LIBRARIES, ["--no-deps", *TOOLKITS]):
+        run([python, "-m", "pip", "install", *packages], venv / "install.log")
+    stamp.write_text(wanted, "utf-8")
+
+
+def versions(venv: Path) -> str:
+    folders = [str(folder) for folder in venv.glob("lib/python*/site-packages")]
+    return ", ".join(
+        f"{name} {next(iter(metadata.distributions(name=name, path=folders))).version}"
+        for name in ("OpenNMT-py", "Eole", "CTranslate2", "torch")
+    )

@@ -1,0 +1,97 @@
+"""Training speed: ours, OpenNMT-py and Eole take turns on the same recipe."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from . import multi30k
+from .bench import Bench, Result, Suite, note
+from .process import BenchError, Finished, Settings
+from .tables import mebibytes, ratios_to, speeds, table, with_spread
+from .trainers import STEP_LINE, train_eole, train_opennmt, train_ours
+
+TRAINERS: dict[str, Callable[[Bench, Path, Settings], Finished]] = {
+    "ours": train_ours,
+    "OpenNMT-py": train_opennmt,
+    "Eole": train_eole,
+}
+
+# Steps between log lines, and how many lines count. One more comes first, as the warm-up.
+SCHEDULES = {"reference": (4, 5), "base": (1, 3)}
+GPU_SCHEDULE = (50, 4)
+
+TARGETS = {"reference": 2.2, "base": 1.3}
+TITLES = {"reference": "Training, reference recipe", "base": "Training, base size"}
+
+
+def speed_after_warm_up(finished: Finished) -> Result:
+    reports = [tuple(map(int, found)) for found in STEP_LINE.findall(finished.log)][1:]
+    if not reports:
+        raise BenchError(f"{finished.log_path} reports no speed")
+    seconds = source_tokens = target_tokens = 0.0
+    for tokens, source_speed, target_speed in reports:
+        seconds += tokens / target_speed
+        source_tokens += tokens / target_speed * source_speed
+        target_tokens += tokens
+    return {
+        "source_speed": source_tokens / seconds,
+        "speed": target_tokens / seconds,
+        "resident_bytes": finished.resident_bytes,
+    }
+
+
+def model_flops(shape: Settings, vocabulary: float, speed: Result) -> float:
+    """Six operations for each weight and token: a multiply and an add, in three products.
+
+    Attention's own products add under 2% at these lengths, and are left out.
+    """
+    square = shape["hidden_size"] ** 2
+    feed_forward = 2 * shape["hidden_size"] * shape["transformer_ff"]
+    # Each side has four projections for self-attention, and two of cross-attention's four.
+    stack = shape["layers"] * (6 * square + feed_forward)
+    output = shape["hidden_size"] * vocabulary
+    return float(6 * (stack * speed["source_speed"] + (stack + output) * speed["speed"]))
+
+
+def measure(size: str, bench: Bench) -> Result:
+    every, reports = GPU_SCHEDULE if bench.gpu else SCHEDULES[size]
+    steps = {"report_every": every, "train_steps": every * (1 + reports * bench.scale)}
+    settings = multi30k.recipe(bench, size) | steps
+    runs: dict[str, list[Result]] = {name: [] for name in TRAINERS}
+    flops, peak_flops = [], []
+    for turn in range(1, bench.rounds + 1):
+        products = bench.run_worker("matrix_rate", {"device": bench.device})
+        peak_flops.append(products.number_after("FLOPS:"))
+        for name, train in TRAINERS.items():
+            folder = bench.work / "training" / size / name
+            finished = train(bench, folder, settings | {"seed": turn})
+            runs[name].append(speed := speed_after_warm_up(finished))
+            note(f"  round {turn}, {name}: {speed['speed']:,.0f} tokens/s")
+            if name == "ours":
+                flops.append(model_flops(settings, finished.number_after("vocabularies of"), speed))
+    return {"runs": runs, "flops": median(flops), "peak_flops": max(peak_flops)}
+
+
+def report(_: Bench, results: dict[str, Result]) -> str:
+    rows = []
+    for size, result in results.items():
+        share = result["flops"] / result["peak_flops"]
+        rate = f"{share:.0%} of {result['peak_flops'] / 1e9:,.0f} GFLOPS"
+        for name, runs in result["runs"].items():
+            rows.append(
+                [
+                    TITLES[size] if name == "ours" else "",
+                    name,
+                    f"{median(speeds(result, name)):,.0f}",
+                    "" if name == "ours" else with_spread(ratios_to(result, name)),
+                    f"{TARGETS[size]}x" if name == "OpenNMT-py" else "",
+                    mebibytes(max(run["resident_bytes"] for run in runs)),
+                    rate if name == "ours" else "",
+                ]
+            )
+    header = ["Work", "Program", "Target tokens/s", "Ours is (range)", "Target", "Resident MiB"]
+    return table([*header, "Share of the matrix-product rate"], rows)
+
+
+SUITE = Suite({size: partial(measure, size) for size in SCHEDULES}, report)

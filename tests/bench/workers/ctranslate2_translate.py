@@ -1,0 +1,36 @@
+"""Translates a file with CTranslate2, and times what onmt_translate -report_time does."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+
+def main(job: dict[str, Any]) -> None:
+    if job["translator"]["device"] == "cpu":
+        # Only its converters use these, which would add to its resident size. A GPU needs the
+        # CUDA libraries that PyTorch loads.
+        sys.modules.update(dict.fromkeys(["torch", "transformers"]))  # type: ignore[arg-type]
+    import ctranslate2
+    import sentencepiece
+
+    translator = ctranslate2.Translator(**job["translator"])
+    subwords = sentencepiece.SentencePieceProcessor(job["subwords"])
+
+    start = time.perf_counter()
+    lines = Path(job["source"]).read_text("utf-8").splitlines()
+    tokens = 0
+    with Path(job["output"]).open("w", encoding="utf-8") as output:
+        for request in [[line] for line in lines] if job["one_at_a_time"] else [lines]:
+            pieces = [subwords.encode(line, out_type=str) for line in request]
+            for result in translator.translate_batch(pieces, **job["search"]):
+                tokens += len(result.hypotheses[0])
+                print(subwords.decode_pieces(result.hypotheses[0]), file=output)
+    seconds = time.perf_counter() - start
+    print(f"Total translation time (s): {seconds:.3f}")
+    print(f"Tokens per second: {tokens / seconds:.1f}")
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
