@@ -21,6 +21,8 @@ from .trainers import Trained, train_opennmt, train_ours
 GB = 10**9
 ONE_UPDATE: Settings = {"train_steps": 1, "report_every": 1, "seed": 1}
 TRANSFORMER: Settings = {
+    "encoder_type": "transformer",
+    "decoder_type": "transformer",
     "optim": "adam",
     "learning_rate": 0.0001,
     "param_init": 0,
