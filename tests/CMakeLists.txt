@@ -19,11 +19,25 @@ function(onmt_tests name)
     target_precompile_headers(${name}_test REUSE_FROM torch_test_support)
   endif()
   add_test(NAME ${name} COMMAND ${name}_test)
+  # Test programs share the cores, so their idle threads must not spin.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
 foreach(layer base options text data metrics formats)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
+
+add_library(torch_test_support STATIC support/models.cpp support/plain_transformer.cpp support/stand_in.cpp)
+target_link_libraries(torch_test_support PUBLIC test_support commands_layer)
+target_compile_options(torch_test_support PRIVATE -O0)
+target_precompile_headers(torch_test_support PRIVATE <ATen/ATen.h> <fmt/format.h> <gmock/gmock.h>)
+
+foreach(layer device ops model memory translate train)
+  onmt_tests(${layer} TORCH)
+endforeach()
+
+add_test(NAME layering
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
 
 add_executable(data_bench bench/data_bench.cpp)
 target_link_libraries(data_bench PRIVATE data_layer)

@@ -35,27 +35,80 @@ void set_left(const Block& a, Product& product) {
   product.a_depth_stride = transposed ? stored.columns : 1;
 }
 
+// A bf16 matrix [n, depth] whose rows are contiguous, as words [n, depth / 2].
+Block as_words(const Block& x) { return {x.data, Element::f32, x.rows, x.columns / 2, x.row_stride / 2}; }
+
+// Whether x [n, depth] can be paired along its depth.
+bool can_pair(const Block& x) {
+  const bool is_aligned = x.row_stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 4 == 0;
+  return x.element == Element::bf16 && (x.column_stride != 1 || is_aligned);
+}
+
+// Pairs the rows of x [depth, n], into words [depth / 2] of `stride` that are zero up to a vector.
+void pair_rows(const Block& x, float* words, std::int64_t stride) {
+  const hn::Rebind<std::uint16_t, Floats> narrow;
+  const hn::RebindToUnsigned<Floats> wide;
+  for (std::int64_t k = 0; k < x.rows; k += 2, words += stride) {
+    for_each_chunk(x.columns, [&](auto at) HWY_ATTR {
+      const auto load = [&](std::int64_t row) HWY_ATTR {
+        const auto* from = static_cast<const std::uint16_t*>(x.at(row)) + at.first;
+        return hn::PromoteTo(wide, at.count == kLanes ? hn::LoadU(narrow, from) : hn::LoadN(narrow, from, at.count));
+      };
+      hn::StoreU(hn::BitCast(kFloats, hn::Or(load(k), hn::ShiftLeft<16>(load(k + 1)))), kFloats, words + at.first);
+    });
+  }
+}
+
+void set_paired_left(const Block& a, Product& product) {
+  if (a.column_stride == 1) return set_left(as_words(a), product);
+  static thread_local Scratch scratch;
+  float* words = scratch.take(kRowBlock * kDepthBlock);
+  pair_rows(a.transposed(), words, kRowBlock);
+  set_left({words, Element::f32, a.rows, a.columns / 2, 1, 1}, product);
+  product.a_depth_stride = kRowBlock;
+}
+
+void pack_paired_panels(const Block& b, float* panels) {
+  if (b.row_stride == 1) return HWY_NAMESPACE::pack_panels(as_words(b.transposed()).transposed(), panels);
+  for (std::int64_t n = 0; n < b.columns; n += kPanelWidth) {
+    pair_rows(b.column_range(n, std::min(kPanelWidth, b.columns - n)), panels + n * b.rows / 2, kPanelWidth);
+  }
+}
+
 // `start` and `out` are fp32, and at most kColumnBlock wide.
-void multiply_columns(const Block& a, const Block& b, const Block& start, const Block& out) {
+template <bool kPaired>
+void multiply_blocks(const Block& a, const Block& b, const Block& start, const Block& out) {
   static thread_local Scratch scratch;
   float* panels = scratch.take(kDepthBlock * kColumnBlock);
-  for (std::int64_t k = 0; k < a.columns; k += kDepthBlock) {
-    const std::int64_t depth = std::min(kDepthBlock, a.columns - k);
+  constexpr std::int64_t kStep = kPaired ? 2 * kDepthBlock : kDepthBlock;
+  for (std::int64_t k = 0; k < a.columns; k += kStep) {
+    const std::int64_t depth = std::min(kStep, a.columns - k);
     const Block& so_far = k == 0 ? start : out;
-    HWY_NAMESPACE::pack_panels(b.row_range(k, depth), panels);
+    (kPaired ? pack_paired_panels : HWY_NAMESPACE::pack_panels)(b.row_range(k, depth), panels);
     Product product{
         .b_stride = kPanelWidth, .start_stride = so_far.row_stride, .out_stride = out.row_stride};
     for (std::int64_t m = 0; m < a.rows; m += kRowBlock) {
-      set_left(a.row_range(m, std::min(kRowBlock, a.rows - m)).column_range(k, depth), product);
+      const Block left = a.row_range(m, std::min(kRowBlock, a.rows - m)).column_range(k, depth);
+      (kPaired ? set_paired_left : set_left)(left, product);
       for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
-        product.b = panels + n * depth;
+        product.b = panels + n * product.depth;
         product.start = so_far ? static_cast<const float*>(so_far.at(m, n)) : nullptr;
         product.out = static_cast<float*>(out.at(m, n));
         product.columns = std::min(kPanelWidth, out.columns - n);
-        multiply_panel(product);
+        multiply_panel<kPaired>(product);
       }
     }
   }
+}
+
+void multiply_columns(const Block& a, const Block& b, const Block& start, const Block& out) {
+  constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16;
+  const std::int64_t even = a.columns - a.columns % 2;
+  if (!kHasPairs || even == 0 || !can_pair(a) || !can_pair(b.transposed())) {
+    return multiply_blocks<false>(a, b, start, out);
+  }
+  multiply_blocks<kHasPairs>(a.column_range(0, even), b.row_range(0, even), start, out);
+  if (even < a.columns) multiply_blocks<false>(a.column_range(even, 1), b.row_range(even, 1), out, out);
 }
 
 // A 16-bit output is summed in fp32, some rows at a time, and rounded once.

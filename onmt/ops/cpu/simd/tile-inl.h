@@ -33,7 +33,18 @@ struct Product {
   const float* upcoming = nullptr;  // The next panel, to fetch from memory meanwhile.
 };
 
-template <int kRows, int kVectors>
+// With kPaired, each 32-bit word of the operands holds two bf16 values that are neighbours in
+// depth. Some processors multiply those at twice the rate of fp32.
+template <bool kPaired>
+HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
+  if constexpr (!kPaired) return hn::MulAdd(a, b, sum);
+  const hn::Repartition<hwy::bfloat16_t, Floats> halves;
+  Vector other = splat(0);
+  sum = hn::ReorderWidenMulAccumulate(kFloats, hn::BitCast(halves, a), hn::BitCast(halves, b), sum, other);
+  return hn::RearrangeToOddPlusEven(sum, other);
+}
+
+template <int kRows, int kVectors, bool kPaired>
 HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const float* prefetch) {
   const Chunk<false> last{(kVectors - 1) * kLanes, p.columns - (kVectors - 1) * kLanes};
   const bool ragged = last.count < kLanes;
@@ -62,7 +73,7 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const 
     for (int r = 0; r < kRows; ++r) {
       const Vector down = splat(a[r * row_stride]);
       HWY_UNROLL(4)
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(down, across[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add<kPaired>(down, across[v], sums[r][v]);
     }
   }
 
@@ -89,7 +100,8 @@ HWY_INLINE void with_constant(std::int64_t n, const Visit& visit) {
   visit(std::integral_constant<int, kLargest>());
 }
 
-inline void multiply_panel(const Product& p) {
+template <bool kPaired = false>
+void multiply_panel(const Product& p) {
   // Each tile fetches one cache line per step, so a few tiles cover the upcoming panel.
   constexpr std::int64_t kFetchingTiles = std::max<std::int64_t>(kPanelWidth / 16, 1);
   with_constant<kTileVectors>((p.columns + kLanes - 1) / kLanes, [&](auto vectors) HWY_ATTR {
@@ -97,7 +109,7 @@ inline void multiply_panel(const Product& p) {
       const bool fetches = p.upcoming && tile < kFetchingTiles && p.rows > kTileRows;
       const float* prefetch = fetches ? p.upcoming + tile * p.depth * 16 : p.b;
       with_constant<kTileRows>(p.rows - row, [&](auto rows) HWY_ATTR {
-        multiply_tile<decltype(rows)::value, decltype(vectors)::value>(p, row, prefetch);
+        multiply_tile<decltype(rows)::value, decltype(vectors)::value, kPaired>(p, row, prefetch);
       });
     }
   });

@@ -1,0 +1,136 @@
+#include "onmt/ops/cpu/cpu_kernels.h"
+#include "tests/support/models.h"
+#include "tests/support/plain_transformer.h"
+
+namespace onmt::testing {
+namespace {
+
+const Batch kBatch = random_pairs(5, 12, 3);
+const Regime kNoisy{.dropout = 0.2F, .attention_dropout = 0.2F, .ffn_dropout = 0.3F, .update_key = 9};
+
+struct Subject {
+  explicit Subject(const OptionValues& options) : model(spec_of(*small_config(options))) {
+    model.parameters().allocate_for_training(ops::make_backend(at::kCPU, at::kFloat));
+    model.parameters().allocate_gradients();
+    model.parameters().fill(lively_weights);
+  }
+
+  // Returns the loss, and leaves the gradients.
+  Tensor learn(const Regime& regime = {}, const ops::Kernels& kernels = ops::CpuKernels(), std::size_t pass_size = 99) {
+    model.parameters().flat_gradient().zero_();
+    Tensor loss = at::zeros({});
+    for (std::size_t first = 0; first < kBatch.size(); first += pass_size) {
+      const auto pairs = std::span(kBatch).subspan(first, std::min(pass_size, kBatch.size() - first));
+      loss += model.learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU), regime, {0.1F})[0];
+    }
+    return loss;
+  }
+
+  template <class... Arguments>
+  Tensor gradient(const Arguments&... arguments) {
+    learn(arguments...);
+    return model.parameters().flat_gradient().clone();
+  }
+
+  Transformer model;
+};
+
+void expect_textbook_gradients(const OptionValues& options) {
+  Subject subject(options);
+  const PlainTransformer plain(subject.model);
+  const Tensor expected = plain.loss(kBatch, 0.1);
+  expected.backward();
+  const auto check = [&](const ops::Kernels& kernels) {
+    EXPECT_TRUE(close(subject.learn({}, kernels), expected));
+    for (const Parameter& parameter : subject.model.parameters().all()) {
+      EXPECT_EQ(parameter.gradient.defined(), parameter.trainable);
+      if (!parameter.trainable) continue;
+      EXPECT_TRUE(close(parameter.gradient, plain.weight(parameter.name).grad(), 2e-4)) << parameter.name;
+    }
+  };
+  check(ops::Kernels());
+  check(ops::CpuKernels());
+}
+
+class EachArchitecture : public ::testing::TestWithParam<std::string> {
+ protected:
+  const OptionValues& options_ = architectures().at(GetParam());
+};
+
+TEST_P(EachArchitecture, LossAndGradientsAreTheTextbooks) { expect_textbook_gradients(options_); }
+
+TEST_P(EachArchitecture, UnderDropoutNeitherKernelsNorPassesNorRecomputationChangeTheGradient) {
+  Subject subject(options_);
+  const Tensor whole = subject.gradient(kNoisy);
+  EXPECT_FALSE(close(whole, subject.gradient(), 0.05));
+  EXPECT_TRUE(close(subject.gradient(kNoisy, ops::Kernels()), whole));
+  EXPECT_TRUE(close(subject.gradient(kNoisy, ops::CpuKernels(), 2), whole));
+  Regime recomputing = kNoisy;
+  recomputing.recompute_attention = recomputing.recompute_feed_forward = true;
+  EXPECT_TRUE(subject.gradient(recomputing).equal(whole));
+}
+
+TEST_P(EachArchitecture, UnderDropoutTheGradientIsTheSlopeOfTheLoss) {
+  OptionValues smooth = options_;
+  smooth.try_emplace("pos_ffn_activation_fn", "gelu");
+  Subject subject(smooth);
+  Regime regime = kNoisy;
+  regime.layer_dropout = 0.3F;
+  const Tensor gradient = subject.gradient(regime);
+  const Tensor step = gradient / gradient.norm() * 0.004;
+  const Tensor& weights = subject.model.parameters().flat_master();
+  weights.add_(step);
+  const Tensor above = subject.learn(regime);
+  weights.sub_(2 * step);
+  EXPECT_TRUE(close((above - subject.learn(regime)) / 2, gradient.dot(step), 2e-3));
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachArchitecture, ::testing::ValuesIn(architecture_names()),
+                         [](const auto& test) { return test.param; });
+
+TEST(Transformer, AnyPartsCanBeFrozen) {
+  const std::array keys{"freeze_encoder", "freeze_decoder", "freeze_word_vecs_enc", "freeze_word_vecs_dec"};
+  for (int chosen = 1; chosen < 16; ++chosen) {
+    OptionValues options{{"lambda_align", chosen % 3 == 0 ? "0.5" : "0"}};
+    for (int bit = 0; bit < 4; ++bit) options[keys[bit]] = (chosen >> bit) % 2 ? "true" : "false";
+    SCOPED_TRACE(chosen);
+    expect_textbook_gradients(options);
+  }
+}
+
+TEST(Transformer, GuidedAlignmentHasTheTextbooksGradient) {
+  expect_textbook_gradients({{"lambda_align", "0.7"}, {"alignment_layer", "-1"}, {"alignment_heads", "1"}});
+  expect_textbook_gradients({{"lambda_align", "0.7"}, {"alignment_layer", "1"}, {"full_context_alignment", "true"},
+                             {"num_kv", "2"}, {"post_norm", "true"}});
+}
+
+TEST(Transformer, AlignsEachTargetToItsMostAttendedSource) {
+  const Subject subject({{"alignment_layer", "0"}, {"alignment_heads", "3"}});
+  const PlainTransformer plain(subject.model);
+  std::vector<Tensor> expected;
+  for (const Pair& pair : kBatch) expected.push_back(plain.cross_attention(pair, 0, false).slice(0, 0, 3).mean(0).argmax(1));
+  EXPECT_TRUE(subject.model.align(ops::CpuKernels(), pack_pairs(kBatch, {}, {}, at::kCPU)).equal(at::cat(expected)));
+}
+
+TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
+  Subject subject({{"layers", "4"}});
+  int skipped = 0;
+  for (std::uint64_t update = 0; update < 50; ++update) {
+    subject.learn({.layer_dropout = 0.25F, .update_key = update});
+    for (const Parameter& parameter : subject.model.parameters().all()) {
+      if (parameter.name.ends_with("outer.weight") && !parameter.gradient.any().item<bool>()) ++skipped;
+    }
+  }
+  EXPECT_NEAR(skipped, 50 * 8 / 4, 25);
+}
+
+TEST(Transformer, GlorotTreatsFusedMatricesSeparately) {
+  Subject subject({{"hidden_size", "64"}});
+  subject.model.parameters().fill(random_weights({.param_init_glorot = true}, 1));
+  const auto& all = subject.model.parameters().all();
+  const auto fused = std::ranges::find(all, "encoder.layers.0.self_attention.input.weight", &Parameter::name);
+  EXPECT_NEAR(fused->value.abs().max().item<double>(), std::sqrt(6.0 / (64 + 64)), 1e-3);
+}
+
+}  // namespace
+}  // namespace onmt::testing

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <cstdint>
+
+namespace onmt::testing {
+
+struct StandInCounts {
+  std::int64_t operators = 0;   // Each would be at least one kernel launch on a GPU.
+  std::int64_t host_reads = 0;  // Each would wait for the GPU.
+};
+
+// A device that computes on the CPU, but is to LibTorch and to us as foreign as a GPU: it refuses
+// host operands, has a meter of its own, and counts what is slow on a real one.
+c10::Device stand_in_device();
+StandInCounts& stand_in_counts();
+
+}  // namespace onmt::testing
