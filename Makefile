@@ -15,7 +15,7 @@ export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-.PHONY: build env configure test fuzz bench bench-memory format clean
+.PHONY: build env configure test docs fuzz bench bench-memory format clean
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -34,6 +34,11 @@ configure: env
 test: TARGETS = all
 test: build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+# Writes the parts of the manual that come from the options' declarations.
+docs: TARGETS = commands_test
+docs: build
+	ONMT_WRITE_DOCS=1 $(BUILD)/tests/commands_test --gtest_filter='*.Docs*'
 
 # What each fuzzer learns, and any input that fails, is kept in build-fuzz/.
 fuzz:

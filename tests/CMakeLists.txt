@@ -41,3 +41,9 @@ add_test(NAME layering
 
 add_executable(data_bench bench/data_bench.cpp)
 target_link_libraries(data_bench PRIVATE data_layer)
+
+onmt_tests(commands USES commands_layer)
+onmt_tests(end_to_end USES formats_layer metrics_layer)
+add_dependencies(end_to_end_test programs)
+target_compile_definitions(end_to_end_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
+target_precompile_headers(end_to_end_test PRIVATE <fmt/ranges.h> <gmock/gmock.h> <nlohmann/json.hpp>)

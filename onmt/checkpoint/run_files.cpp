@@ -4,6 +4,7 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
+#include "onmt/base/units.h"
 #include "onmt/checkpoint/checkpoint.h"
 
 namespace onmt {
@@ -78,15 +79,33 @@ void RunFiles::prune(std::int64_t newest, int keep, std::int64_t spared) const {
   }
 }
 
-std::string RunFiles::move_aside() const {
+std::string RunFiles::move_aside(std::int64_t kept) const {
   fs::path aside;
   for (int number = 1; aside.empty() || !fs::create_directory(aside); ++number) {
     aside = fmt::format("{}.earlier-{}", prefix_, number);
   }
-  const auto move = [&](const fs::path& file) { fs::rename(file, aside / file.filename()); };
-  for (const std::int64_t step : steps()) move(checkpoint(step));
-  if (fs::exists(metrics())) move(metrics());
+  for (const std::int64_t step : steps()) {
+    const fs::path file = checkpoint(step);
+    if (step > kept) fs::rename(file, aside / file.filename());
+  }
+  if (fs::exists(metrics())) fs::copy_file(metrics(), aside / fs::path(metrics()).filename());
   return aside;
+}
+
+void RunFiles::require_space(std::int64_t checkpoint_bytes, std::int64_t count) const {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(folder(), unknown);
+  if (unknown || space.capacity == 0) return;  // Some network file systems do not say.
+  const auto free = static_cast<std::int64_t>(space.available);
+  const std::string shortage = fmt::format("{} is free here, and a checkpoint takes {}",
+                                           format_bytes(free), format_bytes(checkpoint_bytes));
+  if (free < checkpoint_bytes) {
+    throw InputError({folder()}, shortage + "; make room, or choose another save_model");
+  }
+  if (free / checkpoint_bytes < count) {
+    log::warning("{}: {}, but the run adds {}; make room, or lower keep_checkpoint", folder(),
+                 shortage, count);
+  }
 }
 
 }  // namespace onmt

@@ -30,8 +30,12 @@ class RunFiles {
   // Keeps the newest `keep` checkpoints up to `newest`, and the one at step `spared`.
   void prune(std::int64_t newest, int keep, std::int64_t spared) const;
 
-  // Moves the checkpoints and metrics to a new folder beside them, and returns its name.
-  std::string move_aside() const;
+  // Moves the checkpoints after step `kept` to a new folder beside them, with a copy of the
+  // metrics, and returns its name.
+  std::string move_aside(std::int64_t kept) const;
+
+  // Throws InputError unless the disk takes one checkpoint, and warns unless it takes `count`.
+  void require_space(std::int64_t checkpoint_bytes, std::int64_t count) const;
 
  private:
   std::string prefix_;

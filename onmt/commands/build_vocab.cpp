@@ -1,4 +1,3 @@
-#include "onmt/base/log.h"
 #include "onmt/commands/config.h"
 
 namespace onmt {
@@ -9,7 +8,7 @@ void build_vocab_command(Arguments arguments) {
       Program::build_vocab,
       "Counts the tokens of the training corpora, and can learn subwords first.", arguments);
   if (!loaded) return;
-  if (!config.vocabulary_log_file.empty()) log::copy_to(config.vocabulary_log_file);
+  open_log(config.vocabulary_log_file, inputs_of(config.vocabulary_data, {loaded->path}));
   config.vocabulary_data.check(loaded->problems);
   loaded->problems.report();
   build_vocabulary(config.vocabulary_data, config.vocabulary_build);

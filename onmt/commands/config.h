@@ -31,4 +31,11 @@ bool read_flags(std::string_view program, std::string_view summary, OptionSet& o
 // Throws InputError if writing `output` would destroy one of the inputs.
 void require_distinct(const std::string& output, std::span<const std::string> inputs);
 
+// Copies the log to `path`, if there is one and it is none of the inputs.
+void open_log(const std::string& path, std::span<const std::string> inputs);
+
+// Adds the files that the options name to `others`.
+std::vector<std::string> inputs_of(const TransformOptions& options, std::vector<std::string> others);
+std::vector<std::string> inputs_of(const DataOptions& options, std::vector<std::string> others);
+
 }  // namespace onmt

@@ -15,8 +15,7 @@ void write_weights_only(SavedModel& saved, const std::string& output, Quantizati
   if (quantization == Quantization::int8 || quantization == Quantization::int8_float16) {
     throw InputError(
         "our own format is quantised as it is loaded, by -precision int8; --quantization int8 is "
-        "for "
-        "--format ctranslate2");
+        "for --format ctranslate2");
   }
   saved.options.erase("data");  // Paths on the trainer's machine are nobody else's business.
   const Transformer model(saved.spec());

@@ -49,18 +49,12 @@ void print_plan(const TrainConfig& config, const Start& start) {
   write_file("-", fmt::format("{}\n", fmt::join(planner.plan().lines(), "\n")));
 }
 
-// Another run's checkpoints are never overwritten.
-void make_room(const RunFiles& files, const TrainConfig& config, const Start& start) {
-  remove_stale_temporaries(files.prefix() + "_step_");
+void refuse_earlier_run(const RunFiles& files) {
   const std::vector<std::int64_t> steps = files.steps();
-  if (start.resumes() || steps.empty()) return;
-  if (!config.build.overwrite) {
-    throw InputError({files.checkpoint(steps.back())},
-                     "an earlier run has this save_model. Continue it with -resume, choose another "
-                     "save_model, or "
-                     "have its files moved aside with -overwrite");
-  }
-  log::warning("An earlier run had this save_model; its files are now in {}", files.move_aside());
+  if (steps.empty()) return;
+  throw InputError({files.checkpoint(steps.back())},
+                   "an earlier run has this save_model. Continue it with -resume, choose another "
+                   "save_model, or have its files moved aside with -overwrite");
 }
 
 }  // namespace
@@ -72,7 +66,7 @@ void train_command(Arguments arguments) {
   if (!loaded) return;
   TrainConfig& config = all.train;
   Problems& problems = loaded->problems;
-  if (!config.run.log_file.empty()) log::copy_to(config.run.log_file);
+  open_log(config.run.log_file, inputs_of(config.data, {loaded->path, config.run.train_from}));
   const Start start(config, problems);
   config.check(problems);
   all.translate.search.check(all.translate.options, problems);
@@ -90,7 +84,9 @@ void train_command(Arguments arguments) {
   require_writable_folder(files.folder());
   const FileLock lock(files.lock(), "two runs cannot share a save_model");
   const bool only_samples = config.build.n_sample.value_or(0) > 0;
-  if (!only_samples) make_room(files, config, start);
+  remove_stale_temporaries(files.prefix() + "_step_");
+  if (!only_samples && !start.resumes() && !config.build.overwrite) refuse_earlier_run(files);
+  if (!config.validation.dump_preds.empty()) require_writable_folder(config.validation.dump_preds);
 
   const Dataset dataset(config.data, /*alignments=*/config.alignment.lambda_align > 0);
   if (start.is_fresh() || (config.run.update_vocab && !start.resumes()))

@@ -7,16 +7,11 @@
 namespace onmt {
 namespace {
 
-void protect_inputs(const TranslateConfig& config, const std::string& config_path) {
+std::vector<std::string> inputs_of(const TranslateConfig& config, const std::string& config_path) {
   const OutputOptions& io = config.io;
   std::vector<std::string> inputs{io.src, io.tgt, io.phrase_table, config_path};
   for (const std::string& model : config.engine.models) inputs.push_back(resolve_model_path(model));
-  for (const Side side : kSides) {
-    const TransformOptions::PerSide& files = config.engine.transform.sides[side];
-    inputs.insert(inputs.end(), {files.subword_model, files.subword_vocab});
-  }
-  require_distinct(io.output, inputs);
-  require_distinct(io.log_file, inputs);
+  return inputs_of(config.engine.transform, std::move(inputs));
 }
 
 }  // namespace
@@ -37,8 +32,9 @@ void translate_command(Arguments arguments) {
     config.engine.models = {RunFiles(all.train.run.save_model).best().path};
     log::info("Translating with {}", config.engine.models.front());
   }
-  protect_inputs(config, loaded->path);
-  if (!config.io.log_file.empty()) log::copy_to(config.io.log_file);
+  const std::vector<std::string> inputs = inputs_of(all.train.data, inputs_of(config, loaded->path));
+  require_distinct(config.io.output, inputs);
+  open_log(config.io.log_file, inputs);
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");

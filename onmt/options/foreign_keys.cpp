@@ -55,7 +55,7 @@ struct Table {
             "bucket_size_increment", "vocab_sample_queue_size", "shard_size"},
            "text is streamed, and the loader sizes its own queues");
     ignore({"max_generator_batches"}, "the loss is always computed in shards");
-    ignore({"use_ckpting"}, "the memory plan decides what to recompute");
+    
     ignore({"apex_opt_level"}, "mixed precision is built in; model_dtype selects it");
     ignore({"loss_scale"}, "fp16 always scales the loss dynamically");
     ignore({"gpu_backend", "gpu_verbose_level", "master_ip", "master_port", "timeout"},
@@ -89,6 +89,8 @@ struct Table {
     ignore({"verbose"}, "only translation has a verbose log");
     ignore({"dump_fields", "dump_transforms"}, "the checkpoint holds vocabularies and transforms");
     ignore({"train_metrics", "train_eval_steps"}, "metrics are computed on the validation set");
+    ignore({"scoring_debug"}, "dump_preds alone keeps the validation's translations");
+    ignore({"align_debug"}, "report_align gives the alignments, and attn_debug the attention");
     ignore({"profile"}, "PyTorch's profiler is not built in");
   }
 
@@ -159,7 +161,7 @@ struct Table {
     refuse({"truncated_decoder"}, "truncated back-propagation applies to recurrent models only");
     refuse({"zero_out_prompt_loss"}, "prompt masking applies to language models only");
     refuse({"parallel_mode"}, "tensor parallelism is not implemented", "data_parallel");
-    refuse({"epochs"}, "OpenNMT-py dropped it; set train_steps");
+    refuse({"epochs"}, "OpenNMT-py dropped it; set train_epochs or train_steps");
     refuse({"data_ids", "data_weights"}, "list each corpus under 'data:', with its 'weight'");
     refuse({"src_noise"}, "use the tokendrop, tokenmask or switchout transform");
     refuse({"dump_beam"}, "beams cannot be dumped; n_best gives the finished hypotheses");

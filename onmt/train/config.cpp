@@ -202,6 +202,8 @@ void TrainConfig::check(Problems& problems) const {
   for (const char* key : {"early_stopping", "valid_metrics"}) {
     warn_unless(validates, key, "a corpus named valid");
   }
+  warn_unless(validation.valid_steps > 0, "early_stopping", "valid_steps");
+  warn_unless(run.tensorboard, "tensorboard_log_dir", "tensorboard");
   warn_unless(!validation.text_metrics().empty(), "dump_preds", "valid_metrics");
   warn_unless(update.average_decay > 0, "average_every", "average_decay");
   if (initialisation.param_init > 0)

@@ -63,6 +63,16 @@ std::int64_t Reporter::take_recent_peak() {
   return peak;
 }
 
+// A run can be ruined without any number becoming infinite.
+void Reporter::watch_loss(std::int64_t step, double xent) {
+  const bool has_jumped = xent > 1.5 * lowest_xent_ + 1;
+  if (has_jumped) {
+    log::warning("Step {}: xent has risen from {:.1f} to {:.1f}. If it stays there, go back to an earlier checkpoint with a lower learning_rate",
+                 step, lowest_xent_, xent);
+  }
+  if (has_jumped || xent < lowest_xent_) lowest_xent_ = xent;
+}
+
 void Reporter::plot(const std::string& group, const Statistics& statistics, std::int64_t step) {
   if (!tensorboard_) return;
   tensorboard_->add_scalar(group + "/xent", statistics.xent(), step);
@@ -112,6 +122,8 @@ void Reporter::report_training(std::int64_t step, double epochs) {
       recent.xent(), next_rate, recent.sentences, per(recent.source_tokens, recent.batches),
       per(recent.target_tokens, recent.batches), per(recent.sentences, recent.batches),
       source_speed, target_speed, seconds, epochs, format_bytes(peak));
+
+  watch_loss(step, recent.xent());
 
   Record record = record_of("train", step, recent);
   record.update(Record{{"lr", next_rate},

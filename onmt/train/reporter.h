@@ -30,6 +30,7 @@ class Reporter {
 
  private:
   std::int64_t take_recent_peak();
+  void watch_loss(std::int64_t step, double xent);
   void append(const std::string& record);
   void plot(const std::string& group, const Statistics& statistics, std::int64_t step);
 
@@ -42,6 +43,7 @@ class Reporter {
   Statistics recent_;
   Statistics total_;
   std::int64_t peak_bytes_ = 0;
+  double lowest_xent_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace onmt

@@ -21,6 +21,18 @@ OptionValues values_of(Options options = {}) {
   return declared.values();
 }
 
+// The value as we would write it, so that OpenNMT-py's [0.0] equals our [0].
+std::string canonical(const std::string& key, const std::string& value, const std::string& path) {
+  TrainConfig scratch;
+  scratch.options.assign({{key, value}}, path);
+  return scratch.options.find(key)->text();
+}
+
+// Of the architecture's keys, those that only spell another one differently.
+bool is_shorthand(const std::string& key) {
+  return key == "layers" || key.ends_with("_hid_size") || key.ends_with("word_vec_size");
+}
+
 // The old tokens keep their ids, so their rows need no moving.
 Vocabulary extended(const Vocabulary& old, std::span<const Vocabulary> fresh, int multiple) {
   Tokens tokens = old.tokens();
@@ -75,19 +87,27 @@ void Start::inherit_settings(Problems& problems) {
   // A schedule of rates is taken or replaced as a whole.
   OptionSet& options = config_.options;
   if (options.given("dropout") || options.given("attention_dropout")) keys.erase("dropout_steps");
+  if (options.given("enc_hid_size") || options.given("dec_hid_size")) keys.erase("hidden_size");
+
+  ModelOptions& model = config_.model;
+  if (model.layers > 0) model.enc_layers = model.dec_layers = model.layers;
+  if (options.given("layers")) {
+    for (const char* key : {"enc_layers", "dec_layers"}) keys.erase(key);
+  }
 
   std::vector<std::string> from_checkpoint;
   for (const auto& [key, unused] : keys) {
     const auto value = stored.find(key);
     if (value == stored.end()) continue;
     const std::string before = options.find(key)->text();
+    const std::string theirs = canonical(key, value->second, saved_->path);
+    if (theirs == before) continue;
     if (!options.given(key)) {
       options.assign({*value}, saved_->path);
-      if (options.find(key)->text() != before)
-        from_checkpoint.push_back(key + " " + options.find(key)->text());
+      if (!is_shorthand(key)) from_checkpoint.push_back(fmt::format("{} {}", key, theirs));
     } else if (!resumes_ && !values_of<ModelOptions>().contains(key)) {
       problems.note(options.where(key), fmt::format("{} is {}, as set here; the checkpoint has {}",
-                                                    key, before, value->second));
+                                                    key, before, theirs));
     }
   }
   if (!from_checkpoint.empty()) {
@@ -106,7 +126,7 @@ void Start::check_architecture(Problems& problems) {
       !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
   const bool overrides = config_.run.override_opts && !resumes_;
   for (const auto& [key, value] : values_of(stored)) {
-    if (wanted.at(key) == value || key.ends_with("_hid_size")) continue;
+    if (wanted.at(key) == value || is_shorthand(key)) continue;
     const std::string difference =
         fmt::format("{} is {} here and {} in {}", key, wanted.at(key), value, saved_->path);
     const Location& at = config_.options.where(
@@ -175,6 +195,21 @@ TextModel Start::text_model() const {
   return text;
 }
 
+std::optional<DataCursor> Start::data_cursor(const Dataset& dataset) const {
+  if (!resumes_) return std::nullopt;
+  DataCursor cursor = DataCursor::from_json(saved_->state->data_cursor);
+  const std::optional<std::string> mismatch = cursor.mismatch(dataset);
+  if (!mismatch) return cursor;
+  if (config_.run.resume) {
+    throw InputError(fmt::format(
+        "cannot resume: {}. To go on with the new data, from its start, replace -resume "
+        "by -train_from {}",
+        *mismatch, saved_->path));
+  }
+  log::warning("{}; the data is read from its start", *mismatch);
+  return std::nullopt;
+}
+
 Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   const Parameters::Reader draw = random_weights(config_.initialisation, seed);
   if (!saved_) return draw;
@@ -202,6 +237,14 @@ TrainingState Start::restore(Learner& learner) const {
   TrainingState state;
   if (resumes_) {
     state = *saved_->state;
+    // Scores by other criteria cannot be compared with those to come.
+    const auto earlier = saved_->options.find("early_stopping_criteria");
+    if (earlier != saved_->options.end() &&
+        earlier->second != config_.options.find(earlier->first)->text()) {
+      state.best_scores.clear();
+      state.worse_validations = state.stalled_validations = 0;
+      state.best_checkpoint_score = std::numeric_limits<double>::lowest();
+    }
   } else {
     state.seed = config_.run.seed >= 0 ? config_.run.seed : std::random_device()() >> 1;
     if (saved_ && saved_->state && reset != ResetOptim::all) state.step = saved_->state->step;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "onmt/data/cursor.h"
 #include "onmt/train/learner.h"
 
 namespace onmt {
@@ -14,9 +15,13 @@ class Start {
   bool is_fresh() const { return !saved_; }
   bool resumes() const { return resumes_; }
   const std::string& path() const { return saved_->path; }
+  std::int64_t resumed_step() const { return resumes_ ? saved_->state->step : 0; }
 
   // Needs the vocabulary files only if the run is fresh or updates its vocabulary.
   TextModel text_model() const;
+
+  // Where a resumed run stood in its data. Throws InputError if -resume meets other data.
+  std::optional<DataCursor> data_cursor(const Dataset& dataset) const;
 
   // Sets the learner's tensors, and returns the rest of the state.
   TrainingState restore(Learner& learner) const;

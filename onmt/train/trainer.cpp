@@ -1,6 +1,7 @@
 #include "onmt/train/trainer.h"
 
 #include <c10/core/InferenceMode.h>
+#include <c10/util/accumulate.h>
 
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
@@ -46,15 +47,17 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   if (start.resumes()) {
     log::info("Resuming from {}", start.path());
     saved_step_ = state_.step;
-    last_good_ = start.path();
+    
   } else if (is_finished()) {
     throw InputError({start.path()},
                      fmt::format("it is at step {}, and train_steps counts from the start; raise "
                                  "train_steps, or count afresh with reset_optim: all",
                                  state_.step));
   }
-  stream_.emplace(dataset, text, stream_settings(), resumed_cursor(dataset));
+  stream_.emplace(dataset, text, stream_settings(), start.data_cursor(dataset));
   planner_->try_worst_passes(*learner_);
+  make_room();
+  require_disk_space();
   reporter_.emplace(config, files_, memory_meter(backend.device),
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
   reporter_->report_plan(planner_->plan(), parameters.count(false));
@@ -66,19 +69,30 @@ StreamSettings Trainer::stream_settings() const {
           .epochs = config_.run.single_pass ? 1 : config_.run.train_epochs};
 }
 
-std::optional<DataCursor> Trainer::resumed_cursor(const Dataset& dataset) const {
-  if (!start_.resumes()) return std::nullopt;
-  DataCursor cursor = DataCursor::from_json(state_.data_cursor);
-  const std::optional<std::string> mismatch = cursor.mismatch(dataset);
-  if (!mismatch) return cursor;
-  if (config_.run.resume) {
-    throw InputError(fmt::format(
-        "cannot resume: {}. To go on with the new data, from its start, replace -resume "
-        "by -train_from {}",
-        *mismatch, start_.path()));
+void Trainer::require_disk_space() const {
+  const RunOptions& run = config_.run;
+  if (run.keep_checkpoint == 0 || is_finished()) return;
+  std::int64_t bytes = 0;
+  for (const CheckpointTensor& tensor : learner_->tensors_to_save()) {
+    bytes += c10::multiply_integers(tensor.shape) * std::int64_t{sizeof(float)};
   }
-  log::warning("{}; the data is read from its start", *mismatch);
-  return std::nullopt;
+  std::int64_t count = 1;
+  if (run.save_checkpoint_steps > 0) {
+    count += std::max<std::int64_t>(run.train_steps - state_.step - 1, 0) / run.save_checkpoint_steps;
+  }
+  // Besides those kept, there are the best and the one being written.
+  if (run.keep_checkpoint > 0) {
+    count = std::min(count, run.keep_checkpoint + 2 - std::ssize(files_.steps()));
+  }
+  files_.require_space(bytes, count);
+}
+
+// Checkpoints past our start belong to another history, which a later resume must not pick up.
+void Trainer::make_room() const {
+  const std::vector<std::int64_t> steps = files_.steps();
+  if (steps.empty() || steps.back() <= start_.resumed_step()) return;
+  log::warning("Checkpoints up to step {} were in this run's way, and are now in {}", steps.back(),
+               files_.move_aside(start_.resumed_step()));
 }
 
 bool Trainer::is_finished() const {
@@ -104,13 +118,11 @@ void Trainer::run() {
     if (state_.step > first) {
       if (!validation_ && signals.stop_signal() == 0) validate_now();
       if (saved_step_ != state_.step || is_new_best()) save();
+      if (was_applied_) trust_checkpoint();
     }
   } catch (const Diverged& error) {
-    throw Diverged(fmt::format(
-        "training has diverged at step {}: {}. {}; lower learning_rate, or set max_grad_norm",
-        state_.step, error.what(),
-        last_good_.empty() ? "There is no checkpoint yet"
-                           : "The last good checkpoint is " + last_good_));
+    throw Diverged(fmt::format("training has diverged at step {}: {}. {}", state_.step,
+                               error.what(), advice_after_divergence()));
   } catch (const c10::OutOfMemoryError&) {
     throw std::runtime_error(
         fmt::format("step {} is out of memory even one pair at a time: something else has taken "
@@ -138,7 +150,9 @@ bool Trainer::take_step() {
   }
   if (batches.empty()) return false;
 
+  const std::int64_t applied = state_.optimizer_steps;
   Statistics statistics = run_update(config_, *learner_, planner_->training(), batches, state_);
+  was_applied_ = state_.optimizer_steps > applied;
   statistics.seconds = seconds_since(start);
   reporter_->add_update(statistics);
   validation_.reset();
@@ -147,6 +161,7 @@ bool Trainer::take_step() {
 
 void Trainer::after_step() {
   const ValidationOptions& validation = config_.validation;
+  if (was_applied_) trust_checkpoint();
   if (is_due(state_.step, config_.run.report_every))
     reporter_->report_training(state_.step, stream_->epochs());
   if (is_due(state_.step, validation.valid_steps)) validate_now();
@@ -174,10 +189,7 @@ bool Trainer::is_new_best() const {
 }
 
 void Trainer::save() {
-  const int keep = config_.run.keep_checkpoint;
-  if (keep == 0) return;
-  // Weights that no longer give finite updates must not push good ones out of the rotation.
-  const bool healthy = state_.non_finite_streak == 0;
+  if (config_.run.keep_checkpoint == 0) return;
   if (!std::isfinite(flat_norm(learner_->model().parameters().flat_master()).item<float>())) {
     throw Diverged("the weights are no longer finite");
   }
@@ -192,9 +204,22 @@ void Trainer::save() {
   log::info("Saving checkpoint {}", path);
   write_checkpoint(path, {config_.options.values(), text_, learner_->tensors_to_save(), state_});
   saved_step_ = state_.step;
-  if (!healthy) return;
-  last_good_ = path;
-  if (keep > 0) files_.prune(state_.step, keep, state_.best_step);
+  }
+
+// Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier
+// ones out of the rotation only once training has gone on from it, or has ended well.
+void Trainer::trust_checkpoint() {
+  if (good_step_ == saved_step_) return;
+  good_step_ = saved_step_;
+  const int keep = config_.run.keep_checkpoint;
+  if (keep > 0) files_.prune(good_step_, keep, state_.best_step);
+}
+
+std::string Trainer::advice_after_divergence() const {
+  constexpr const char* kRemedy = "a lower learning_rate, or with max_grad_norm";
+  if (good_step_ == 0) return fmt::format("Start again with {}", kRemedy);
+  return fmt::format("The last good checkpoint is {}; give it to -train_from with {}",
+                     files_.checkpoint(good_step_), kRemedy);
 }
 
 }  // namespace onmt

@@ -21,13 +21,16 @@ class Trainer {
 
  private:
   StreamSettings stream_settings() const;
-  std::optional<DataCursor> resumed_cursor(const Dataset& dataset) const;
+  void require_disk_space() const;
+  void make_room() const;
   bool is_finished() const;
   bool take_step();
   void after_step();
   void validate_now();
   bool is_new_best() const;
   void save();
+  void trust_checkpoint();
+  std::string advice_after_divergence() const;
 
   const TrainConfig& config_;
   const Start& start_;
@@ -40,8 +43,9 @@ class Trainer {
   std::optional<TrainingStream> stream_;
   std::optional<Reporter> reporter_;
   std::optional<Validation> validation_;  // Of the current step.
-  std::int64_t saved_step_ = -1;
-  std::string last_good_;  // The newest checkpoint from before any streak of non-finite updates.
+  std::int64_t saved_step_ = 0;
+  std::int64_t good_step_ = 0;  // Of the newest checkpoint whose weights gave a finite update.
+  bool was_applied_ = false;    // Whether the last update was finite.
 };
 
 }  // namespace onmt

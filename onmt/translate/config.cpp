@@ -1,5 +1,6 @@
 #include "onmt/translate/config.h"
 
+#include "onmt/base/atomic_file.h"
 #include "onmt/options/problems.h"
 
 namespace onmt {
@@ -23,8 +24,7 @@ void EngineOptions::describe(OptionSet& option) {
       .incidental();
   option("src_seq_length_trunc", src_seq_length_trunc, at_least(1),
          "Read only this many tokens of a line, with a warning; by default 4096, or all if the "
-         "model has an "
-         "attention_window.");
+         "model has an attention_window.");
   transform.describe(option);
   device.describe(option);
   option("gpu", gpu, at_least(-1), "The GPU to use; -1 is the CPU.").incidental();
@@ -67,6 +67,8 @@ void TranslateConfig::check(Problems& problems) const {
   search.check(options, problems);
   require(!io.src.empty(), "src", "-src is required: a file, or - for standard input");
   require(io.src != "-" || io.tgt != "-", "tgt", "src and tgt cannot both be standard input");
+  require(io.log_file.empty() || !same_file(io.log_file, io.output), "log_file",
+          "log_file and output cannot be the same file");
   require(!io.score_only || !io.tgt.empty(), "score_only",
           "score_only needs the translations to score, as -tgt");
   require(
@@ -76,6 +78,8 @@ void TranslateConfig::check(Problems& problems) const {
           "gold_align needs report_align and tgt");
   require(io.phrase_table.empty() || io.replace_unk, "phrase_table",
           "phrase_table needs replace_unk");
+  require(!io.gold_align || !io.tgt_file_prefix, "gold_align",
+          "gold_align needs whole translations in tgt, so it cannot go with tgt_file_prefix");
 }
 
 }  // namespace onmt

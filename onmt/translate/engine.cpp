@@ -21,8 +21,7 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
       trained_with->second != scalar::print(std::string())) {
     log::warning(
         "{}: it was trained with the subword model {}. Input is taken as already tokenised; for "
-        "raw text, "
-        "give -transforms, -src_subword_model and -tgt_subword_model",
+        "raw text, give -transforms, -src_subword_model and -tgt_subword_model",
         saved.path, trained_with->second);
   }
   return text;
