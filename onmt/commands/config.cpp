@@ -40,7 +40,8 @@ bool read_flags(std::string_view program, std::string_view summary, OptionSet& o
 
 void require_distinct(const std::string& output, std::span<const std::string> inputs) {
   for (const std::string& input : inputs) {
-    if (!input.empty() && !output.empty() && same_file(output, input == "-" ? "/dev/stdin" : input)) {
+    if (!input.empty() && !output.empty() &&
+        same_file(output, input == "-" ? "/dev/stdin" : input)) {
       throw InputError({output}, "this is also an input, which writing to it would destroy");
     }
   }
@@ -52,16 +53,19 @@ void open_log(const std::string& path, std::span<const std::string> inputs) {
   log::copy_to(path);
 }
 
-std::vector<std::string> inputs_of(const TransformOptions& options, std::vector<std::string> others) {
+std::vector<std::string> inputs_of(const TransformOptions& options,
+                                   std::vector<std::string> others) {
   for (const Side side : kSides) {
-    others.insert(others.end(), {options.sides[side].subword_model, options.sides[side].subword_vocab});
+    others.insert(others.end(),
+                  {options.sides[side].subword_model, options.sides[side].subword_vocab});
   }
   return others;
 }
 
 std::vector<std::string> inputs_of(const DataOptions& options, std::vector<std::string> others) {
   for (const CorpusOptions& corpus : options.corpora) {
-    others.insert(others.end(), {corpus.path.src, corpus.path.tgt, corpus.path_tsv, corpus.path_align});
+    others.insert(others.end(),
+                  {corpus.path.src, corpus.path.tgt, corpus.path_tsv, corpus.path_align});
   }
   for (const Side side : kSides) others.push_back(options.vocabulary.files[side].path);
   return inputs_of(options.transform, std::move(others));

@@ -35,7 +35,8 @@ void require_distinct(const std::string& output, std::span<const std::string> in
 void open_log(const std::string& path, std::span<const std::string> inputs);
 
 // Adds the files that the options name to `others`.
-std::vector<std::string> inputs_of(const TransformOptions& options, std::vector<std::string> others);
+std::vector<std::string> inputs_of(const TransformOptions& options,
+                                   std::vector<std::string> others);
 std::vector<std::string> inputs_of(const DataOptions& options, std::vector<std::string> others);
 
 }  // namespace onmt

@@ -32,7 +32,8 @@ void translate_command(Arguments arguments) {
     config.engine.models = {RunFiles(all.train.run.save_model).best().path};
     log::info("Translating with {}", config.engine.models.front());
   }
-  const std::vector<std::string> inputs = inputs_of(all.train.data, inputs_of(config, loaded->path));
+  const std::vector<std::string> inputs =
+      inputs_of(all.train.data, inputs_of(config, loaded->path));
   require_distinct(config.io.output, inputs);
   open_log(config.io.log_file, inputs);
   loaded->problems.report();

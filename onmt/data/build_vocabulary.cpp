@@ -168,7 +168,9 @@ void BuildOptions::describe(OptionSet& option) {
   option.section("Building the vocabulary");
   option("save_data", save_data, "Transformed samples go into a folder sample beside this path.")
       .incidental();
-  option("overwrite", overwrite, "Let onmt_build_vocab replace its files, and onmt_train move an earlier run aside.").incidental();
+  option("overwrite", overwrite,
+         "Let onmt_build_vocab replace its files, and onmt_train move an earlier run aside.")
+      .incidental();
   option("n_sample", n_sample, at_least(-1),
          "Count only this many lines of each corpus; -1 is all. onmt_train writes that many "
          "transformed samples instead of training.");

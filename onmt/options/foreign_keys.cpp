@@ -55,7 +55,7 @@ struct Table {
             "bucket_size_increment", "vocab_sample_queue_size", "shard_size"},
            "text is streamed, and the loader sizes its own queues");
     ignore({"max_generator_batches"}, "the loss is always computed in shards");
-    
+
     ignore({"apex_opt_level"}, "mixed precision is built in; model_dtype selects it");
     ignore({"loss_scale"}, "fp16 always scales the loss dynamically");
     ignore({"gpu_backend", "gpu_verbose_level", "master_ip", "master_port", "timeout"},

@@ -67,8 +67,10 @@ std::int64_t Reporter::take_recent_peak() {
 void Reporter::watch_loss(std::int64_t step, double xent) {
   const bool has_jumped = xent > 1.5 * lowest_xent_ + 1;
   if (has_jumped) {
-    log::warning("Step {}: xent has risen from {:.1f} to {:.1f}. If it stays there, go back to an earlier checkpoint with a lower learning_rate",
-                 step, lowest_xent_, xent);
+    log::warning(
+        "Step {}: xent has risen from {:.1f} to {:.1f}. If it stays there, go back to an earlier "
+        "checkpoint with a lower learning_rate",
+        step, lowest_xent_, xent);
   }
   if (has_jumped || xent < lowest_xent_) lowest_xent_ = xent;
 }

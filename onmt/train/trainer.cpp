@@ -47,7 +47,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   if (start.resumes()) {
     log::info("Resuming from {}", start.path());
     saved_step_ = state_.step;
-    
+
   } else if (is_finished()) {
     throw InputError({start.path()},
                      fmt::format("it is at step {}, and train_steps counts from the start; raise "
@@ -78,7 +78,8 @@ void Trainer::require_disk_space() const {
   }
   std::int64_t count = 1;
   if (run.save_checkpoint_steps > 0) {
-    count += std::max<std::int64_t>(run.train_steps - state_.step - 1, 0) / run.save_checkpoint_steps;
+    count +=
+        std::max<std::int64_t>(run.train_steps - state_.step - 1, 0) / run.save_checkpoint_steps;
   }
   // Besides those kept, there are the best and the one being written.
   if (run.keep_checkpoint > 0) {
@@ -204,7 +205,7 @@ void Trainer::save() {
   log::info("Saving checkpoint {}", path);
   write_checkpoint(path, {config_.options.values(), text_, learner_->tensors_to_save(), state_});
   saved_step_ = state_.step;
-  }
+}
 
 // Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier
 // ones out of the rotation only once training has gone on from it, or has ended well.

@@ -23,8 +23,10 @@ TEST(Arena, BlocksNeverOverlapAndFreedRangesMerge) {
     const std::int64_t bytes = 64 * (1 + random.below(50000));
     const auto [block, is_new] = blocks.emplace(static_cast<char*>(arena.allocate(bytes)), bytes);
     ASSERT_TRUE(is_new);
-    ASSERT_TRUE(block == blocks.begin() || std::prev(block)->first + std::prev(block)->second <= block->first);
-    ASSERT_TRUE(std::next(block) == blocks.end() || block->first + bytes <= std::next(block)->first);
+    ASSERT_TRUE(block == blocks.begin() ||
+                std::prev(block)->first + std::prev(block)->second <= block->first);
+    ASSERT_TRUE(std::next(block) == blocks.end() ||
+                block->first + bytes <= std::next(block)->first);
   }
   for (const auto& [block, bytes] : blocks) arena.release(block, bytes);
   EXPECT_EQ(arena.allocate(1 << 30), start);
@@ -65,7 +67,8 @@ TEST(Device, TheOptionOverridesTheRanksAndAnAbsentGpuIsRefused) {
   EXPECT_EQ(DeviceOptions{"cpu"}.wanted(1), at::kCPU);
   EXPECT_EQ(DeviceOptions{"cuda:2"}.wanted({}), at::Device(at::kCUDA, 2));
   EXPECT_THAT([] { DeviceOptions{"gpu"}.wanted({}); }, IsRefused("'gpu'", "cuda:N"));
-  EXPECT_THAT([] { open_device({at::kCUDA, 99}, at::kFloat, {}); }, IsRefused("GPU 99", "-device cpu"));
+  EXPECT_THAT([] { open_device({at::kCUDA, 99}, at::kFloat, {}); },
+              IsRefused("GPU 99", "-device cpu"));
 }
 
 }  // namespace

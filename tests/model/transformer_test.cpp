@@ -6,7 +6,8 @@ namespace onmt::testing {
 namespace {
 
 const Batch kBatch = random_pairs(5, 12, 3);
-const Regime kNoisy{.dropout = 0.2F, .attention_dropout = 0.2F, .ffn_dropout = 0.3F, .update_key = 9};
+const Regime kNoisy{
+    .dropout = 0.2F, .attention_dropout = 0.2F, .ffn_dropout = 0.3F, .update_key = 9};
 
 struct Subject {
   explicit Subject(const OptionValues& options) : model(spec_of(*small_config(options))) {
@@ -16,12 +17,15 @@ struct Subject {
   }
 
   // Returns the loss, and leaves the gradients.
-  Tensor learn(const Regime& regime = {}, const ops::Kernels& kernels = ops::CpuKernels(), std::size_t pass_size = 99) {
+  Tensor learn(const Regime& regime = {}, const ops::Kernels& kernels = ops::CpuKernels(),
+               std::size_t pass_size = 99) {
     model.parameters().flat_gradient().zero_();
     Tensor loss = at::zeros({});
     for (std::size_t first = 0; first < kBatch.size(); first += pass_size) {
-      const auto pairs = std::span(kBatch).subspan(first, std::min(pass_size, kBatch.size() - first));
-      loss += model.learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU), regime, {0.1F})[0];
+      const auto pairs =
+          std::span(kBatch).subspan(first, std::min(pass_size, kBatch.size() - first));
+      loss += model.learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU), regime,
+                          {0.1F})[0];
     }
     return loss;
   }
@@ -45,7 +49,8 @@ void expect_textbook_gradients(const OptionValues& options) {
     for (const Parameter& parameter : subject.model.parameters().all()) {
       EXPECT_EQ(parameter.gradient.defined(), parameter.trainable);
       if (!parameter.trainable) continue;
-      EXPECT_TRUE(close(parameter.gradient, plain.weight(parameter.name).grad(), 2e-4)) << parameter.name;
+      EXPECT_TRUE(close(parameter.gradient, plain.weight(parameter.name).grad(), 2e-4))
+          << parameter.name;
     }
   };
   check(ops::Kernels());
@@ -89,7 +94,8 @@ INSTANTIATE_TEST_SUITE_P(, EachArchitecture, ::testing::ValuesIn(architecture_na
                          [](const auto& test) { return test.param; });
 
 TEST(Transformer, AnyPartsCanBeFrozen) {
-  const std::array keys{"freeze_encoder", "freeze_decoder", "freeze_word_vecs_enc", "freeze_word_vecs_dec"};
+  const std::array keys{"freeze_encoder", "freeze_decoder", "freeze_word_vecs_enc",
+                        "freeze_word_vecs_dec"};
   for (int chosen = 1; chosen < 16; ++chosen) {
     OptionValues options{{"lambda_align", chosen % 3 == 0 ? "0.5" : "0"}};
     for (int bit = 0; bit < 4; ++bit) options[keys[bit]] = (chosen >> bit) % 2 ? "true" : "false";
@@ -99,17 +105,23 @@ TEST(Transformer, AnyPartsCanBeFrozen) {
 }
 
 TEST(Transformer, GuidedAlignmentHasTheTextbooksGradient) {
-  expect_textbook_gradients({{"lambda_align", "0.7"}, {"alignment_layer", "-1"}, {"alignment_heads", "1"}});
-  expect_textbook_gradients({{"lambda_align", "0.7"}, {"alignment_layer", "1"}, {"full_context_alignment", "true"},
-                             {"num_kv", "2"}, {"post_norm", "true"}});
+  expect_textbook_gradients(
+      {{"lambda_align", "0.7"}, {"alignment_layer", "-1"}, {"alignment_heads", "1"}});
+  expect_textbook_gradients({{"lambda_align", "0.7"},
+                             {"alignment_layer", "1"},
+                             {"full_context_alignment", "true"},
+                             {"num_kv", "2"},
+                             {"post_norm", "true"}});
 }
 
 TEST(Transformer, AlignsEachTargetToItsMostAttendedSource) {
   const Subject subject({{"alignment_layer", "0"}, {"alignment_heads", "3"}});
   const PlainTransformer plain(subject.model);
   std::vector<Tensor> expected;
-  for (const Pair& pair : kBatch) expected.push_back(plain.cross_attention(pair, 0, false).slice(0, 0, 3).mean(0).argmax(1));
-  EXPECT_TRUE(subject.model.align(ops::CpuKernels(), pack_pairs(kBatch, {}, {}, at::kCPU)).equal(at::cat(expected)));
+  for (const Pair& pair : kBatch)
+    expected.push_back(plain.cross_attention(pair, 0, false).slice(0, 0, 3).mean(0).argmax(1));
+  EXPECT_TRUE(subject.model.align(ops::CpuKernels(), pack_pairs(kBatch, {}, {}, at::kCPU))
+                  .equal(at::cat(expected)));
 }
 
 TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
@@ -118,7 +130,8 @@ TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
   for (std::uint64_t update = 0; update < 50; ++update) {
     subject.learn({.layer_dropout = 0.25F, .update_key = update});
     for (const Parameter& parameter : subject.model.parameters().all()) {
-      if (parameter.name.ends_with("outer.weight") && !parameter.gradient.any().item<bool>()) ++skipped;
+      if (parameter.name.ends_with("outer.weight") && !parameter.gradient.any().item<bool>())
+        ++skipped;
     }
   }
   EXPECT_NEAR(skipped, 50 * 8 / 4, 25);
@@ -128,7 +141,8 @@ TEST(Transformer, GlorotTreatsFusedMatricesSeparately) {
   Subject subject({{"hidden_size", "64"}});
   subject.model.parameters().fill(random_weights({.param_init_glorot = true}, 1));
   const auto& all = subject.model.parameters().all();
-  const auto fused = std::ranges::find(all, "encoder.layers.0.self_attention.input.weight", &Parameter::name);
+  const auto fused =
+      std::ranges::find(all, "encoder.layers.0.self_attention.input.weight", &Parameter::name);
   EXPECT_NEAR(fused->value.abs().max().item<double>(), std::sqrt(6.0 / (64 + 64)), 1e-3);
 }
 

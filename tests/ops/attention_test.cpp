@@ -37,8 +37,8 @@ Tensor plain_attention(const ops::QueryKeyValue& inputs, const ops::Attention& r
   return at::cat(sentences);
 }
 
-void check_attention(ops::Attention rule, const std::vector<int>& query_lengths, const std::vector<int>& key_lengths,
-                     float dropout) {
+void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
+                     const std::vector<int>& key_lengths, float dropout) {
   const ops::Segments queries = segments_of(query_lengths);
   const ops::Segments keys = segments_of(key_lengths);
   rule.queries = &queries;
@@ -50,14 +50,19 @@ void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
     return (at::randn({segments.offsets.back(), heads * rule.heads.width}) * 16).round() / 16;
   };
   const Tensor gradient = random(queries, rule.heads.query);
-  const ops::QueryKeyValue leaves{exact(random(queries, rule.heads.query)), exact(random(keys, rule.heads.key_value)),
+  const ops::QueryKeyValue leaves{exact(random(queries, rule.heads.query)),
+                                  exact(random(keys, rule.heads.key_value)),
                                   exact(random(keys, rule.heads.key_value))};
   const Tensor expected = plain_attention(leaves, rule);
   expected.backward(gradient.to(at::kDouble));
 
   for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
-    const auto strided = [&](const Tensor& x) { return x.detach().to(type).repeat({1, 2}).slice(1, x.size(1)); };
-    const auto copy = [&] { return ops::QueryKeyValue{strided(leaves.query), strided(leaves.key), strided(leaves.value)}; };
+    const auto strided = [&](const Tensor& x) {
+      return x.detach().to(type).repeat({1, 2}).slice(1, x.size(1));
+    };
+    const auto copy = [&] {
+      return ops::QueryKeyValue{strided(leaves.query), strided(leaves.key), strided(leaves.value)};
+    };
     const ops::Attended attended = kernels.attend(copy(), rule);
     EXPECT_TRUE(close(attended.output, expected, tolerance));
     const ops::QueryKeyValue gradients = copy();
@@ -70,23 +75,34 @@ void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
 
 const std::vector<int> kLengths{1, 17, 5, 150, 64};
 
-TEST(Attention, SelfWithDropout) { check_attention({.heads = {3, 3, 5}}, kLengths, kLengths, 0.2F); }
-TEST(Attention, Causal) { check_attention({.heads = {2, 2, 72}, .causal = true}, kLengths, kLengths, 0); }
-TEST(Attention, Windowed) { check_attention({.heads = {2, 2, 16}, .window = 9}, kLengths, kLengths, 0.2F); }
+TEST(Attention, SelfWithDropout) {
+  check_attention({.heads = {3, 3, 5}}, kLengths, kLengths, 0.2F);
+}
+TEST(Attention, Causal) {
+  check_attention({.heads = {2, 2, 72}, .causal = true}, kLengths, kLengths, 0);
+}
+TEST(Attention, Windowed) {
+  check_attention({.heads = {2, 2, 16}, .window = 9}, kLengths, kLengths, 0.2F);
+}
 
 TEST(Attention, CausalWindowedWithSharedHeads) {
   check_attention({.heads = {4, 2, 8}, .causal = true, .window = 70}, kLengths, kLengths, 0.2F);
 }
 
-TEST(Attention, CrossWithOneKeyHead) { check_attention({.heads = {3, 1, 20}}, kLengths, {9, 1, 133, 2, 49}, 0.2F); }
+TEST(Attention, CrossWithOneKeyHead) {
+  check_attention({.heads = {3, 1, 20}}, kLengths, {9, 1, 133, 2, 49}, 0.2F);
+}
 
-TEST(Attention, LongerThanOneTile) { check_attention({.heads = {8, 8, 2}, .causal = true}, {3, 530}, {3, 530}, 0); }
+TEST(Attention, LongerThanOneTile) {
+  check_attention({.heads = {8, 8, 2}, .causal = true}, {3, 530}, {3, 530}, 0);
+}
 
 TEST(Attention, AStepReadsTheListedRowsOfTheCache) {
   for_each_kernel([](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
     const ops::Heads heads{4, 2, 19};
     const std::vector<int> lengths{1, 21, 8};
-    const ops::QueryKeyValue inputs{at::randn({3, 4 * 19}).to(type), at::randn({50, 2 * 19}).to(type),
+    const ops::QueryKeyValue inputs{at::randn({3, 4 * 19}).to(type),
+                                    at::randn({50, 2 * 19}).to(type),
                                     at::randn({50, 2 * 19}).to(type)};
     const ops::CachedAttention step{.heads = heads,
                                     .rows = at::randint(50, {3, 21}, at::kInt),
@@ -95,13 +111,16 @@ TEST(Attention, AStepReadsTheListedRowsOfTheCache) {
     const Tensor output = kernels.attend_cached(inputs, step);
     for (int row = 0; row < 3; ++row) {
       const Tensor seen = step.rows[row].slice(0, 0, lengths[row]);
-      const ops::QueryKeyValue own{exact(inputs.query.narrow(0, row, 1)), exact(inputs.key.index({seen})),
+      const ops::QueryKeyValue own{exact(inputs.query.narrow(0, row, 1)),
+                                   exact(inputs.key.index({seen})),
                                    exact(inputs.value.index({seen}))};
       const ops::Segments queries = segments_of({1});
       const ops::Segments keys = segments_of({lengths[row]});
-      const ops::Attention rule{.heads = heads, .queries = &queries, .keys = &keys, .dropout = random_dropout(0, 1)};
+      const ops::Attention rule{
+          .heads = heads, .queries = &queries, .keys = &keys, .dropout = random_dropout(0, 1)};
       EXPECT_TRUE(close(output.narrow(0, row, 1), plain_attention(own, rule), tolerance));
-      const Tensor weights = (own.key.slice(1, 0, 19).mv(own.query[0].slice(0, 0, 19)) / std::sqrt(19)).softmax(0);
+      const Tensor weights =
+          (own.key.slice(1, 0, 19).mv(own.query[0].slice(0, 0, 19)) / std::sqrt(19)).softmax(0);
       EXPECT_TRUE(close(step.first_head_weights[row], at::pad(weights, {0, 21 - lengths[row]})));
     }
   });

@@ -4,10 +4,12 @@ namespace onmt::testing {
 namespace {
 
 // Around the edges of vectors, tiles, panels and cache blocks.
-constexpr std::array<std::int64_t, 3> kSizes[] = {{1, 1, 1},    {1, 70, 3},   {7, 1, 17},    {5, 33, 1},
-                                                  {49, 258, 65}, {13, 515, 30}, {8, 6, 530}, {775, 10, 18}};
+constexpr std::array<std::int64_t, 3> kSizes[] = {{1, 1, 1},   {1, 70, 3},    {7, 1, 17},
+                                                  {5, 33, 1},  {49, 258, 65}, {13, 515, 30},
+                                                  {8, 6, 530}, {775, 10, 18}};
 
-Tensor matrix(std::int64_t rows, std::int64_t columns, at::ScalarType type, bool transposed = false) {
+Tensor matrix(std::int64_t rows, std::int64_t columns, at::ScalarType type,
+              bool transposed = false) {
   return transposed ? at::randn({columns, rows}).to(type).t() : at::randn({rows, columns}).to(type);
 }
 
@@ -35,7 +37,8 @@ TEST(Products, LinearMatchesTheFormulaPackedOrNot) {
       const Tensor weight = matrix(n, k, type);
       const Tensor bias = at::randn({n}).to(type);
       const Tensor product = x.to(at::kDouble).mm(weight.to(at::kDouble).t());
-      for (const ops::Matrix& form : {ops::Matrix{.values = weight, .outputs = n}, kernels.pack(weight, false)}) {
+      for (const ops::Matrix& form :
+           {ops::Matrix{.values = weight, .outputs = n}, kernels.pack(weight, false)}) {
         EXPECT_TRUE(close(kernels.linear(x, form, {}), product, tolerance));
         EXPECT_TRUE(close(kernels.linear(x, form, bias), product + bias, tolerance));
       }
@@ -54,7 +57,8 @@ TEST(Products, Int8IsTheExactProductOfRowsRoundedTo127Steps) {
       const Tensor x = matrix(m, k, type);
       const Tensor weight = matrix(n, k, type);
       const Tensor bias = at::randn({n});
-      EXPECT_TRUE(close(kernels.linear(x, kernels.pack(weight, true), bias), rounded(x).mm(rounded(weight).t()) + bias, 1e-4));
+      EXPECT_TRUE(close(kernels.linear(x, kernels.pack(weight, true), bias),
+                        rounded(x).mm(rounded(weight).t()) + bias, 1e-4));
     }
   });
 }
@@ -66,7 +70,8 @@ TEST(Products, ARowsResultIsTheSameToTheBitInAnyBatch) {
     const ops::Matrix weight = kernels.pack(at::randn({150, 600}), int8);
     const Tensor together = kernels.linear(x, weight, {});
     for (const int row : {0, 5, 199}) {
-      EXPECT_TRUE(kernels.linear(x.narrow(0, row, 1), weight, {}).equal(together.narrow(0, row, 1)));
+      EXPECT_TRUE(
+          kernels.linear(x.narrow(0, row, 1), weight, {}).equal(together.narrow(0, row, 1)));
     }
   }
 }

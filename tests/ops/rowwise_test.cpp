@@ -10,7 +10,8 @@ constexpr std::array<std::int64_t, 2> kSizes[] = {{1, 5}, {7, 16}, {3, 67}, {401
 template <class Check>
 void for_each_size(const Check& check) {
   for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
-    for (const auto& size : kSizes) check(kernels, [&] { return at::randn(size).to(type); }, tolerance);
+    for (const auto& size : kSizes)
+      check(kernels, [&] { return at::randn(size).to(type); }, tolerance);
   });
 }
 
@@ -33,7 +34,8 @@ TEST(Rowwise, NormsMatchTheFormulaInValueAndGradient) {
 
       const ops::Normalized result = kernels.normalize(x, norm);
       EXPECT_TRUE(close(result.output, expected, tolerance));
-      EXPECT_TRUE(close(kernels.normalize_backward(gradient, x, result, norm, residual), input.grad() + residual, tolerance));
+      EXPECT_TRUE(close(kernels.normalize_backward(gradient, x, result, norm, residual),
+                        input.grad() + residual, tolerance));
       EXPECT_TRUE(close(norm.gain_gradient, gain.grad() + 1));
       EXPECT_TRUE(!centres || close(norm.bias_gradient, gradient.to(at::kDouble).sum(0) + 1));
     }
@@ -62,7 +64,9 @@ TEST(Rowwise, DropoutAndReluFollowTheMasksDefinition) {
 TEST(Rowwise, MasksHaveTheirRateAndAreIndependent) {
   ops::Dropout dropout{0.25F, 1, at::arange(500, at::kInt)};
   const auto draw = [&] { return (plain_mask(dropout, 500) == 0).to(at::kDouble); };
-  const auto both_dropped = [](const Tensor& a, const Tensor& b) { return (a * b).mean().item<double>(); };
+  const auto both_dropped = [](const Tensor& a, const Tensor& b) {
+    return (a * b).mean().item<double>();
+  };
   const Tensor dropped = draw();
   dropout.site = 77777;
   EXPECT_NEAR(dropped.mean().item<double>(), 0.25, 0.003);
@@ -81,7 +85,8 @@ TEST(Rowwise, RowsAreSummedScatteredAndCopied) {
     const Tensor ids = at::randint(4, {x.size(0)}, at::kLong);
     const Tensor table = at::ones({4, x.size(1)});
     kernels.scatter_rows_(table, ids, x, 2);
-    EXPECT_TRUE(close(table, at::one_hot(ids, 4).t().to(at::kDouble).mm(x.to(at::kDouble)) * 2 + 1));
+    EXPECT_TRUE(
+        close(table, at::one_hot(ids, 4).t().to(at::kDouble).mm(x.to(at::kDouble)) * 2 + 1));
 
     const Tensor order = at::randperm(x.size(0), at::kLong);
     const Tensor copy = at::empty_like(x);
@@ -115,13 +120,19 @@ TEST(ShardedLoss, MatchesTheFormulaAtAnyShardSize) {
     (smoothed.sum() * 8).backward();
 
     for (const std::int64_t shard_rows : {0, 1, 10, 37}) {
-      const ops::Generator generator{{.values = weight, .outputs = 101}, bias, at::zeros({101, 12}), at::zeros({101})};
-      const ops::Loss loss = sharded_loss(kernels, hidden, targets, generator, {0.1F, 8.0F, shard_rows});
-      EXPECT_TRUE(close(loss.by_token, at::stack({smoothed, plain, log_probs.argmax(1) == targets}, 1), tolerance));
+      const ops::Generator generator{
+          {.values = weight, .outputs = 101}, bias, at::zeros({101, 12}), at::zeros({101})};
+      const ops::Loss loss =
+          sharded_loss(kernels, hidden, targets, generator, {0.1F, 8.0F, shard_rows});
+      EXPECT_TRUE(close(loss.by_token,
+                        at::stack({smoothed, plain, log_probs.argmax(1) == targets}, 1),
+                        tolerance));
       EXPECT_TRUE(close(loss.gradient, leaves[0].grad(), tolerance));
       EXPECT_TRUE(close(generator.weight_gradient, leaves[1].grad(), tolerance));
       EXPECT_TRUE(close(generator.bias_gradient, leaves[2].grad(), tolerance));
-      EXPECT_TRUE(close(sharded_loss(kernels, hidden, targets, generator, {0.1F, {}, shard_rows}).by_token, loss.by_token));
+      EXPECT_TRUE(
+          close(sharded_loss(kernels, hidden, targets, generator, {0.1F, {}, shard_rows}).by_token,
+                loss.by_token));
     }
   });
 }

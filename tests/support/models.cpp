@@ -10,7 +10,8 @@ namespace onmt::testing {
 
 ::testing::AssertionResult close(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual.sizes() != expected.sizes()) {
-    return ::testing::AssertionFailure() << "sizes " << actual.sizes() << " and " << expected.sizes();
+    return ::testing::AssertionFailure()
+           << "sizes " << actual.sizes() << " and " << expected.sizes();
   }
   const Tensor wanted = expected.cpu().to(at::kDouble);
   const auto error = (actual.cpu().to(at::kDouble) - wanted).abs().max().item<double>();
@@ -22,11 +23,20 @@ namespace onmt::testing {
 std::unique_ptr<TrainConfig> small_config(const OptionValues& changes) {
   auto config = std::make_unique<TrainConfig>();
   OptionValues values = changes;
-  values.merge(OptionValues{{"layers", "2"},          {"hidden_size", "24"},       {"heads", "4"},
-                            {"transformer_ff", "40"}, {"position_encoding", "true"}, {"dropout", "0"},
-                            {"attention_dropout", "0"}, {"param_init_glorot", "true"}, {"optim", "adam"},
-                            {"learning_rate", "0.003"}, {"normalization", "tokens"}, {"label_smoothing", "0.1"},
-                            {"batch_type", "tokens"}, {"batch_size", "512"}});
+  values.merge(OptionValues{{"layers", "2"},
+                            {"hidden_size", "24"},
+                            {"heads", "4"},
+                            {"transformer_ff", "40"},
+                            {"position_encoding", "true"},
+                            {"dropout", "0"},
+                            {"attention_dropout", "0"},
+                            {"param_init_glorot", "true"},
+                            {"optim", "adam"},
+                            {"learning_rate", "0.003"},
+                            {"normalization", "tokens"},
+                            {"label_smoothing", "0.1"},
+                            {"batch_type", "tokens"},
+                            {"batch_size", "512"}});
   EXPECT_TRUE(config->options.assign(values).empty());
   Problems problems;
   config->model.resolve(config->options, problems);
@@ -68,12 +78,18 @@ const std::map<std::string, OptionValues>& architectures() {
   static const std::map<std::string, OptionValues> all{
       {"plain", {}},
       {"biases_tied_gelu",
-       {{"add_qkvbias", "true"}, {"add_ffnbias", "true"}, {"share_embeddings", "true"},
-        {"share_decoder_embeddings", "true"}, {"pos_ffn_activation_fn", "gelu"}}},
+       {{"add_qkvbias", "true"},
+        {"add_ffnbias", "true"},
+        {"share_embeddings", "true"},
+        {"share_decoder_embeddings", "true"},
+        {"pos_ffn_activation_fn", "gelu"}}},
       {"rms_silu_concatenated",
-       {{"layer_norm", "rms"}, {"pos_ffn_activation_fn", "silu"}, {"position_encoding_type", "SinusoidalConcat"}}},
+       {{"layer_norm", "rms"},
+        {"pos_ffn_activation_fn", "silu"},
+        {"position_encoding_type", "SinusoidalConcat"}}},
       {"post_norm_gated_gelu", {{"post_norm", "true"}, {"pos_ffn_activation_fn", "gated-gelu"}}},
-      {"learned_window", {{"position_encoding_type", "Learned"}, {"max_positions", "7"}, {"attention_window", "3"}}},
+      {"learned_window",
+       {{"position_encoding_type", "Learned"}, {"max_positions", "7"}, {"attention_window", "3"}}},
       {"grouped", {{"num_kv", "2"}}},
       {"shaw", relative("3")},
       {"t5", relative("9", {{"relative_positions_buckets", "8"}})},
@@ -89,7 +105,8 @@ std::vector<std::string> architecture_names() {
   return names;
 }
 
-Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit, std::int64_t vocabulary)
+Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit,
+                 std::int64_t vocabulary)
     : config(small_config(changes)) {
   const ops::Backend backend = ops::make_backend(device, config->update.model_dtype);
   const ModelSpec spec = spec_of(*config, vocabulary);

@@ -9,7 +9,8 @@
 namespace onmt::testing {
 
 // Passes if no element differs by more than `tolerance` times the largest expected magnitude.
-::testing::AssertionResult close(const Tensor& actual, const Tensor& expected, double tolerance = 2e-5);
+::testing::AssertionResult close(const Tensor& actual, const Tensor& expected,
+                                 double tolerance = 2e-5);
 
 // A very small Transformer with Adam and no dropout, changed by options as YAML text.
 std::unique_ptr<TrainConfig> small_config(const OptionValues& changes = {});
@@ -30,8 +31,8 @@ std::vector<std::string> architecture_names();
 
 // A learner with its plan, driven as the trainer drives it.
 struct Session {
-  explicit Session(const OptionValues& changes, at::Device device = at::kCPU, std::int64_t limit = kUnlimited,
-                   std::int64_t vocabulary = kVocabulary);
+  explicit Session(const OptionValues& changes, at::Device device = at::kCPU,
+                   std::int64_t limit = kUnlimited, std::int64_t vocabulary = kVocabulary);
 
   // Returns the cross-entropy.
   double update(const std::vector<Batch>& batches);

@@ -21,7 +21,8 @@ Tensor t5_buckets(const Tensor& distance, int buckets, int reach, bool one_sided
   const int count = one_sided ? buckets : buckets / 2;
   const int exact = count / 2;
   const Tensor apart = one_sided ? (-distance).clamp_min(0) : distance.abs();
-  const Tensor coarse = (apart / exact).log() / std::log(1.0 * reach / exact) * (count - exact) + exact;
+  const Tensor coarse =
+      (apart / exact).log() / std::log(1.0 * reach / exact) * (count - exact) + exact;
   const Tensor bucket = at::where(apart < exact, apart, coarse.floor().clamp_max(count - 1));
   return (one_sided ? bucket : bucket + (distance > 0) * count).to(at::kLong);
 }
@@ -43,7 +44,8 @@ Tensor PlainTransformer::linear(const std::string& name, const Tensor& x) const 
 
 Tensor PlainTransformer::norm(const std::string& name, const Tensor& x) const {
   const Tensor& gain = weight(name + ".norm.weight");
-  if (options_.layer_norm == NormKind::rms) return x / (x.square().mean(1, true) + options_.norm_eps).sqrt() * gain;
+  if (options_.layer_norm == NormKind::rms)
+    return x / (x.square().mean(1, true) + options_.norm_eps).sqrt() * gain;
   return at::layer_norm(x, gain.sizes(), gain, weight(name + ".norm.bias"), options_.norm_eps);
 }
 
@@ -69,15 +71,19 @@ Tensor PlainTransformer::embed(const std::string& stack, const TokenIds& ids) co
 // [heads, tokens, width], as complex numbers.
 Tensor PlainTransformer::rotate(const Tensor& x) const {
   const std::int64_t turned = options_.rotary_dim > 0 ? options_.rotary_dim : x.size(2);
-  const Tensor angle = counting(x.size(1)).unsqueeze(1) * at::pow(options_.rotary_theta, counting(turned / 2) * -2 / turned);
+  const Tensor angle = counting(x.size(1)).unsqueeze(1) *
+                       at::pow(options_.rotary_theta, counting(turned / 2) * -2 / turned);
   const Tensor part = x.slice(2, 0, turned);
-  const Tensor pairs = options_.rotary_interleave ? part.unflatten(2, {-1, 2}) : part.unflatten(2, {2, -1}).mT();
-  const Tensor result = at::view_as_real(at::view_as_complex(pairs.contiguous()) * at::polar(at::ones_like(angle), angle));
-  return at::cat({(options_.rotary_interleave ? result : result.mT()).flatten(2), x.slice(2, turned)}, 2);
+  const Tensor pairs =
+      options_.rotary_interleave ? part.unflatten(2, {-1, 2}) : part.unflatten(2, {2, -1}).mT();
+  const Tensor result = at::view_as_real(at::view_as_complex(pairs.contiguous()) *
+                                         at::polar(at::ones_like(angle), angle));
+  return at::cat(
+      {(options_.rotary_interleave ? result : result.mT()).flatten(2), x.slice(2, turned)}, 2);
 }
 
-PlainTransformer::Attended PlainTransformer::attend(const std::string& name, const Tensor& x, const Tensor& memory,
-                                                    bool causal) const {
+PlainTransformer::Attended PlainTransformer::attend(const std::string& name, const Tensor& x,
+                                                    const Tensor& memory, bool causal) const {
   const auto [heads, key_heads, width] = options_.head_layout();
   const bool self = !memory.defined();
   const Tensor fused = self ? linear(name + ".input", x) : linear(name + ".key_value", memory);
@@ -85,27 +91,33 @@ PlainTransformer::Attended PlainTransformer::attend(const std::string& name, con
     const Tensor own = part.unflatten(1, {-1, width}).transpose(0, 1);
     return own.repeat_interleave(heads / own.size(0), 0);
   };
-  Tensor query = split(self ? fused.slice(1, 0, heads * width) : linear(name + ".query", x)) / std::sqrt(width);
+  Tensor query = split(self ? fused.slice(1, 0, heads * width) : linear(name + ".query", x)) /
+                 std::sqrt(width);
   Tensor key = split(fused.slice(1, -2 * key_heads * width, -key_heads * width));
   const Tensor value = split(fused.slice(1, -key_heads * width));
 
   const RelativeScheme scheme = self ? options_.relative_scheme() : RelativeScheme::none;
-  if (scheme == RelativeScheme::rotary) std::tie(query, key) = std::pair(rotate(query), rotate(key));
+  if (scheme == RelativeScheme::rotary)
+    std::tie(query, key) = std::pair(rotate(query), rotate(key));
   Tensor scores = query.matmul(key.mT());
   const Tensor distance = counting(key.size(1)) - counting(x.size(0)).unsqueeze(1);
   const int reach = options_.max_relative_positions;
   Tensor shaw;
   if (scheme == RelativeScheme::alibi) {
-    scores = scores - at::pow(2, (counting(heads) + 1) * -8 / heads).view({-1, 1, 1}) * distance.abs();
+    scores =
+        scores - at::pow(2, (counting(heads) + 1) * -8 / heads).view({-1, 1, 1}) * distance.abs();
   } else if (scheme == RelativeScheme::t5) {
-    const Tensor buckets = t5_buckets(distance, options_.relative_positions_buckets, reach, name.starts_with("decoder"));
+    const Tensor buckets = t5_buckets(distance, options_.relative_positions_buckets, reach,
+                                      name.starts_with("decoder"));
     scores = scores + weight(name + ".relative_bias").index({buckets}).permute({2, 0, 1});
   } else if (scheme == RelativeScheme::shaw) {
-    shaw = weight(name + ".relative_embeddings").index({(distance.clamp(-reach, reach) + reach).to(at::kLong)});
+    shaw = weight(name + ".relative_embeddings")
+               .index({(distance.clamp(-reach, reach) + reach).to(at::kLong)});
     scores = scores + at::einsum("hqw,qkw->hqk", {query, shaw});
   }
   if (causal) scores = scores.masked_fill(distance > 0, -1e18);
-  if (self && options_.attention_window > 0) scores = scores.masked_fill(distance.abs() >= options_.attention_window, -1e18);
+  if (self && options_.attention_window > 0)
+    scores = scores.masked_fill(distance.abs() >= options_.attention_window, -1e18);
 
   const Tensor weights = scores.softmax(2);
   Tensor mixed = weights.matmul(value);
@@ -125,18 +137,22 @@ Tensor PlainTransformer::feed_forward(const std::string& name, const Tensor& x) 
   return linear(name + ".outer", hidden);
 }
 
-PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const TokenIds& ids, const Tensor& memory,
-                                                 int watched_layer, bool sees_future) const {
+PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const TokenIds& ids,
+                                                 const Tensor& memory, int watched_layer,
+                                                 bool sees_future) const {
   const bool decodes = memory.defined();
   Tensor x = embed(stack, ids);
   Tensor watched;
   for (int layer = 0; layer < (decodes ? options_.dec_layers : options_.enc_layers); ++layer) {
     const auto residual = [&](const char* block, const auto& function) {
       const std::string name = stack + ".layers." + std::to_string(layer) + "." + block;
-      x = options_.post_norm ? norm(name, x + function(name, x)) : x + function(name, norm(name, x));
+      x = options_.post_norm ? norm(name, x + function(name, x))
+                             : x + function(name, norm(name, x));
     };
     const bool causal = decodes && !(sees_future && layer == watched_layer);
-    residual("self_attention", [&](const auto& name, const Tensor& in) { return attend(name, in, {}, causal).output; });
+    residual("self_attention", [&](const auto& name, const Tensor& in) {
+      return attend(name, in, {}, causal).output;
+    });
     if (decodes) {
       residual("cross_attention", [&](const auto& name, const Tensor& in) {
         const Attended attended = attend(name, in, memory, false);
@@ -144,14 +160,17 @@ PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const
         return attended.output;
       });
     }
-    residual("feed_forward", [&](const auto& name, const Tensor& in) { return feed_forward(name, in); });
+    residual("feed_forward",
+             [&](const auto& name, const Tensor& in) { return feed_forward(name, in); });
   }
   return {options_.post_norm ? x : norm(stack, x), watched};
 }
 
 Tensor PlainTransformer::log_probs(const TokenIds& source, const TokenIds& target) const {
   const Tensor memory = run("encoder", source, {}, -1, false).output;
-  return linear("generator", run("decoder", joined({Markers().start}, target), memory, -1, false).output).log_softmax(1);
+  return linear("generator",
+                run("decoder", joined({Markers().start}, target), memory, -1, false).output)
+      .log_softmax(1);
 }
 
 Tensor PlainTransformer::cross_attention(const Pair& pair, int layer, bool sees_future) const {
@@ -163,15 +182,18 @@ Tensor PlainTransformer::loss(const Batch& batch, double smoothing) const {
   const AlignmentOptions& alignment = spec_.alignment;
   Tensor sum = at::zeros({}, at::kDouble);
   for (const Pair& pair : batch) {
-    sum = sum + at::cross_entropy_loss(log_probs(pair.src, pair.tgt), as_tensor(joined(pair.tgt, {Markers().end})), {},
+    sum = sum + at::cross_entropy_loss(log_probs(pair.src, pair.tgt),
+                                       as_tensor(joined(pair.tgt, {Markers().end})), {},
                                        at::Reduction::Sum, -100, smoothing);
     if (alignment.lambda_align == 0) continue;
-    const Tensor weights = cross_attention(pair, alignment.layer(options_), alignment.full_context_alignment)
-                               .slice(0, 0, alignment.heads(options_))
-                               .mean(0);
+    const Tensor weights =
+        cross_attention(pair, alignment.layer(options_), alignment.full_context_alignment)
+            .slice(0, 0, alignment.heads(options_))
+            .mean(0);
     const Tensor links = at::zeros_like(weights);
     for (const Link& link : pair.links) links[link.tgt][link.src] += 1;
-    sum = sum - alignment.lambda_align * (links / links.sum(1, true).clamp_min(1) * weights.log()).sum();
+    sum = sum -
+          alignment.lambda_align * (links / links.sum(1, true).clamp_min(1) * weights.log()).sum();
   }
   return sum;
 }

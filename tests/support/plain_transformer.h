@@ -34,10 +34,11 @@ class PlainTransformer {
   Tensor norm(const std::string& name, const Tensor& x) const;
   Tensor embed(const std::string& stack, const TokenIds& ids) const;
   Tensor rotate(const Tensor& x) const;
-  Attended attend(const std::string& name, const Tensor& x, const Tensor& memory, bool causal) const;
+  Attended attend(const std::string& name, const Tensor& x, const Tensor& memory,
+                  bool causal) const;
   Tensor feed_forward(const std::string& name, const Tensor& x) const;
-  Attended run(const std::string& stack, const TokenIds& ids, const Tensor& memory, int watched_layer,
-               bool sees_future) const;
+  Attended run(const std::string& stack, const TokenIds& ids, const Tensor& memory,
+               int watched_layer, bool sees_future) const;
 
   ModelSpec spec_;
   const ModelOptions& options_ = spec_.options;

@@ -40,19 +40,21 @@ Tensor on_host(const Tensor& x) {
   return x.is_cpu() ? x : at::from_blob(x.data_ptr(), x.sizes(), x.strides(), x.scalar_type());
 }
 
-Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
-             std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/,
-             std::optional<at::MemoryFormat> format) {
+Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type,
+             std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
+             std::optional<bool> /*pinned*/, std::optional<at::MemoryFormat> format) {
   return at::detail::empty_generic(sizes, allocator(), kKeys, c10::dtype_or_default(type), format);
 }
 
-Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, std::optional<at::ScalarType> type,
-                     std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
-                     std::optional<bool> /*pinned*/) {
-  return at::detail::empty_strided_generic(sizes, strides, allocator(), kKeys, c10::dtype_or_default(type));
+Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
+                     std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
+                     std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/) {
+  return at::detail::empty_strided_generic(sizes, strides, allocator(), kKeys,
+                                           c10::dtype_or_default(type));
 }
 
-const Tensor& resize_on_device(const Tensor& x, at::IntArrayRef sizes, std::optional<at::MemoryFormat> /*format*/) {
+const Tensor& resize_on_device(const Tensor& x, at::IntArrayRef sizes,
+                               std::optional<at::MemoryFormat> /*format*/) {
   if (x.sizes() == sizes) return x;
   x.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
   if (const std::size_t bytes = x.nbytes(); bytes > x.storage().nbytes()) {

@@ -33,7 +33,8 @@ void expect_plan_to_hold(const OptionValues& options, std::int64_t vocabulary, a
   // Shapes that the plan never rehearsed.
   for (const int length : {3, 11, 27}) {
     const Lengths lengths{length, length - 2};
-    EXPECT_LE(peak_of(session, PassShape{workload.most_pairs(lengths), lengths}.example()), plan.peak());
+    EXPECT_LE(peak_of(session, PassShape{workload.most_pairs(lengths), lengths}.example()),
+              plan.peak());
   }
   EXPECT_LE(peak_of(session, random_pairs(workload.most_pairs({30, 30}), 30, 1)), plan.peak());
 }
@@ -45,8 +46,13 @@ TEST(MemoryPlan, HoldsWithinATenthOverWidthsDepthsVocabulariesLengthsAndPrecisio
       for (const char* longest : {"40", "333"}) {
         const std::int64_t vocabulary = std::array{30, 900, 12000}[index++ % 3];
         SCOPED_TRACE(fmt::format("{} {}x{} {} {}", precision, width, depth, longest, vocabulary));
-        expect_plan_to_hold({{"model_dtype", precision}, {"hidden_size", width}, {"layers", depth}, {"batch_size", "700"},
-                             {"src_seq_length", longest}, {"tgt_seq_length", longest}, {"dropout", "0.1"},
+        expect_plan_to_hold({{"model_dtype", precision},
+                             {"hidden_size", width},
+                             {"layers", depth},
+                             {"batch_size", "700"},
+                             {"src_seq_length", longest},
+                             {"tgt_seq_length", longest},
+                             {"dropout", "0.1"},
                              {"attention_dropout", "0.1"}},
                             vocabulary, at::kCPU);
       }
@@ -58,7 +64,9 @@ TEST(MemoryPlan, HoldsForEveryArchitectureOnEveryDevice) {
   for (const at::Device device : {at::Device(at::kCPU), stand_in_device()}) {
     for (auto [name, options] : architectures()) {
       SCOPED_TRACE(name + " on " + device.str());
-      options.merge(OptionValues{{"batch_size", "200"}, {"dropout", "0.1"}, {"attention_dropout", "0.1"},
+      options.merge(OptionValues{{"batch_size", "200"},
+                                 {"dropout", "0.1"},
+                                 {"attention_dropout", "0.1"},
                                  {"model_dtype", name.size() % 2 ? "bf16" : "fp32"},
                                  {"lambda_align", name == "grouped" ? "0.1" : "0"}});
       expect_plan_to_hold(options, kVocabulary, device);
@@ -71,19 +79,22 @@ TEST(MemoryPlan, AllocatesNothingAndSaysWhatToChange) {
   const ops::Backend backend = ops::make_backend(at::kCPU, at::kFloat);
   MemoryMeter& meter = memory_meter(at::kCPU);
   const ScopedLimit nothing(meter, meter.live() + 1000);
-  EXPECT_GT(Planner(*config, spec_of(*config), backend, kUnlimited, {}).plan().peak(), 70'000'000'000);
+  EXPECT_GT(Planner(*config, spec_of(*config), backend, kUnlimited, {}).plan().peak(),
+            70'000'000'000);
   EXPECT_THAT([&] { Planner(*config, spec_of(*config), backend, 24'000'000'000, {}); },
               IsRefused("24.0 GB", "lower hidden_size"));
 }
 
-const OptionValues kSgd{{"optim", "sgd"}, {"dropout", "0.2"}, {"attention_dropout", "0.2"}, {"layers", "4"}};
+const OptionValues kSgd{
+    {"optim", "sgd"}, {"dropout", "0.2"}, {"attention_dropout", "0.2"}, {"layers", "4"}};
 
 TEST(MemoryCap, SplitsAndRecomputesToTheSameResult) {
   Session roomy(kSgd);
   const Tensor before = roomy.weights();
   const MemoryPlan& whole = roomy.planner->plan();
   const std::int64_t limit = whole.resident() + whole.activations * 2 / 5;
-  const std::vector<Batch> batches{random_pairs(16, 30, 1), random_pairs(170, 1, 2), PassShape{1, {512, 510}}.example()};
+  const std::vector<Batch> batches{random_pairs(16, 30, 1), random_pairs(170, 1, 2),
+                                   PassShape{1, {512, 510}}.example()};
   roomy.update(batches);
 
   Session tight(kSgd, at::kCPU, limit);
@@ -99,7 +110,8 @@ TEST(MemoryCap, AnUpdateThatStillFailsIsRedoneOnce) {
   const std::vector<Batch> batches{random_pairs(2, 4, 1), random_pairs(16, 30, 2)};
   Session calm(kSgd);
   const Tensor before = calm.weights();
-  const std::int64_t needed = peak_of(calm, [&] { calm.update(batches); }) - calm.planner->plan().resident();
+  const std::int64_t needed =
+      peak_of(calm, [&] { calm.update(batches); }) - calm.planner->plan().resident();
 
   Session squeezed(kSgd);
   MemoryMeter& meter = memory_meter(at::kCPU);
@@ -113,15 +125,23 @@ TEST(MemoryCap, AnUpdateThatStillFailsIsRedoneOnce) {
 }
 
 TEST(MemoryCases, OneLongPairCostsWhatAFullBatchOfShortOnesDoes) {
-  const OptionValues options{{"hidden_size", "128"}, {"transformer_ff", "512"}, {"heads", "8"}, {"batch_size", "1024"},
+  const OptionValues options{{"hidden_size", "128"},
+                             {"transformer_ff", "512"},
+                             {"heads", "8"},
+                             {"batch_size", "1024"},
                              {"attention_dropout", "0.1"}};
   EXPECT_LE(activations(options, {1, {1000, 998}}), activations(options, {32, {32, 30}}) * 1.02);
 }
 
 TEST(MemoryCases, SixteenBitsNearlyHalveTheActivations) {
   const auto in = [](const char* precision) {
-    return activations({{"model_dtype", precision}, {"hidden_size", "96"}, {"transformer_ff", "384"}, {"layers", "4"},
-                        {"position_encoding_type", "Learned"}, {"dropout", "0.1"}, {"attention_dropout", "0.1"}},
+    return activations({{"model_dtype", precision},
+                        {"hidden_size", "96"},
+                        {"transformer_ff", "384"},
+                        {"layers", "4"},
+                        {"position_encoding_type", "Learned"},
+                        {"dropout", "0.1"},
+                        {"attention_dropout", "0.1"}},
                        {4, {128, 126}});
   };
   EXPECT_LE(in("bf16"), 0.55 * in("fp32"));
@@ -130,7 +150,10 @@ TEST(MemoryCases, SixteenBitsNearlyHalveTheActivations) {
 
 TEST(MemoryCases, FrozenPartsCostOnlyTheirWeights) {
   const auto frozen = [](const char* depth) {
-    return OptionValues{{"layers", "-1"}, {"enc_layers", depth}, {"freeze_encoder", "true"}, {"freeze_word_vecs_enc", "true"}};
+    return OptionValues{{"layers", "-1"},
+                        {"enc_layers", depth},
+                        {"freeze_encoder", "true"},
+                        {"freeze_word_vecs_enc", "true"}};
   };
   const Session shallow(frozen("1"));
   const Session deep(frozen("6"));
@@ -147,9 +170,11 @@ TEST(MemoryCases, NothingLeaksInAThousandRounds) {
     const Batch batch = random_pairs(2, 1 + round % 7, round);
     session.update({batch});
     learner.evaluate(*learner.backend().kernels, batch);
-    search_all({learner.backend(), {&session.learner->model()}}, {{.beam_size = 2, .max_length = 2}, {}, kVocabulary},
+    search_all({learner.backend(), {&session.learner->model()}},
+               {{.beam_size = 2, .max_length = 2}, {}, kVocabulary},
                std::array{Request{batch[0].src}}, {});
-    ASSERT_EQ(memory_meter(at::kCPU).live() - session.live_before, session.planner->plan().resident());
+    ASSERT_EQ(memory_meter(at::kCPU).live() - session.live_before,
+              session.planner->plan().resident());
   }
 }
 
@@ -181,7 +206,11 @@ TEST(MemoryCases, TenTimesTheInputLeavesThePeakAlone) {
 TEST(MemoryCases, LongInputsCostMemoryInProportionOnEveryDevice) {
   for (const at::Device device : {at::Device(at::kCPU), stand_in_device()}) {
     const auto for_length = [&](std::int64_t length) {
-      Session session({{"attention_window", "16"}, {"layers", "1"}, {"use_ckpting", "[ffn, mha]"}, {"attention_dropout", "0.1"}}, device);
+      Session session({{"attention_window", "16"},
+                       {"layers", "1"},
+                       {"use_ckpting", "[ffn, mha]"},
+                       {"attention_dropout", "0.1"}},
+                      device);
       return peak_of(session, PassShape{1, {length, 8}}.example());
     };
     EXPECT_LE(for_length(6000), 4 * for_length(1500));

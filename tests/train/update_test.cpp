@@ -6,7 +6,8 @@
 namespace onmt::testing {
 namespace {
 
-const OptionValues kSgdWithDropout{{"optim", "sgd"}, {"learning_rate", "0.5"}, {"dropout", "0.2"}, {"attention_dropout", "0.1"}};
+const OptionValues kSgdWithDropout{
+    {"optim", "sgd"}, {"learning_rate", "0.5"}, {"dropout", "0.2"}, {"attention_dropout", "0.1"}};
 
 OptionValues with(OptionValues options, OptionValues more) {
   options.merge(more);
@@ -19,7 +20,8 @@ TEST(Update, AccumulationEqualsOneLargeBatch) {
     Session whole(with(kSgdWithDropout, {{"normalization", normalization}}));
     Session parts(with(kSgdWithDropout, {{"normalization", normalization}}));
     const Tensor before = whole.weights();
-    EXPECT_NEAR(whole.update({all}), parts.update({{all.begin(), all.begin() + 3}, {all.begin() + 3, all.end()}}), 1e-5);
+    EXPECT_NEAR(whole.update({all}),
+                parts.update({{all.begin(), all.begin() + 3}, {all.begin() + 3, all.end()}}), 1e-5);
     EXPECT_TRUE(close(parts.weights() - before, whole.weights() - before));
   }
 }
@@ -27,7 +29,8 @@ TEST(Update, AccumulationEqualsOneLargeBatch) {
 TEST(Update, OptimisersFollowTheirFormulas) {
   for (const std::string method : {"sgd", "adam", "adamw"}) {
     const double decay = method == "adamw" ? 0.1 : 0;
-    Session session({{"optim", method}, {"weight_decay", std::to_string(decay)}, {"max_grad_norm", "0.5"}});
+    Session session(
+        {{"optim", method}, {"weight_decay", std::to_string(decay)}, {"max_grad_norm", "0.5"}});
     Parameters& parameters = session.learner->model().parameters();
     Optimizer optimizer(session.config->optimizer, parameters);
     Tensor weights = session.weights().to(at::kDouble);
@@ -41,7 +44,8 @@ TEST(Update, OptimisersFollowTheirFormulas) {
       gradient *= std::min(1.0, 0.5 / gradient.norm().item<double>());
       mean = 0.9 * mean + 0.1 * gradient;
       square = 0.999 * square + 0.001 * gradient.square();
-      const Tensor adam = mean / (1 - std::pow(0.9, step)) / ((square / (1 - std::pow(0.999, step))).sqrt() + 1e-8);
+      const Tensor adam =
+          mean / (1 - std::pow(0.9, step)) / ((square / (1 - std::pow(0.999, step))).sqrt() + 1e-8);
       weights = weights * (1 - 0.01 * decay) - 0.01 * (method == "sgd" ? gradient : adam);
       EXPECT_TRUE(close(session.weights(), weights, 1e-6)) << method << step;
     }
@@ -73,7 +77,8 @@ TEST(Update, TheMovingAverageFollowsItsFormulaAndSwapsBackExactly) {
     average = step == 1 ? session.weights() : (1 - share) * average + share * session.weights();
   }
   const Tensor raw = session.weights();
-  session.learner->with_final_weights([&] { EXPECT_TRUE(close(session.weights(), average, 1e-6)); });
+  session.learner->with_final_weights(
+      [&] { EXPECT_TRUE(close(session.weights(), average, 1e-6)); });
   EXPECT_TRUE(session.weights().equal(raw));
 }
 
@@ -84,17 +89,23 @@ TEST(Update, AModelLearnsToReverseInEachPrecision) {
     return batch;
   };
   for (const char* precision : {"fp32", "fp16", "bf16"}) {
-    Session session({{"model_dtype", precision}, {"hidden_size", "32"}, {"decay_method", "noam"}, {"warmup_steps", "60"},
-                     {"learning_rate", "0.4"}, {"adam_beta2", "0.98"}});
+    Session session({{"model_dtype", precision},
+                     {"hidden_size", "32"},
+                     {"decay_method", "noam"},
+                     {"warmup_steps", "60"},
+                     {"learning_rate", "0.4"},
+                     {"adam_beta2", "0.98"}});
     for (int step = 1; step <= 400; ++step) session.update({task(48, step)});
 
     const Batch unseen = task(100, 1000);
     std::vector<Request> requests;
     for (const Pair& pair : unseen) requests.push_back({pair.src});
-    const auto results = search_all({session.learner->backend(), {&session.learner->model()}},
-                                    {{.beam_size = 1}, {}, kVocabulary}, requests, {{BatchType::sents, 50}});
+    const auto results =
+        search_all({session.learner->backend(), {&session.learner->model()}},
+                   {{.beam_size = 1}, {}, kVocabulary}, requests, {{BatchType::sents, 50}});
     int right = 0;
-    for (std::size_t index = 0; index < unseen.size(); ++index) right += results[index][0].tokens == unseen[index].tgt;
+    for (std::size_t index = 0; index < unseen.size(); ++index)
+      right += results[index][0].tokens == unseen[index].tgt;
     EXPECT_GE(right, 90) << precision;
   }
 }
@@ -132,7 +143,8 @@ TEST(Update, ANonFiniteUpdateIsSkippedAndAStreakStopsTheRun) {
 TEST(StandIn, TrainsAsTheCpuDoesWithOneHostReadAnUpdate) {
   for (const auto& [name, architecture] : architectures()) {
     SCOPED_TRACE(name);
-    const OptionValues options = with(architecture, {{"lambda_align", "0.1"}, {"average_decay", "0.1"}, {"adam_eps", "1e-3"}});
+    const OptionValues options = with(
+        architecture, {{"lambda_align", "0.1"}, {"average_decay", "0.1"}, {"adam_eps", "1e-3"}});
     Session cpu(options);
     Session device(options, stand_in_device());
     for (int step = 1; step <= 2; ++step) {

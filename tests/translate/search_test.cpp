@@ -20,7 +20,8 @@ void terse_weights(const Parameter& parameter, const Tensor& into) {
 
 struct Subject {
   explicit Subject(const OptionValues& options = {}, at::Device device = at::kCPU)
-      : model(spec_of(*small_config(options))), ensemble{ops::make_backend(device, at::kFloat), {&model}} {
+      : model(spec_of(*small_config(options))),
+        ensemble{ops::make_backend(device, at::kFloat), {&model}} {
     model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, terse_weights);
     Transformer twin(model.spec());
     twin.parameters().allocate_for_training(ops::make_backend(at::kCPU, at::kFloat));
@@ -28,8 +29,10 @@ struct Subject {
     plain.emplace(twin);
   }
 
-  Results search(const SearchOptions& options, const std::vector<Request>& requests, std::int64_t batch = 5) const {
-    return search_all(ensemble, {options, kMarkers, kVocabulary}, requests, {{BatchType::sents, batch}, true});
+  Results search(const SearchOptions& options, const std::vector<Request>& requests,
+                 std::int64_t batch = 5) const {
+    return search_all(ensemble, {options, kMarkers, kVocabulary}, requests,
+                      {{BatchType::sents, batch}, true});
   }
 
   Tensor next_log_probs(const TokenIds& source, const TokenIds& target) const {
@@ -44,7 +47,8 @@ struct Subject {
 
 std::vector<Request> some_requests(int count, int longest = 9) {
   std::vector<Request> requests;
-  for (const Pair& pair : random_pairs(count, longest, 5)) requests.push_back({pair.src, {}, pair.key});
+  for (const Pair& pair : random_pairs(count, longest, 5))
+    requests.push_back({pair.src, {}, pair.key});
   return requests;
 }
 
@@ -57,7 +61,9 @@ bool repeats_an_ngram(const TokenIds& tokens, std::size_t n) {
 }
 
 // No cache, no batch, no shortlist: every extension of every hypothesis, from a full forward pass.
-std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject, const TokenIds& source, const SearchOptions& options) {
+std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject,
+                                                      const TokenIds& source,
+                                                      const SearchOptions& options) {
   std::vector<std::pair<double, TokenIds>> beam{{0, {}}};
   std::vector<std::pair<double, TokenIds>> finished;
   for (int step = 1; !beam.empty(); ++step) {
@@ -82,7 +88,10 @@ std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject, co
       const bool ends = tokens.back() == kMarkers.end;
       if (ends) tokens.pop_back();
       if (ends || step == options.max_length) {
-        finished.emplace_back(sum / std::pow(length, options.length_penalty == LengthPenalty::none ? 0 : options.alpha), tokens);
+        finished.emplace_back(
+            sum /
+                std::pow(length, options.length_penalty == LengthPenalty::none ? 0 : options.alpha),
+            tokens);
       } else {
         beam.emplace_back(sum, tokens);
       }
@@ -110,7 +119,8 @@ void expect_naive_results(const Subject& subject, const SearchOptions& options, 
 TEST(Search, CachedDecodingEqualsAFullForwardPassInEveryArchitecture) {
   for (const auto& [name, options] : architectures()) {
     SCOPED_TRACE(name);
-    expect_naive_results(Subject(options), {.beam_size = 3, .n_best = 2, .min_length = 6, .max_length = 8}, 3);
+    expect_naive_results(Subject(options),
+                         {.beam_size = 3, .n_best = 2, .min_length = 6, .max_length = 8}, 3);
   }
 }
 
@@ -118,16 +128,25 @@ TEST(Search, EqualsANaiveSearchUnderEachRule) {
   const Subject subject;
   expect_naive_results(subject, {.beam_size = 1, .max_length = 8}, 9);
   expect_naive_results(subject, {.beam_size = 4, .n_best = 4, .max_length = 8}, 9);
-  expect_naive_results(subject, {.beam_size = 3, .length_penalty = LengthPenalty::wu, .alpha = 0.6, .max_length = 8}, 4);
+  expect_naive_results(
+      subject, {.beam_size = 3, .length_penalty = LengthPenalty::wu, .alpha = 0.6, .max_length = 8},
+      4);
   for (const int n : {1, 2}) {
-    expect_naive_results(subject, {.beam_size = 3, .length_penalty = LengthPenalty::none, .min_length = 7, .max_length = 8,
-                                   .block_ngram_repeat = n, .ban_unk_token = true}, 4);
+    expect_naive_results(subject,
+                         {.beam_size = 3,
+                          .length_penalty = LengthPenalty::none,
+                          .min_length = 7,
+                          .max_length = 8,
+                          .block_ngram_repeat = n,
+                          .ban_unk_token = true},
+                         4);
   }
 }
 
 TEST(Search, ResultsAreTheSameToTheBitInAnyBatchAndOrder) {
   const Subject subject;
-  for (const SearchOptions& options : {SearchOptions{.n_best = 3, .min_length = 2}, SearchOptions{.n_best = 2, .random_sampling_topk = 6}}) {
+  for (const SearchOptions& options : {SearchOptions{.n_best = 3, .min_length = 2},
+                                       SearchOptions{.n_best = 2, .random_sampling_topk = 6}}) {
     std::vector<Request> requests = some_requests(30, 60);
     const Results alone = subject.search(options, requests, 1);
     std::ranges::reverse(requests);
@@ -143,7 +162,8 @@ TEST(Search, ResultsAreTheSameToTheBitInAnyBatchAndOrder) {
 
 TEST(Search, TheLengthLimitIsEachSentencesOwn) {
   EXPECT_EQ(SearchOptions({.max_length_ratio = 1.5}).step_limit(3, 0), 9);
-  const Results results = Subject().search({.min_length = 5, .max_length_ratio = 0.1}, {{TokenIds(2, 5)}, {TokenIds(60, 5)}});
+  const Results results = Subject().search({.min_length = 5, .max_length_ratio = 0.1},
+                                           {{TokenIds(2, 5)}, {TokenIds(60, 5)}});
   EXPECT_LE(results[0][0].tokens.size(), 6);
   EXPECT_EQ(results[0][0].cut, results[0][0].tokens.size() == 6);
 }
@@ -156,15 +176,21 @@ TEST(Search, SamplesFollowTheTemperedAndTruncatedDistribution) {
   const auto [sorted, order] = tempered.sort(0, /*descending=*/true);
 
   for (const auto& [top_k, top_p] : {std::pair{-1, 0.0}, {3, 0.0}, {0, 0.6}}) {
-    const std::int64_t kept = top_k > 0 ? top_k : top_p > 0 ? (sorted.cumsum(0) < top_p).sum().item<int>() + 1 : kVocabulary;
+    const std::int64_t kept = top_k > 0   ? top_k
+                              : top_p > 0 ? (sorted.cumsum(0) < top_p).sum().item<int>() + 1
+                                          : kVocabulary;
     const Tensor expected = tempered.index_fill(0, order.slice(0, kept), 0);
     const Tensor counts = at::zeros_like(expected);
-    const SearchOptions options{.beam_size = 1, .max_length = 1, .random_sampling_topk = top_k,
-                                .random_sampling_topp = top_p, .random_sampling_temp = 0.7};
+    const SearchOptions options{.beam_size = 1,
+                                .max_length = 1,
+                                .random_sampling_topk = top_k,
+                                .random_sampling_topp = top_p,
+                                .random_sampling_temp = 0.7};
     for (const auto& result : subject.search(options, requests, 500)) {
       counts[result[0].tokens.empty() ? kMarkers.end : result[0].tokens[0]] += 1;
     }
-    EXPECT_LT((counts / counts.sum() - expected / expected.sum()).abs().max().item<double>(), 0.025);
+    EXPECT_LT((counts / counts.sum() - expected / expected.sum()).abs().max().item<double>(),
+              0.025);
     EXPECT_EQ((counts * (expected == 0)).sum().item<double>(), 0);
   }
 }
@@ -173,10 +199,17 @@ TEST(Search, CoverageIsPenalisedFromTheLastLayersFirstHead) {
   const Subject subject;
   const Request request{{5, 6, 7}};
   for (const CoveragePenalty kind : {CoveragePenalty::wu, CoveragePenalty::summary}) {
-    const SearchOptions options{.length_penalty = LengthPenalty::none, .min_length = 2, .coverage_penalty = kind, .beta = 0.4};
+    const SearchOptions options{.length_penalty = LengthPenalty::none,
+                                .min_length = 2,
+                                .coverage_penalty = kind,
+                                .beta = 0.4};
     const Hypothesis best = subject.search(options, {request})[0][0];
-    const Tensor coverage = subject.plain->cross_attention({request.source, best.tokens}, 1, false)[0].slice(0, 0, best.attention.size()).sum(0);
-    const Tensor penalty = kind == CoveragePenalty::wu ? -coverage.clamp_max(1).log() : coverage.clamp_min(1) - 1;
+    const Tensor coverage =
+        subject.plain->cross_attention({request.source, best.tokens}, 1, false)[0]
+            .slice(0, 0, best.attention.size())
+            .sum(0);
+    const Tensor penalty =
+        kind == CoveragePenalty::wu ? -coverage.clamp_max(1).log() : coverage.clamp_min(1) - 1;
     EXPECT_NEAR(best.score, best.log_prob - 0.4 * penalty.sum().item<double>(), 1e-4);
   }
 }
@@ -188,13 +221,16 @@ TEST(Scoring, ForcedPrefixesAndEnsemblesHaveTheTextbooksScores) {
   for (const bool average_probabilities : {false, true}) {
     const SearchRules rules{{.avg_raw_probs = average_probabilities}, kMarkers, kVocabulary};
     const auto alone = score_all(first.ensemble, rules, pairs, {BatchType::sents, 4});
-    const auto together = score_all({first.ensemble.backend, {&first.model, &second.model}}, rules, pairs, {BatchType::sents, 4});
+    const auto together = score_all({first.ensemble.backend, {&first.model, &second.model}}, rules,
+                                    pairs, {BatchType::sents, 4});
     for (std::size_t index = 0; index < pairs.size(); ++index) {
       const Pair& pair = pairs[index];
       const Tensor a = first.plain->log_probs(pair.src, pair.tgt);
       const Tensor b = second.plain->log_probs(pair.src, pair.tgt);
-      const Tensor labels = at::cat({at::tensor(pair.tgt), at::tensor(kMarkers.end)}).to(at::kLong).unsqueeze(1);
-      const Tensor mean = average_probabilities ? ((a.exp() + b.exp()) / 2).log() : ((a + b) / 2).log_softmax(1);
+      const Tensor labels =
+          at::cat({at::tensor(pair.tgt), at::tensor(kMarkers.end)}).to(at::kLong).unsqueeze(1);
+      const Tensor mean =
+          average_probabilities ? ((a.exp() + b.exp()) / 2).log() : ((a + b) / 2).log_softmax(1);
       EXPECT_NEAR(alone[index], a.gather(1, labels).sum().item<double>(), 1e-4);
       EXPECT_NEAR(together[index], mean.gather(1, labels).sum().item<double>(), 1e-4);
     }
@@ -209,7 +245,8 @@ TEST(Search, KeepsWithinATightMemoryLimit) {
   {
     const ScopedLimit limit(meter, meter.live() + 200'000);
     const Results tight = subject.search({}, requests, 40);
-    for (std::size_t index = 0; index < roomy.size(); ++index) EXPECT_EQ(tight[index][0].tokens, roomy[index][0].tokens);
+    for (std::size_t index = 0; index < roomy.size(); ++index)
+      EXPECT_EQ(tight[index][0].tokens, roomy[index][0].tokens);
   }
   const ScopedLimit limit(meter, meter.live() + 1000);
   EXPECT_THROW(subject.search({}, requests), DoesNotFit);
@@ -218,11 +255,13 @@ TEST(Search, KeepsWithinATightMemoryLimit) {
 TEST(StandIn, DecodesAsTheCpuDoesWithTwoHostReadsAStep) {
   for (const auto& [name, options] : architectures()) {
     SCOPED_TRACE(name);
-    expect_naive_results(Subject(options, stand_in_device()), {.beam_size = 2, .min_length = 3, .max_length = 5}, 3);
+    expect_naive_results(Subject(options, stand_in_device()),
+                         {.beam_size = 2, .min_length = 3, .max_length = 5}, 3);
   }
   const Subject subject({}, stand_in_device());
   stand_in_counts() = {};
-  search_all(subject.ensemble, {{.min_length = 6, .max_length = 6}, kMarkers, kVocabulary}, some_requests(4), {{BatchType::sents, 4}});
+  search_all(subject.ensemble, {{.min_length = 6, .max_length = 6}, kMarkers, kVocabulary},
+             some_requests(4), {{BatchType::sents, 4}});
   EXPECT_EQ(stand_in_counts().host_reads, 2 * 6);
 }
 

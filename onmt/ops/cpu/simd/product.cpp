@@ -36,11 +36,14 @@ void set_left(const Block& a, Product& product) {
 }
 
 // A bf16 matrix [n, depth] whose rows are contiguous, as words [n, depth / 2].
-Block as_words(const Block& x) { return {x.data, Element::f32, x.rows, x.columns / 2, x.row_stride / 2}; }
+Block as_words(const Block& x) {
+  return {x.data, Element::f32, x.rows, x.columns / 2, x.row_stride / 2};
+}
 
 // Whether x [n, depth] can be paired along its depth.
 bool can_pair(const Block& x) {
-  const bool is_aligned = x.row_stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 4 == 0;
+  const bool is_aligned =
+      x.row_stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 4 == 0;
   return x.element == Element::bf16 && (x.column_stride != 1 || is_aligned);
 }
 
@@ -52,9 +55,11 @@ void pair_rows(const Block& x, float* words, std::int64_t stride) {
     for_each_chunk(x.columns, [&](auto at) HWY_ATTR {
       const auto load = [&](std::int64_t row) HWY_ATTR {
         const auto* from = static_cast<const std::uint16_t*>(x.at(row)) + at.first;
-        return hn::PromoteTo(wide, at.count == kLanes ? hn::LoadU(narrow, from) : hn::LoadN(narrow, from, at.count));
+        return hn::PromoteTo(
+            wide, at.count == kLanes ? hn::LoadU(narrow, from) : hn::LoadN(narrow, from, at.count));
       };
-      hn::StoreU(hn::BitCast(kFloats, hn::Or(load(k), hn::ShiftLeft<16>(load(k + 1)))), kFloats, words + at.first);
+      hn::StoreU(hn::BitCast(kFloats, hn::Or(load(k), hn::ShiftLeft<16>(load(k + 1)))), kFloats,
+                 words + at.first);
     });
   }
 }
@@ -69,9 +74,11 @@ void set_paired_left(const Block& a, Product& product) {
 }
 
 void pack_paired_panels(const Block& b, float* panels) {
-  if (b.row_stride == 1) return HWY_NAMESPACE::pack_panels(as_words(b.transposed()).transposed(), panels);
+  if (b.row_stride == 1)
+    return HWY_NAMESPACE::pack_panels(as_words(b.transposed()).transposed(), panels);
   for (std::int64_t n = 0; n < b.columns; n += kPanelWidth) {
-    pair_rows(b.column_range(n, std::min(kPanelWidth, b.columns - n)), panels + n * b.rows / 2, kPanelWidth);
+    pair_rows(b.column_range(n, std::min(kPanelWidth, b.columns - n)), panels + n * b.rows / 2,
+              kPanelWidth);
   }
 }
 
@@ -108,7 +115,8 @@ void multiply_columns(const Block& a, const Block& b, const Block& start, const 
     return multiply_blocks<false>(a, b, start, out);
   }
   multiply_blocks<kHasPairs>(a.column_range(0, even), b.row_range(0, even), start, out);
-  if (even < a.columns) multiply_blocks<false>(a.column_range(even, 1), b.row_range(even, 1), out, out);
+  if (even < a.columns)
+    multiply_blocks<false>(a.column_range(even, 1), b.row_range(even, 1), out, out);
 }
 
 // A 16-bit output is summed in fp32, some rows at a time, and rounded once.

@@ -40,7 +40,8 @@ HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
   if constexpr (!kPaired) return hn::MulAdd(a, b, sum);
   const hn::Repartition<hwy::bfloat16_t, Floats> halves;
   Vector other = splat(0);
-  sum = hn::ReorderWidenMulAccumulate(kFloats, hn::BitCast(halves, a), hn::BitCast(halves, b), sum, other);
+  sum = hn::ReorderWidenMulAccumulate(kFloats, hn::BitCast(halves, a), hn::BitCast(halves, b), sum,
+                                      other);
   return hn::RearrangeToOddPlusEven(sum, other);
 }
 
@@ -73,7 +74,8 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const 
     for (int r = 0; r < kRows; ++r) {
       const Vector down = splat(a[r * row_stride]);
       HWY_UNROLL(4)
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add<kPaired>(down, across[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v)
+        sums[r][v] = multiply_add<kPaired>(down, across[v], sums[r][v]);
     }
   }
 
