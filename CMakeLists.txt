@@ -14,7 +14,13 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# With CMAKE_UNITY_BUILD a folder is one unit, so a clash of local names cannot come and go.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "Files in a unit; 0 is the whole folder")
+
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# The layers also go into libonmt.so. CMake's own switch would give programs -fPIE instead, and they
+# could then share no precompiled header with a library.
+add_compile_options(-fPIC -fno-semantic-interposition)
 if(ONMT_SANITIZE)
   add_compile_options(-fsanitize=${ONMT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_compile_definitions(ONMT_SANITIZED)

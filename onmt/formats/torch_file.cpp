@@ -42,7 +42,7 @@ StorageReference parse_storage(const Value& id) {
   return {type->second, id.arguments().at(2).text().substr(0, kLongestKey)};
 }
 
-Shape parse_sizes(const Value& list) {
+Shape pickled_sizes(const Value& list) {
   Shape sizes;
   for (const Value* size : list.items()) sizes.push_back(size->integer());
   return sizes;
@@ -110,7 +110,7 @@ TensorView TorchFile::tensor(const Value& value) const {
   const auto [type, key] = parse_storage(arguments.at(0));
   const auto storage = storages_.find(key);
   if (storage == storages_.end()) throw InputError("the file is damaged: a tensor has no storage");
-  return strided_view(type, parse_sizes(arguments.at(2)), parse_sizes(arguments.at(3)),
+  return strided_view(type, pickled_sizes(arguments.at(2)), pickled_sizes(arguments.at(3)),
                       arguments.at(1).integer(), storage->second);
 }
 

@@ -4,13 +4,13 @@
 namespace onmt::testing {
 namespace {
 
-constexpr std::array<std::int64_t, 2> kSizes[] = {{1, 5}, {7, 16}, {3, 67}, {401, 131}};
+constexpr std::array<std::int64_t, 2> kRowSizes[] = {{1, 5}, {7, 16}, {3, 67}, {401, 131}};
 
 // Calls check(kernels, a source of random matrices, tolerance).
 template <class Check>
 void for_each_size(const Check& check) {
   for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
-    for (const auto& size : kSizes)
+    for (const auto& size : kRowSizes)
       check(kernels, [&] { return at::randn(size).to(type); }, tolerance);
   });
 }
