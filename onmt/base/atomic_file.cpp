@@ -77,8 +77,19 @@ AtomicFile::AtomicFile(const std::string& path) : name_(path == "-" ? "standard 
   if (!file_) throw InputError({name_}, "cannot write this file: " + system_cause());
 }
 
+AtomicFile::AtomicFile(const std::string& path, const std::string& unfinished, std::int64_t kept)
+    : name_(path),
+      target_(follow_links(path)),
+      temporary_(unfinished),
+      file_(open(unfinished.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)),
+      size_(kept) {
+  if (!file_ || ftruncate(file_.get(), kept) != 0) {
+    throw InputError({unfinished}, "cannot write this file: " + system_cause());
+  }
+}
+
 AtomicFile::~AtomicFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (cleanup_) unlink(temporary_.c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -99,6 +110,7 @@ void AtomicFile::overwrite(std::int64_t offset, std::string_view bytes) {
 void AtomicFile::flush() {
   send(buffer_);
   buffer_.clear();
+  if (!temporary_.empty() && !cleanup_ && fdatasync(file_.get()) != 0) fail();
 }
 
 void AtomicFile::commit() {

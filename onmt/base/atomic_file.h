@@ -20,6 +20,11 @@ namespace onmt {
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
+
+  // Goes on after the first `kept` bytes of `unfinished`, which is then the temporary file. What
+  // has been flushed to it outlasts any failure.
+  AtomicFile(const std::string& path, const std::string& unfinished, std::int64_t kept);
+
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -41,10 +46,10 @@ class AtomicFile {
   void send(std::string_view bytes, std::optional<std::int64_t> offset = std::nullopt);
   [[noreturn]] void fail() const;
 
-  std::string name_;       // As the user knows it.
-  std::string target_;     // With links followed.
-  std::string temporary_;  // Empty when writing directly, and once committed.
-  std::optional<RemoveOnSignal> cleanup_;
+  std::string name_;                       // As the user knows it.
+  std::string target_;                     // With links followed.
+  std::string temporary_;                  // Empty when writing directly, and once committed.
+  std::optional<RemoveOnSignal> cleanup_;  // Unless the temporary is to outlast a failure.
   Descriptor file_;
   std::string buffer_;
   std::int64_t size_ = 0;

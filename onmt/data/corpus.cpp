@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "onmt/base/log.h"
 #include "onmt/base/utf8.h"
@@ -78,6 +79,17 @@ std::optional<Link> parse_link(const std::string& text) {
   return link;
 }
 
+std::vector<std::vector<int>> tokens_by_word(const std::string& text, const Tokens& tokens,
+                                             const Pipeline& pipeline, Side side) {
+  const Tokens words = split_words(text);
+  const std::vector<int> numbers = pipeline.word_numbers(tokens, words, side);
+  std::vector<std::vector<int>> positions(words.size());
+  for (int position = 0; position < std::ssize(numbers); ++position) {
+    if (numbers[position] >= 0) positions[numbers[position]].push_back(position);
+  }
+  return positions;
+}
+
 }  // namespace
 
 Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments)
@@ -131,8 +143,14 @@ Location Corpus::location(std::int64_t index, Side side) const {
   return {file(side).name(), index + 1};
 }
 
-std::vector<Link> Corpus::links(std::int64_t index, const Sided<std::int64_t>& lengths) const {
+std::vector<Link> Corpus::links(std::int64_t index, const RawPair& raw, const Example& tokens,
+                                const Pipeline& pipeline) const {
   if (!alignments_) return {};
+  const Sided<std::vector<std::vector<int>>> words{
+      tokens_by_word(raw.text.src, tokens.src, pipeline, Side::src),
+      tokens_by_word(raw.text.tgt, tokens.tgt, pipeline, Side::tgt)};
+  const Sided<std::int64_t> lengths{std::ssize(words.src), std::ssize(words.tgt)};
+
   const Location at{alignments_->name(), index + 1};
   const std::optional<std::string> line = alignments_->line(index);
   if (!line) throw InputError(at, std::string(describe(Drop::huge_line)));
@@ -141,11 +159,16 @@ std::vector<Link> Corpus::links(std::int64_t index, const Sided<std::int64_t>& l
     const std::optional<Link> link = parse_link(word);
     if (!link || link->src < 0 || link->tgt < 0 || link->src >= lengths.src ||
         link->tgt >= lengths.tgt) {
-      throw InputError(at, fmt::format("'{}' is no link between {} source and {} target tokens; "
+      throw InputError(at, fmt::format("'{}' is no link between {} source and {} target words; "
                                        "write source-target, counting from 0",
                                        excerpt(word), lengths.src, lengths.tgt));
     }
-    links.push_back(*link);
+    // Two lines of noise without a space must not cost the product of their lengths.
+    constexpr std::size_t kMostSourcePieces = 16;
+    const std::vector<int>& sources = words.src[link->src];
+    for (const int source : std::span(sources).first(std::min(sources.size(), kMostSourcePieces))) {
+      for (const int target : words.tgt[link->tgt]) links.push_back({source, target});
+    }
   }
   return links;
 }

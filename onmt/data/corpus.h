@@ -34,8 +34,10 @@ class Corpus {
   RawPair read(std::int64_t index) const;
   Location location(std::int64_t index, Side side) const;
 
+  // The file links the words of `raw`, and the result the tokens that `pipeline` made of them.
   // Empty without alignments. Throws InputError for a link outside the sentences.
-  std::vector<Link> links(std::int64_t index, const Sided<std::int64_t>& lengths) const;
+  std::vector<Link> links(std::int64_t index, const RawPair& raw, const Example& tokens,
+                          const Pipeline& pipeline) const;
 
  private:
   const IndexedFile& file(Side side) const {

@@ -62,11 +62,12 @@ void check_alignments(const CorpusOptions& corpus, const Steps& steps, Problems&
     problems.error(corpus.at,
                    fmt::format("guided alignment needs path_align for corpus '{}'", corpus.name));
   }
-  if (steps.has_subwords() || steps.has(TransformKind::tokendrop) ||
-      steps.has(TransformKind::prefix)) {
+  const bool hides_words = steps.has_subwords() && (steps.has(TransformKind::switchout) ||
+                                                    steps.has(TransformKind::tokenmask));
+  if (hides_words || steps.has(TransformKind::tokendrop)) {
     problems.error(corpus.at,
-                   fmt::format("the alignments of corpus '{}' would not survive subword, tokendrop "
-                               "or prefix transforms; tokenise the text before aligning it",
+                   fmt::format("the alignments of corpus '{}' would not survive tokendrop, or "
+                               "switchout or tokenmask on subwords; leave those transforms out",
                                corpus.name));
   }
 }

@@ -27,9 +27,9 @@ Prepared PairReader::read(std::int64_t index, std::uint64_t key) const {
 
   Prepared pair{.tokens = {split_words(raw.text.src), split_words(raw.text.tgt)}};
   Example& tokens = pair.tokens;
-  pair.links = corpus_->links(index, {std::ssize(tokens.src), std::ssize(tokens.tgt)});
   RandomStream random(key);
   if (pipeline_.apply(tokens, random) == Verdict::drop) return {.drop = Drop::filtered};
+  pair.links = corpus_->links(index, raw, tokens, pipeline_);
 
   for (const Side side : kSides) {
     if (tokens[side].empty()) return {.drop = Drop::empty, .faulty_side = side};

@@ -64,11 +64,14 @@ std::optional<Pair> ValidationStream::encode(std::int64_t index, const RawPair& 
     throw InputError(corpus_.location(index, raw.faulty_side),
                      fmt::format("{}; mend or remove this validation pair", describe(*raw.fault)));
   }
-  Pair pair{.src = codec_.encode_source(raw.text.src).ids,
-            .tgt = codec_.encode_target(raw.text.tgt).ids,
+  Encoded source = codec_.encode_source(raw.text.src);
+  Encoded target = codec_.encode_target(raw.text.tgt);
+  Pair pair{.src = std::move(source.ids),
+            .tgt = std::move(target.ids),
             .key = static_cast<std::uint64_t>(index)};
   if (pair.src.empty() || pair.tgt.empty()) return std::nullopt;
-  pair.links = corpus_.links(index, {std::ssize(pair.src), std::ssize(pair.tgt)});
+  pair.links = corpus_.links(index, raw, {std::move(source.tokens), std::move(target.tokens)},
+                             codec_.pipeline());
   return pair;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <climits>
+#include <numeric>
 
 #include "onmt/text/noise.h"
+#include "onmt/text/word_numbers.h"
 
 namespace onmt {
 namespace {
@@ -126,6 +128,32 @@ std::string Pipeline::undo(Tokens target) const {
   return join(target);
 }
 
+std::vector<int> Pipeline::word_numbers(const Tokens& tokens, const Tokens& words,
+                                        Side side) const {
+  // A tag is whole if it was added after the subword transform, and else is cut like a word.
+  const bool has_whole_prefix = starts_with(tokens, prefix_[side]);
+  const Tokens pieces(tokens.begin() + (has_whole_prefix ? std::ssize(prefix_[side]) : 0),
+                      tokens.end());
+  std::vector<int> numbers(pieces.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  if (subwords_[side]) {
+    const Tokens decoded = split_words(subwords_[side]->decode(pieces));
+    Tokens text =
+        !has_whole_prefix && starts_with(decoded, prefix_[side]) ? prefix_[side] : Tokens();
+    const int tags = std::ssize(text);
+    text.insert(text.end(), words.begin(), words.end());
+    numbers = words_of_pieces(*subwords_[side], pieces, text);
+    for (int& number : numbers) number -= tags;
+  }
+  if (ends_with(pieces, suffix_[side])) numbers.resize(pieces.size() - suffix_[side].size());
+  numbers.resize(pieces.size(), -1);
+  for (int& number : numbers) {
+    if (number < 0 || number >= std::ssize(words)) number = -1;
+  }
+  numbers.insert(numbers.begin(), tokens.size() - pieces.size(), -1);
+  return numbers;
+}
+
 Pipeline PipelineFactory::for_inference(const Steps& steps) {
   Pipeline pipeline;
   for (const TransformKind kind : steps.transforms) add_reversible(pipeline, kind, steps, {});
@@ -188,7 +216,8 @@ const PipelineFactory::Models& PipelineFactory::models(TransformKind kind) {
 void PipelineFactory::add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
                                      const Sided<Sampling>& sampling) {
   if (is_subword(kind)) {
-    pipeline.transforms_.push_back(std::make_shared<Segment>(models(kind), sampling));
+    pipeline.subwords_ = models(kind);
+    pipeline.transforms_.push_back(std::make_shared<Segment>(pipeline.subwords_, sampling));
   } else if (kind == TransformKind::prefix) {
     pipeline.prefix_ = words_of(steps.prefix);
     pipeline.transforms_.push_back(std::make_shared<Surround>(pipeline.prefix_, Sided<Tokens>()));

@@ -37,10 +37,14 @@ class Pipeline {
 
   std::string undo(Tokens target) const;
 
+  // For each of the tokens that stand for `words`, which word it is part of; -1 for a tag.
+  std::vector<int> word_numbers(const Tokens& tokens, const Tokens& words, Side side) const;
+
  private:
   friend class PipelineFactory;
 
   std::vector<std::shared_ptr<const Transform>> transforms_;
+  Sided<std::shared_ptr<const SubwordModel>> subwords_;
   Sided<Tokens> prefix_;
   Sided<Tokens> suffix_;
 };

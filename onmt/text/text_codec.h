@@ -31,6 +31,7 @@ class TextCodec {
   std::string decode(Tokens target) const;
   std::string decode(const TokenIds& target) const;
 
+  const Pipeline& pipeline() const { return pipeline_; }
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
 
  private:

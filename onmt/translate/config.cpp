@@ -15,6 +15,8 @@ void EngineOptions::describe(OptionSet& option) {
                             {"bf16", Precision::bf16},
                             {"int8", Precision::int8}}),
          "16 bits are for a GPU, and int8 for the CPU.");
+  // OpenNMT-py's default is read, but not offered.
+  std::erase(option.find("precision")->choices, "");
   option("batch_size", batch.size, at_least(1),
          "Sentences or source tokens that a worker takes at once.")
       .incidental();
@@ -35,6 +37,9 @@ void OutputOptions::describe(OptionSet& option) {
   option("src", src, "Text to translate, one segment a line; - is standard input.");
   option("tgt", tgt, "Reference translations, to score.");
   option("output", output, "Where results go; - is standard output.");
+  option("resume", resume,
+         "Keep finished lines if the job is stopped, and go on from those of an earlier try.")
+      .incidental();
   option("score_only", score_only,
          "With tgt: write each pair's summed log-probability, and do not search.");
   option("tgt_file_prefix", tgt_file_prefix,
@@ -46,6 +51,8 @@ void OutputOptions::describe(OptionSet& option) {
          "Lines of source|||target, for replace_unk to look that token up in.");
   option("report_align", report_align, "Append ||| and source-target token pairs.");
   option("gold_align", gold_align, "With report_align: align tgt instead of the translation.");
+  option("align_words", align_words,
+         "With report_align: count the words of the input and output lines, not their tokens.");
   option("verbose", verbose, "Log each sentence's tokens and scores.").incidental();
   option("attn_debug", attn_debug, "Log each translation's attention as a table.").incidental();
   option("attn_maps", attn_maps, "A folder in which to draw each line's attention, as <line>.svg.")
@@ -74,8 +81,14 @@ void TranslateConfig::check(Problems& problems) const {
   require(
       !io.score_only || !(io.report_align || io.tgt_file_prefix), "score_only",
       "score_only writes one number a line, so it cannot go with report_align or tgt_file_prefix");
+  for (const std::string key : {"n_best", "replace_unk", "attn_debug", "attn_maps"}) {
+    if (io.score_only && options.find(key)->text() != options.find(key)->default_text) {
+      problems.warning(options.where(key), key + " has no effect with score_only");
+    }
+  }
   require(!io.gold_align || (io.report_align && !io.tgt.empty()), "gold_align",
           "gold_align needs report_align and tgt");
+  require(!io.align_words || io.report_align, "align_words", "align_words needs report_align");
   require(io.phrase_table.empty() || io.replace_unk, "phrase_table",
           "phrase_table needs replace_unk");
   require(!io.gold_align || !io.tgt_file_prefix, "gold_align",

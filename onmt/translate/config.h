@@ -28,6 +28,7 @@ struct OutputOptions {
   std::string src;
   std::string tgt;
   std::string output = "pred.txt";
+  bool resume = false;
   bool score_only = false;
   bool tgt_file_prefix = false;
   bool with_score = false;
@@ -35,6 +36,7 @@ struct OutputOptions {
   std::string phrase_table;
   bool report_align = false;
   bool gold_align = false;
+  bool align_words = false;
   bool verbose = false;
   bool attn_debug = false;
   std::string attn_maps;

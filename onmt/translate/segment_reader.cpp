@@ -9,6 +9,7 @@ namespace {
 // Enough to sort by length with effect.
 constexpr std::size_t kWindowLines = 4096;
 constexpr std::size_t kWindowTokens = 256 << 10;
+constexpr std::size_t kWindowBytes = 16 << 20;
 
 constexpr const char* kUnknownCauses =
     "The text may be in another language, tokenised twice or not at all, or cut by the wrong "
@@ -20,17 +21,39 @@ std::int64_t lines_in_all(LineReader& reader) {
   return reader.location().line;
 }
 
+[[noreturn]] void refuse_unequal(LineReader& source, LineReader& reference) {
+  throw InputError(fmt::format("{} has {} lines, but {} has {}", source.name(),
+                               lines_in_all(source), reference.name(), lines_in_all(reference)));
+}
+
 }  // namespace
 
 SegmentReader::SegmentReader(const OutputOptions& options, const Engine& engine)
     : options_(options), engine_(engine), source_(options.src) {
   if (!options.tgt.empty()) reference_.emplace(options.tgt);
+  if (options.tgt_file_prefix && !reference_ &&
+      engine.codec().encode_target_start("").ids.empty()) {
+    log::warning(
+        "tgt_file_prefix has no effect without tgt, or tgt_prefix and the prefix transform");
+  }
 }
 
 std::optional<std::int64_t> SegmentReader::count_lines() const {
   if (options_.src == "-" || !source_.plain()) return std::nullopt;
-  LineReader again(options_.src);
-  return lines_in_all(again);
+  LineReader source(options_.src);
+  const std::int64_t count = lines_in_all(source);
+  if (reference_ && reference_->plain()) {
+    LineReader reference(options_.tgt);
+    if (lines_in_all(reference) != count) refuse_unequal(source, reference);
+  }
+  return count;
+}
+
+void SegmentReader::skip(std::int64_t lines) {
+  for (; lines > 0; --lines) {
+    source_.next();
+    if (reference_) reference_->next();
+  }
 }
 
 std::string SegmentReader::clean_text(const Line& line, const LineReader& reader) const {
@@ -51,12 +74,6 @@ Encoded SegmentReader::bounded(Encoded encoded, const LineReader& reader) const 
           {encoded.ids.begin(), encoded.ids.begin() + longest}};
 }
 
-void SegmentReader::refuse_unequal_sides() {
-  throw InputError(fmt::format("{} has {} lines, but {} has {}", source_.name(),
-                               lines_in_all(source_), reference_->name(),
-                               lines_in_all(*reference_)));
-}
-
 void SegmentReader::read_reference(Segment& segment) {
   const TextCodec& codec = engine_.codec();
   if (!reference_) {
@@ -64,8 +81,8 @@ void SegmentReader::read_reference(Segment& segment) {
     return;
   }
   const std::optional<Line> line = reference_->next();
-  if (!line) refuse_unequal_sides();
-  const std::string text = clean_text(*line, *reference_);
+  if (!line) refuse_unequal(source_, *reference_);
+  const std::string& text = segment.text.tgt = clean_text(*line, *reference_);
   if (options_.tgt_file_prefix) {
     segment.prefix = bounded(codec.encode_target_start(text), *reference_).ids;
   } else {
@@ -75,17 +92,21 @@ void SegmentReader::read_reference(Segment& segment) {
 
 std::vector<Segment> SegmentReader::next_window() {
   std::vector<Segment> window;
-  for (std::size_t tokens = 0; window.size() < kWindowLines && tokens < kWindowTokens;) {
+  std::size_t tokens = 0;
+  std::size_t bytes = 0;
+  while (window.size() < kWindowLines && tokens < kWindowTokens && bytes < kWindowBytes) {
     if (!window.empty() && !source_.ready()) break;
     const std::optional<Line> line = source_.next();
     if (!line) {
-      if (reference_ && reference_->next()) refuse_unequal_sides();
+      if (reference_ && reference_->next()) refuse_unequal(source_, *reference_);
       break;
     }
-    Segment& segment = window.emplace_back(Segment{
-        line->number, bounded(engine_.codec().encode_source(clean_text(*line, source_)), source_)});
+    Segment& segment = window.emplace_back(Segment{line->number});
+    segment.text.src = clean_text(*line, source_);
+    segment.source = bounded(engine_.codec().encode_source(segment.text.src), source_);
     read_reference(segment);
     tokens += segment.source.ids.size() + segment.reference.ids.size() + segment.prefix.size();
+    bytes += segment.text.src.size() + segment.text.tgt.size();
   }
   count_unknown(window);
   return window;

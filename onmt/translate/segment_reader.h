@@ -11,6 +11,7 @@ struct Segment {
   Encoded source;  // Empty for a blank line.
   Encoded reference;
   TokenIds prefix;
+  Sided<std::string> text;
 
   std::vector<Hypothesis> hypotheses;
   std::vector<std::vector<int>> alignments;  // One for each hypothesis.
@@ -27,7 +28,9 @@ class SegmentReader {
   // Empty at the end. It returns early when a pipe has no more for now.
   std::vector<Segment> next_window();
 
-  // Unknown for a pipe.
+  void skip(std::int64_t lines);
+
+  // Unknown for a pipe. Refuses references of another count before any work is spent on them.
   std::optional<std::int64_t> count_lines() const;
 
   const std::string& name() const { return source_.name(); }
@@ -37,7 +40,6 @@ class SegmentReader {
   std::string clean_text(const Line& line, const LineReader& reader) const;
   Encoded bounded(Encoded encoded, const LineReader& reader) const;
   void read_reference(Segment& segment);
-  [[noreturn]] void refuse_unequal_sides();
   void count_unknown(const std::vector<Segment>& window);
 
   const OutputOptions& options_;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <set>
 
 #include "onmt/base/log.h"
 #include "onmt/formats/heat_map.h"
@@ -25,17 +26,6 @@ StringMap<std::string> read_phrase_table(const std::string& path) {
   return phrases;
 }
 
-std::string format_alignment(const std::vector<int>& source_of_target) {
-  std::vector<std::pair<int, int>> links;
-  links.reserve(source_of_target.size());
-  for (int target = 0; target < std::ssize(source_of_target); ++target)
-    links.emplace_back(source_of_target[target], target);
-  std::ranges::sort(links);
-  Tokens words;
-  for (const auto& [source, target] : links) words.push_back(fmt::format("{}-{}", source, target));
-  return join(words);
-}
-
 std::string token_list(const Tokens& tokens) { return fmt::format("['{}']", join(tokens, "', '")); }
 
 std::int64_t most_attended(const std::vector<float>& weights) {
@@ -45,13 +35,13 @@ std::int64_t most_attended(const std::vector<float>& weights) {
 }  // namespace
 
 SegmentWriter::SegmentWriter(const TranslateConfig& config, const Engine& engine,
-                             std::string input_name)
+                             std::string input_name, AtomicFile& output)
     : options_(config.io),
       n_best_(config.search.n_best),
       codec_(engine.codec()),
       input_name_(std::move(input_name)),
       phrases_(read_phrase_table(options_.phrase_table)),
-      output_(options_.output) {}
+      output_(output) {}
 
 Tokens SegmentWriter::target_tokens(const Segment& segment, const Hypothesis& hypothesis) const {
   const Vocabulary& vocabulary = codec_.vocabularies().tgt;
@@ -65,11 +55,35 @@ Tokens SegmentWriter::target_tokens(const Segment& segment, const Hypothesis& hy
   return tokens;
 }
 
+std::string SegmentWriter::alignment(const Segment& segment, std::size_t rank) const {
+  const std::vector<int>& source_of_target = segment.alignments[rank];
+  Sided<std::vector<int>> words;
+  if (options_.align_words) {
+    const Tokens target = options_.gold_align ? segment.reference.tokens
+                                              : target_tokens(segment, segment.hypotheses[rank]);
+    const std::string text = options_.gold_align ? segment.text.tgt : codec_.decode(target);
+    const Pipeline& pipeline = codec_.pipeline();
+    words = {pipeline.word_numbers(segment.source.tokens, split_words(segment.text.src), Side::src),
+             pipeline.word_numbers(target, split_words(text), Side::tgt)};
+  }
+  std::set<std::pair<int, int>> links;
+  for (int target = 0; target < std::ssize(source_of_target); ++target) {
+    const int source = source_of_target[target];
+    links.insert(options_.align_words ? std::pair(words.src[source], words.tgt[target])
+                                      : std::pair(source, target));
+  }
+  Tokens written;
+  for (const auto& [source, target] : links) {
+    if (source >= 0 && target >= 0) written.push_back(fmt::format("{}-{}", source, target));
+  }
+  return join(written);
+}
+
 std::string SegmentWriter::result_line(const Segment& segment, std::size_t rank) const {
   if (rank >= segment.hypotheses.size()) return "";
   const Hypothesis& hypothesis = segment.hypotheses[rank];
   std::string line = codec_.decode(target_tokens(segment, hypothesis));
-  if (options_.report_align) line += " ||| " + format_alignment(segment.alignments[rank]);
+  if (options_.report_align) line += " ||| " + alignment(segment, rank);
   if (options_.with_score) line += fmt::format("\t{}", hypothesis.score);
   return line;
 }
@@ -81,8 +95,7 @@ void SegmentWriter::log_details(const Segment& segment) const {
     const Hypothesis& best = segment.hypotheses.front();
     text += fmt::format("PRED {}: {}\nPRED SCORE: {:.4f}\n", segment.line,
                         join(target_tokens(segment, best)), best.score);
-    if (options_.report_align)
-      text += "ALIGN: " + format_alignment(segment.alignments.front()) + "\n";
+    if (options_.report_align) text += "ALIGN: " + alignment(segment, 0) + "\n";
   }
   if (segment.reference_score) {
     text += fmt::format("GOLD {}: {}\nGOLD SCORE: {:.4f}\n", segment.line,

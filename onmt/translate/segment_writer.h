@@ -8,7 +8,8 @@ namespace onmt {
 // Writes each segment's results, n_best lines for every input line, and logs what is asked for.
 class SegmentWriter {
  public:
-  SegmentWriter(const TranslateConfig& config, const Engine& engine, std::string input_name);
+  SegmentWriter(const TranslateConfig& config, const Engine& engine, std::string input_name,
+                AtomicFile& output);
 
   void write(std::span<const Segment> window);
 
@@ -17,6 +18,7 @@ class SegmentWriter {
 
  private:
   Tokens target_tokens(const Segment& segment, const Hypothesis& hypothesis) const;
+  std::string alignment(const Segment& segment, std::size_t rank) const;
   std::string result_line(const Segment& segment, std::size_t rank) const;
   void log_details(const Segment& segment) const;
   void show_attention(const Segment& segment) const;
@@ -27,7 +29,7 @@ class SegmentWriter {
   const TextCodec& codec_;
   std::string input_name_;
   StringMap<std::string> phrases_;
-  AtomicFile output_;
+  AtomicFile& output_;
 
   std::int64_t sentences_ = 0;
   std::int64_t tokens_ = 0;

@@ -7,6 +7,7 @@
 #include "onmt/base/progress.h"
 #include "onmt/base/random.h"
 #include "onmt/device/memory_meter.h"
+#include "onmt/translate/job_output.h"
 #include "onmt/translate/scoring.h"
 #include "onmt/translate/segment_writer.h"
 
@@ -24,19 +25,32 @@ class Job {
         rules_(engine.rules(config.search)),
         seed_(config.search.seed >= 0 ? config.search.seed : std::random_device()() >> 1),
         reader_(io_, engine),
-        writer_(config, engine, reader_.name()),
-        progress_(io_.score_only ? "Scoring" : "Translating", "lines", reader_.count_lines()) {
+        output_(config),
+        writer_(config, engine, reader_.name(), output_.file()),
+        progress_(io_.score_only ? "Scoring" : "Translating", "lines", reader_.count_lines(),
+                  output_.finished_lines()) {
+    reader_.skip(output_.finished_lines());
     if (config.search.samples()) log::info("Sampling with seed {}", seed_);
   }
 
   void run() {
-    const auto start = std::chrono::steady_clock::now();
+    constexpr double kSecondsBetweenReports = 60;
+    const auto seconds = [start = std::chrono::steady_clock::now()] {
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    double reported = 0;
+
     for (std::vector<Segment> window; !(window = reader_.next_window()).empty();) {
       process(window);
       writer_.write(window);
+      // A cluster's job has no terminal for the bar.
+      if (io_.src != "-" && seconds() > reported + kSecondsBetweenReports) {
+        reported = seconds();
+        log::info("{}", progress_.describe(reported));
+      }
     }
     reader_.warn_of_unknown_tokens();
-    writer_.finish(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    writer_.finish(seconds());
     if (io_.report_time)
       log::info("Peak tensor memory (bytes): {}", memory_meter(ensemble_.backend.device).peak());
   }
@@ -106,6 +120,7 @@ class Job {
   SearchRules rules_;
   std::uint64_t seed_;
   SegmentReader reader_;
+  JobOutput output_;
   SegmentWriter writer_;
   Progress progress_;
 };

@@ -146,7 +146,7 @@ TEST_F(DataSection, MistakesAreNamedWithTheirLines) {
 }
 
 TEST_F(DataSection, SettingsWithoutEffectAndUnusableAlignmentsAreReported) {
-  configure("data: {a: {path_tsv: a, path_align: b, tgt_prefix: x, transforms: [bpe]}}");
+  configure("data: {a: {path_tsv: a, path_align: b, tgt_prefix: x, transforms: [tokendrop]}}");
   Problems plain;
   options.check(plain);
   EXPECT_THAT(plain.warnings(), ElementsAre(HasSubstr("path_align"), HasSubstr("prefix")));

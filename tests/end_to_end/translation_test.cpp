@@ -75,6 +75,8 @@ TEST_F(Translation, AFailureLeavesTheEarlierFile) {
   write("long.en", repeated(bytes("probe.en"), 10));
   const std::string command = kTranslate + "-output out/pred ";
   EXPECT_THAT(run(command + "-src probe.en -tgt batch.de"), Refuses({"has 24 lines", "has 16"}));
+  EXPECT_THAT(run(command + "-src probe.en -tgt <(cat batch.de)"),
+              Refuses({"has 24 lines", "has 16"}));
   EXPECT_THAT(run("ulimit -f 1; " + command + "-src long.en -beam_size 1"),
               Ends(1, {"out/pred: cannot write"}));
 
@@ -88,12 +90,40 @@ TEST_F(Translation, AFailureLeavesTheEarlierFile) {
   EXPECT_EQ(bytes("out/pred"), "earlier\n");
 }
 
+TEST_F(Translation, AStoppedJobGoesOnWhereItWas) {
+  write("long.en", repeated(bytes("probe.en") + "\n", 10));
+  const std::string job = kTranslate +
+                          "-src long.en -beam_size 2 -n_best 2 -random_sampling_topk 10 -seed 1 "
+                          "-max_length 10 -resume ";
+  succeed(job + "-resume false -output whole");
+  EXPECT_THAT(run("ulimit -f 4; " + job + "-output out/pred"), Ends(1, {"cannot write"}));
+  ASSERT_THAT(files_in("out"), ElementsAre(::testing::EndsWith(".partial")));
+
+  // Another seed or other text is another job.
+  EXPECT_THAT(run(job + "-output out/pred -seed 2"), Says({"is not continued"}));
+  write("long.en", "A" + bytes("long.en"));
+  EXPECT_THAT(run(job + "-output out/pred"), Says({"is not continued"}));
+  write("long.en", bytes("long.en").substr(1));
+
+  EXPECT_THAT(run(job + "-output out/pred -batch_size 7"), Says({"Resuming after line"}));
+  EXPECT_EQ(bytes("out/pred"), bytes("whole"));
+  EXPECT_THAT(files_in("out"), ElementsAre("pred"));
+  EXPECT_THAT(run(job + "-src - <long.en"), Refuses({"-resume needs a file"}));
+}
+
 TEST_F(Translation, NoInputIsOverwritten) {
   std::filesystem::create_symlink("probe.en", folder_ / "link");
   for (const char* flags : {"-src probe.en -output link", "-src - -output probe.en <probe.en",
                             "-src probe.en -output plain.pt"}) {
     EXPECT_THAT(run(kTranslate + flags), Refuses({"also an input"}));
   }
+}
+
+TEST_F(Translation, AnOptionWithoutEffectIsPointedOut) {
+  const std::string command = kTranslate + "-src /dev/null ";
+  EXPECT_THAT(run(command + "-tgt /dev/null -score_only -n_best 2"),
+              Says({"n_best has no effect"}));
+  EXPECT_THAT(run(command + "-tgt_file_prefix"), Says({"tgt_file_prefix has no effect"}));
 }
 
 TEST_F(Translation, TextThatTheModelCannotReadIsRefused) {

@@ -1,5 +1,5 @@
 // What OpenNMT-py's users type, unchanged but for -device cpu and smaller numbers.
-#include <fmt/ranges.h>
+#include <algorithm>
 
 #include "tests/end_to_end/programs.h"
 
@@ -88,24 +88,27 @@ TEST_F(Workflows, BackTranslateAndRescore) {
 
 TEST_F(Workflows, ShipWithAlignments) {
   // The target reverses the source, while the links say that it does not: only guidance can
-  // make attention follow them.
+  // make attention follow them. Each word is cut in two, and no word is twice in a line.
   std::string source;
   std::string target;
   std::string links;
-  for (int line = 0; line < 64; ++line) {
-    std::vector words{line % 4, line / 4 % 4, line / 16};
-    source += fmt::format("s{}\n", fmt::join(words, " s"));
-    std::ranges::reverse(words);
-    target += fmt::format("t{}\n", fmt::join(words, " t"));
+  std::vector words{0, 1, 2, 3};
+  do {
+    source += fmt::format("s{} s{} s{}\n", words[0], words[1], words[2]);
+    target += fmt::format("t{} t{} t{}\n", words[2], words[1], words[0]);
     links += "0-0 1-1 2-2\n";
-  }
-  write("test.bpe", source);
-  write("target.bpe", target);
+  } while (std::ranges::next_permutation(words).found);
+  write("test.txt", source);
+  write("target.txt", target);
   write("links", links);
+  write("merges", "#version: 0.2\nx y\n");
   write("aligned.yaml", R"(
 extends: tiny
 data:
-  corpus_1: {path_src: test.bpe, path_tgt: target.bpe, path_align: links}
+  corpus_1: {path_src: test.txt, path_tgt: target.txt, path_align: links}
+transforms: [bpe]
+src_subword_model: merges
+tgt_subword_model: merges
 src_vocab: run/vocab.src
 tgt_vocab: run/vocab.tgt
 save_model: run/m
@@ -113,7 +116,8 @@ layers: 2
 hidden_size: 32
 transformer_ff: 32
 dropout: 0
-batch_size: 160
+attention_dropout: 0
+batch_size: 192
 learning_rate: 0.4
 warmup_steps: 40
 train_steps: 200
@@ -121,23 +125,27 @@ seed: 1
 )");
   succeed(
       "onmt_train -config aligned.yaml -lambda_align 0.05 -alignment_layer -2 -alignment_heads 1");
-  succeed(
-      "onmt_translate -model run/m_step_200.pt -src test.bpe -output hyp.txt -report_align -n_best "
-      "3 -with_score");
+  const std::string translate =
+      "onmt_translate -model run/m_step_200.pt -src test.txt -output hyp.txt -report_align "
+      "-n_best 3 -with_score";
+  succeed(translate);
+  EXPECT_THAT(lines("hyp.txt").at(0), ContainsRegex("( [0-5]-[0-5]){6}\t-"));
+  succeed(translate + " -align_words");
   const Lines results = lines("hyp.txt");
-  const Lines expected = lines("target.bpe");
-  ASSERT_THAT(results, SizeIs(3 * 64));
+  const Lines expected = lines("target.txt");
+  ASSERT_THAT(results, SizeIs(3 * 24));
   int right = 0;
-  for (std::size_t line = 0; line < 64; ++line) {
+  for (std::size_t line = 0; line < 24; ++line) {
     if (results[3 * line].starts_with(expected[line] + " ||| 0-0 1-1 2-2\t-")) ++right;
   }
-  EXPECT_GE(right, 60);
+  EXPECT_GE(right, 20) << bytes("hyp.txt");
 
   succeed(
       "onmt_release_model --model run/m_step_200.pt --output ct2 --format ctranslate2 "
       "--quantization int8");
-  EXPECT_THAT(files_in("ct2"), ElementsAre("config.json", "model.bin", "source_vocabulary.json",
-                                           "target_vocabulary.json"));
+  EXPECT_THAT(files_in("ct2"),
+              ElementsAre("config.json", "model.bin", "source.bpe", "source_vocabulary.json",
+                          "target.bpe", "target_vocabulary.json"));
   EXPECT_EQ(nlohmann::json::parse(bytes("ct2/config.json"))["layer_norm_epsilon"], 1e-6);
 }
 

@@ -1,0 +1,39 @@
+#include "onmt/text/word_numbers.h"
+
+namespace onmt {
+namespace {
+
+int finished_words(std::string_view text) {
+  int count = 0;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (is_ascii_space(text[i]) && !is_ascii_space(text[i - 1])) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+std::vector<int> words_of_pieces(const SubwordModel& model, const Tokens& pieces,
+                                 const Tokens& words) {
+  // Each model marks spaces in its own way, so its decoder is asked where they fall.
+  std::vector<int> numbers(pieces.size());
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    numbers[i] = numbers[i - 1] + finished_words(model.decode({pieces[i - 1], pieces[i]})) -
+                 finished_words(model.decode({pieces[i - 1]}));
+  }
+  if (split_words(model.decode(pieces)) == words) return numbers;
+
+  // Normalisation can split a word, as at a no-break space, or remove it.
+  std::vector<int> origins;
+  for (int word = 0; word < std::ssize(words); ++word) {
+    const std::size_t parts = split_words(model.decode(model.encode({words[word]}, {}))).size();
+    origins.insert(origins.end(), parts, word);
+  }
+  for (int& number : numbers) {
+    const bool is_known = number >= 0 && number < std::ssize(origins);
+    number = is_known ? origins[number] : static_cast<int>(words.size());
+  }
+  return numbers;
+}
+
+}  // namespace onmt
