@@ -50,6 +50,9 @@ void require_distinct(const std::string& output, std::span<const std::string> in
 void open_log(const std::string& path, std::span<const std::string> inputs) {
   if (path.empty()) return;
   require_distinct(path, inputs);
+  // Which checkpoint a resume reads is not known yet.
+  if (path.ends_with(".safetensors"))
+    throw InputError({path}, "a checkpoint cannot be the log_file");
   log::copy_to(path);
 }
 

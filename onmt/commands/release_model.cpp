@@ -64,7 +64,7 @@ void release_model_command(Arguments arguments) {
 
   SavedModel saved = open_model(path);
   saved.text.update(transform);
-  require_distinct(output, {&saved.path, 1});
+  require_distinct(output, inputs_of(transform, {saved.path}));
   if (format == Format::ctranslate2) {
     export_ctranslate2(saved, output, quantization);
   } else {

@@ -1,6 +1,7 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/commands/config.h"
+#include "onmt/formats/run_metrics.h"
 #include "onmt/formats/run_report.h"
 
 namespace onmt {
@@ -19,7 +20,7 @@ void report_command(Arguments arguments) {
                   flags, {"runs"})) {
     return;
   }
-  require_distinct(output, runs);
+  for (const std::string& run : runs) require_distinct(output, find_metrics_files(run));
   write_file(output, run_report_html(runs));
   if (output != "-") log::info("Wrote {}", output);
 }

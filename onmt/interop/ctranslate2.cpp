@@ -191,6 +191,7 @@ void export_ctranslate2(const SavedModel& saved, const std::string& folder,
                         Quantization quantization) {
   const ModelOptions options = saved.spec().options;
   refuse_what_it_lacks(options, saved.path);
+  require_writable_folder(folder);
   write_text_model(saved.text, folder);
   write_json(folder + "/config.json", {{"unk_token", kUnknownToken},
                                        {"bos_token", kStartToken},

@@ -85,6 +85,7 @@ std::optional<Row> parse_row(std::string_view line, const Location& at) {
   std::string_view token = line.substr(0, separator);
   if (const std::size_t last = token.find_last_not_of(" \t"); last != std::string_view::npos) {
     token = token.substr(0, last + 1);  // Columns may be lined up with spaces.
+    token.remove_prefix(token.find_first_not_of(" \t"));
   }
   return Row{escaped ? unescape(token, at) : std::string(token), *value,
              parse_number<std::uint64_t>(number).has_value()};
@@ -111,6 +112,12 @@ Tokens read_vocabulary_file(const std::string& path, std::int64_t min_count) {
   };
   Location at{path, 1};
   if (!parse_row(lines.front(), at)) {
+    const auto is_row = [&](const std::string& line) {
+      return parse_row(line, {path}).has_value();
+    };
+    if (2 * std::ranges::count_if(lines, is_row) > std::ssize(lines)) {
+      throw InputError(at, "expected a token and its count, as on most other lines");
+    }
     warn_of_no_counts();
     return lines;
   }

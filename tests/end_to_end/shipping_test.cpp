@@ -38,6 +38,17 @@ TEST_F(Shipping, AReleasedModelStandsAlone) {
   EXPECT_THAT(scores("small.pt"), AreNear(numbers(lines("adam.scores")), 0.05));
 }
 
+TEST_F(Shipping, NoInputIsOverwritten) {
+  train();
+  EXPECT_THAT(run("onmt_release_model -m plain.pt -o spm.model" + kSubwords),
+              Refuses({"also an input"}));
+  EXPECT_THAT(run("onmt_release_model -m plain.pt -o probe.en -f ctranslate2"),
+              Refuses({"probe.en: cannot make this folder"}));
+  EXPECT_THAT(run("onmt_report run/m -output run/m.metrics.jsonl"), Refuses({"also an input"}));
+  EXPECT_THAT(run("onmt_train -config run.yaml -resume -log_file " + at_step(6)),
+              Refuses({"cannot be the log_file"}));
+}
+
 TEST_F(Shipping, WhatCTranslate2WouldComputeDifferentlyIsRefused) {
   for (const std::string model : {"alibi.pt", "t5_buckets.pt", "grouped_kv.pt"}) {
     EXPECT_THAT(run("onmt_release_model -format ctranslate2 -output ct2 -model " + model),

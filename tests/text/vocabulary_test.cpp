@@ -51,7 +51,7 @@ TEST_F(VocabularyFile, OrdinaryTokensAreWrittenAsOpenNmtPyWritesThem) {
 }
 
 TEST_F(VocabularyFile, IsReadInEveryFormThatPeopleSave) {
-  for (const char* bytes : {"a\t5\n12\t3\n", "a 5\n12   3 \n\n", "\ufeffa\t5\r\n12\t3", "a\n12"}) {
+  for (const char* bytes : {"a\t5\n12\t3\n", " a 5\n12   3 \n\n", "\ufeffa\t5\r\n12\t3", "a\n12"}) {
     EXPECT_THAT(read(bytes), ElementsAre("a", "12")) << bytes;
   }
   EXPECT_THAT(read("\xc2\xa0\t9\n\t8\na b\t7\n \t6\n"), ElementsAre("\xc2\xa0", "", "a b", " "));
@@ -68,6 +68,7 @@ TEST_F(VocabularyFile, BadLinesAreRefusedByNumber) {
   EXPECT_THAT([&] { read("a\t3\n\nc\t1\n"); }, is_refused("vocab:2"));
   EXPECT_THAT([&] { read("a\t3\n\xe4\t1\n"); }, is_refused("vocab:2"));
   EXPECT_THAT([&] { read("a%4\t3\tescaped\n"); }, is_refused("vocab:1"));
+  EXPECT_THAT([&] { read("token\tcount\na\t3\nb\t1\n"); }, is_refused("vocab:1: expected a token"));
   EXPECT_THAT([&] { read(""); }, is_refused("empty"));
 }
 
