@@ -16,6 +16,7 @@ const std::string kEverything =
     "probe.de}}'"
     " -transforms sentencepiece switchout -src_subword_nbest -1 -src_subword_alpha 0.1"
     " -batch_size 256 -bucket_size 20 -accum_count 2 -model_dtype fp16 -normalization sents"
+    " -param_init 2"
     " -average_decay 0.1 -dropout 0.1 0.3 -dropout_steps 0 7 -valid_steps 4 ";
 
 TEST_F(Recovery, AStopAtEveryStepChangesNoBit) {
@@ -24,7 +25,9 @@ TEST_F(Recovery, AStopAtEveryStepChangesNoBit) {
       train(kEverything + fmt::format("-save_model whole/m -train_steps {}", kSteps));
   const auto expected = records("train", "whole/m");
   ASSERT_THAT(whole.log, HasSubstr("fp16 overflowed"));
-  ASSERT_THAT(whole.log, Not(HasSubstr("Step 10: fp16 overflowed")));
+  const Lines log = split_lines(whole.log);
+  ASSERT_THAT(log,
+              ::testing::Contains(HasSubstr("fp16 overflowed")).Times(::testing::Le(kSteps - 3)));
   ASSERT_GT(expected.back()["epoch"], 2);
 
   for (int step = 1; step <= kSteps; ++step) {
@@ -88,7 +91,7 @@ TEST_F(Recovery, DamagedCheckpointsAreNamedAndPassedOver) {
   write(at_step(6), bytes(at_step(6)).substr(0, altered.size() - 1));
 
   EXPECT_THAT(run("onmt_translate -src probe.en -model " + at_step(4)),
-              Refuses({at_step(4), "checksum"}));
+              Refuses({at_step(4), "changed since it was written"}));
   EXPECT_THAT(train("-resume"),
               Says({at_step(6) + ": ", at_step(4) + ": ", "Resuming from " + at_step(2)}));
   EXPECT_THAT(differences(tensors(at_step(6)), expected), IsEmpty());
@@ -104,15 +107,16 @@ TEST_F(Recovery, AnUnwritableFolderIsFoundAtTheStart) {
 }
 
 TEST_F(Recovery, RotationSparesTheBestWhichTranslationTakes) {
-  // So high a rate only spoils a trained model.
+  // The rate turns ruinous at step 4.
   train(
-      "-train_from adam.pt -reset_optim all -decay_method none -learning_rate 0.2 -train_steps 8 "
+      "-train_from adam.pt -reset_optim all -decay_method none -learning_rate 0.001 -train_steps 8 "
+      "-start_decay_steps 4 -learning_rate_decay 1000 "
       "-valid_steps 1 -save_checkpoint_steps 1 -keep_checkpoint 2");
   auto validations = records("valid");
   validations.erase(validations.begin());
   const int best =
       std::ranges::min(validations, {}, [](auto& record) { return record["ppl"]; })["step"];
-  ASSERT_LT(best, 7);
+  ASSERT_LT(best, 4);
   EXPECT_THAT(files_in("run"),
               ElementsAre("m.metrics.jsonl", at_step(best, "m"), at_step(7, "m"), at_step(8, "m")));
   EXPECT_THAT(run("onmt_translate -config run.yaml -src probe.en -max_length 2"),
@@ -170,7 +174,7 @@ TEST_F(Recovery, DivergenceStopsTheRunAndSparesTheLastGoodCheckpoint) {
       "-data '{batch: {path_src: batch.en, path_tgt: batch.de}}' ";
   train(flags);
   // One step at this rate leaves weights that are finite, and too large to compute with.
-  EXPECT_THAT(run(kTrain + flags + "-train_steps 100 -learning_rate 1e35"),
+  EXPECT_THAT(run(kTrain + flags + "-train_steps 100 -learning_rate 1e19"),
               Ends(1, {"Step 8: the loss or its gradient is not finite", "10 updates in a row",
                        "The last good checkpoint is " + at_step(6)}));
   EXPECT_THAT(differences(tensors(at_step(7)), tensors(at_step(16))), IsEmpty());

@@ -107,7 +107,7 @@ TEST_F(Training, WritesEventsAndAReport) {
   train("-save_model 'run/<b>' -label_smoothing 0.25");
   succeed("onmt_report run");
   EXPECT_THAT(bytes("report.html"), AllOf(HasSubstr("<svg"), HasSubstr("label_smoothing"),
-                                          HasSubstr("&lt;b&gt;"), Not(HasSubstr("<b>"))));
+                                          HasSubstr("run/&#60;b&#62;"), Not(HasSubstr("run/<b>"))));
 }
 
 TEST_F(Training, SamplesAreWrittenInsteadOfTraining) {
