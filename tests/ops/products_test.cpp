@@ -46,9 +46,9 @@ TEST(Products, LinearMatchesTheFormulaPackedOrNot) {
   });
 }
 
-TEST(Products, Int8IsTheExactProductOfRowsRoundedTo127Steps) {
-  const auto rounded = [](const Tensor& x) {
-    const Tensor step = x.abs().amax(1, true) / 127;
+TEST(Products, Int8IsTheExactProductOfRoundedRows) {
+  const auto rounded = [](const Tensor& x, int steps) {
+    const Tensor step = x.abs().amax(1, true) / steps;
     return ((x / step).round() * step).to(at::kDouble);
   };
   for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double /*tolerance*/) {
@@ -57,8 +57,11 @@ TEST(Products, Int8IsTheExactProductOfRowsRoundedTo127Steps) {
       const Tensor x = matrix(m, k, type);
       const Tensor weight = matrix(n, k, type);
       const Tensor bias = at::randn({n});
-      EXPECT_TRUE(close(kernels.linear(x, kernels.pack(weight, true), bias),
-                        rounded(x).mm(rounded(weight).t()) + bias, 1e-4));
+      const ops::Matrix packed = kernels.pack(weight, true);
+      const int steps = packed.values.abs().max().item<int>();
+      EXPECT_TRUE(steps == 127 || steps == 63);
+      EXPECT_TRUE(close(kernels.linear(x, packed, bias),
+                        rounded(x, 127).mm(rounded(weight, steps).t()) + bias, 1e-4));
     }
   });
 }

@@ -236,50 +236,6 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
   store(of_values, gradients.value);
 }
 
-void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
-                   std::int64_t count, const Block& out, float* first_head_weights) {
-  static thread_local Scratch scratch;
-  const std::int64_t heads = out.columns / width;
-  const std::int64_t group = out.columns / inputs.key.columns;
-  const float scale = 1 / std::sqrt(static_cast<float>(width));
-  const Rows spare{scratch.take(3 * out.columns + heads * count), out.columns};
-  const Rows weights{spare[3], count};
-  const float* query = input_row(inputs.query, 0, spare[0]);
-
-  // Calls visit(head, its part of the cache row), reading each row from start to end.
-  const auto for_each_head = [&](const Block& cache, std::int64_t n, const auto& visit) HWY_ATTR {
-    const float* shared = input_row(cache, rows[n], spare[1]);
-    for (std::int64_t head = 0; head < heads; shared += width) {
-      for (std::int64_t member = 0; member < group; ++member) visit(head++, shared);
-    }
-  };
-
-  for (std::int64_t n = 0; n < count; ++n) {
-    for_each_head(inputs.key, n, [&](std::int64_t head, const float* key) HWY_ATTR {
-      Vector sum = splat(0);
-      for_each_chunk(width, [&](auto at) HWY_ATTR {
-        sum = hn::MulAdd(at.load(query + head * width), at.load(key), sum);
-      });
-      weights[head][n] = total(sum) * scale;
-    });
-  }
-  for (std::int64_t head = 0; head < heads; ++head) softmax(weights[head], count);
-  if (first_head_weights) copy_floats(weights[0], count, first_head_weights);
-
-  float* result = output_row(out, 0, spare[2]);
-  std::fill_n(result, out.columns, 0);
-  for (std::int64_t n = 0; n < count; ++n) {
-    for_each_head(inputs.value, n, [&](std::int64_t head, const float* value) HWY_ATTR {
-      float* into = result + head * width;
-      const Vector weight = splat(weights[head][n]);
-      for_each_chunk(width, [&](auto at) HWY_ATTR {
-        at.store(hn::MulAdd(weight, at.load(value), at.load(into)), into);
-      });
-    });
-  }
-  write_row(result, out, 0);
-}
-
 }  // namespace onmt::ops::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -300,12 +256,6 @@ HWY_EXPORT(attend_backward);
 void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
                      const HeadGroup& gradients, float* workspace) {
   HWY_DYNAMIC_DISPATCH(attend_backward)(gradient, inputs, rule, gradients, workspace);
-}
-
-HWY_EXPORT(attend_cached);
-void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
-                   std::int64_t count, const Block& out, float* first_head_weights) {
-  HWY_DYNAMIC_DISPATCH(attend_cached)(inputs, width, rows, count, out, first_head_weights);
 }
 
 }  // namespace onmt::ops::simd

@@ -18,20 +18,34 @@ constexpr Integers kIntegers;
 constexpr int kInputOffset = 128;
 constexpr std::int64_t kQuad = 4;
 
-// What one of 127 steps is worth.
-float step_size(const float* row, std::int64_t size) {
+// Before VNNI, x86 adds neighbouring products in 16 bits, which 7-bit weights cannot overflow.
+constexpr bool kAddsPairs = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
+constexpr float kWeightSteps = kAddsPairs ? 63 : 127;
+constexpr float kInputSteps = 127;
+constexpr int kInt8Rows = kAddsPairs ? 5 : kTileRows;  // The extra steps need registers too.
+
+template <class Inputs, class Weights>
+HWY_INLINE hn::Vec<Integers> add_quads(Inputs inputs, Weights weights, hn::Vec<Integers> sums) {
+  if constexpr (!kAddsPairs) return hn::SumOfMulQuadAccumulate(kIntegers, inputs, weights, sums);
+  const hn::Repartition<std::int16_t, Floats> halves;
+  const auto pairs = hn::SatWidenMulPairwiseAdd(halves, inputs, weights);
+  return hn::Add(sums, hn::WidenMulPairwiseAdd(kIntegers, pairs, hn::Set(halves, 1)));
+}
+
+// What one step is worth.
+float step_size(const float* row, std::int64_t size, float steps) {
   Vector extreme = splat(0);
   for_each_chunk(size,
                  [&](auto at) HWY_ATTR { extreme = hn::Max(extreme, hn::Abs(at.load(row))); });
   const float magnitude = hn::ReduceMax(kFloats, extreme);
-  return magnitude > 0 ? magnitude / 127 : 1;
+  return magnitude > 0 ? magnitude / steps : 1;
 }
 
 void pack_int8(const Block& weight, const Int8Weight& packed) {
   const std::int64_t depth = round_up(weight.columns, kQuad);
   for (std::int64_t n = 0; n < weight.rows; ++n) {
     const auto* row = static_cast<const float*>(weight.at(n));
-    const float step = packed.scales[n] = step_size(row, weight.columns);
+    const float step = packed.scales[n] = step_size(row, weight.columns, kWeightSteps);
     std::int8_t* column = packed.panels + (n - n % kPanelWidth) * depth + n % kPanelWidth * kQuad;
     for (std::int64_t k = 0; k < weight.columns; ++k) {
       const auto value = static_cast<std::int8_t>(std::nearbyint(row[k] / step));
@@ -46,7 +60,7 @@ void quantize_rows(const Block& a, const Int8Rows& rows) {
   const std::int64_t depth = round_up(a.columns, kQuad);
   for (std::int64_t m = 0; m < a.rows; ++m) {
     const auto* row = static_cast<const float*>(a.at(m));
-    rows.scales[m] = step_size(row, a.columns);
+    rows.scales[m] = step_size(row, a.columns, kInputSteps);
     const Vector per_step = splat(1 / rows.scales[m]);
     for_each_chunk(a.columns, [&](auto at) HWY_ATTR {
       const auto steps = hn::NearestInt(hn::Mul(at.load(row), per_step));
@@ -86,7 +100,7 @@ HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, std::int64_t depth,
       const auto down = hn::BitCast(inputs, hn::Set(kIntegers, quad));
       HWY_UNROLL(4)
       for (int v = 0; v < kTileVectors; ++v) {
-        sums[r][v] = hn::SumOfMulQuadAccumulate(kIntegers, down, across[v], sums[r][v]);
+        sums[r][v] = add_quads(down, across[v], sums[r][v]);
       }
     }
   }
@@ -115,12 +129,12 @@ void multiply_int8(const Int8Rows& a, std::int64_t k, const Int8Weight& weight, 
   const std::int64_t depth = round_up(k, kQuad);
   for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
     const Int8Weight panel{weight.panels + n * depth, weight.scales + n, weight.sums + n};
-    const bool has_next = n + kPanelWidth < out.columns && out.rows > kTileRows;
-    for (std::int64_t m = 0, tile = 0; m < out.rows; m += kTileRows, ++tile) {
+    const bool has_next = n + kPanelWidth < out.columns && out.rows > kInt8Rows;
+    for (std::int64_t m = 0, tile = 0; m < out.rows; m += kInt8Rows, ++tile) {
       const bool fetches = has_next && tile * 16 < kPanelWidth;
       const std::int8_t* prefetch =
           panel.panels + (fetches ? (kPanelWidth + tile * 16) * depth : 0);
-      with_constant<kTileRows>(out.rows - m, [&](auto rows) HWY_ATTR {
+      with_constant<kInt8Rows>(out.rows - m, [&](auto rows) HWY_ATTR {
         multiply_int8_tile<decltype(rows)::value>(
             {a.values + m * depth, a.scales + m}, depth, panel, bias ? bias + n : nullptr,
             out.row_range(m, rows).column_range(n, out.columns - n), prefetch);

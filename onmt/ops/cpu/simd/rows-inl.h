@@ -77,8 +77,15 @@ HWY_INLINE void for_each_chunk(std::int64_t size, const Visit& visit) {
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE float total(Vector values) { return hn::ReduceSum(kFloats, values); }
 
+// Before AVX2, Highway's vector conversions of fp16 lose the infinities that loss scaling watches.
+template <class Narrow>
+inline constexpr bool kConvertsOneByOne =
+    HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2&& std::is_same_v<Narrow, hwy::float16_t>;
+
 template <class Narrow>
 void widen_from(const Narrow* from, std::int64_t size, float* to) {
+  if constexpr (kConvertsOneByOne<Narrow>)
+    return void(std::transform(from, from + size, to, hwy::F32FromF16));
   const hn::Rebind<Narrow, Floats> narrow;
   for_each_chunk(size, [&](auto at) HWY_ATTR {
     const auto values = at.count == kLanes ? hn::LoadU(narrow, from + at.first)
@@ -89,6 +96,8 @@ void widen_from(const Narrow* from, std::int64_t size, float* to) {
 
 template <class Narrow>
 void narrow_to(const float* from, std::int64_t size, Narrow* to) {
+  if constexpr (kConvertsOneByOne<Narrow>)
+    return void(std::transform(from, from + size, to, hwy::F16FromF32));
   const hn::Rebind<Narrow, Floats> narrow;
   for_each_chunk(size, [&](auto at) HWY_ATTR {
     const auto values = hn::DemoteTo(narrow, at.load(from));
