@@ -6,7 +6,7 @@ onmt_layer(text USES options_layer sentencepiece sentencepiece_train)
 onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
 onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
-onmt_layer(device TORCH USES options_layer)
+onmt_layer(device TORCH USES options_layer ${CMAKE_DL_LIBS})
 onmt_layer(ops TORCH USES device_layer hwy::hwy)
 onmt_layer(model TORCH USES ops_layer data_layer)
 onmt_layer(memory TORCH USES model_layer)
@@ -17,7 +17,7 @@ onmt_layer(train TORCH USES translate_layer metrics_layer)
 onmt_layer(commands TORCH USES train_layer)
 
 if(LibTorch_HAS_CUDA)
-  set_source_files_properties(device/cuda.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
+  set_source_files_properties(device/cuda.cpp device/nccl.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
 endif()
 
 # Vector code is compiled once for each instruction set. Those left out add build time and no speed,

@@ -19,15 +19,16 @@ function(onmt_tests name)
     target_precompile_headers(${name}_test REUSE_FROM torch_test_support)
   endif()
   add_test(NAME ${name} COMMAND ${name}_test)
-  # Test programs share the cores, so their idle threads must not spin.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+  # Test programs share the cores, so each takes one thread unless it asks, and none spins.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
 foreach(layer base options text data metrics formats)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 
-add_library(torch_test_support STATIC support/models.cpp support/plain_transformer.cpp support/stand_in.cpp)
+add_library(torch_test_support STATIC 
+  support/cuda_imitations.cpp support/models.cpp support/plain_transformer.cpp support/stand_in.cpp)
 target_link_libraries(torch_test_support PUBLIC test_support commands_layer)
 target_compile_options(torch_test_support PRIVATE -O0)
 target_precompile_headers(torch_test_support PRIVATE <ATen/ATen.h> <fmt/format.h> <gmock/gmock.h>)

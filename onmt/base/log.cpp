@@ -27,6 +27,7 @@ spdlog::logger& logger() {
 
 std::mutex status_mutex;
 std::string status;
+std::string error_label;  // Set if only errors are written.
 
 void draw_status(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", text.c_str()); }
 
@@ -35,13 +36,20 @@ void draw_status(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", t
 void write(Level level, std::string_view message) {
   const char* name = level == Level::info ? "INFO" : level == Level::warning ? "WARNING" : "ERROR";
   const std::scoped_lock lock(status_mutex);
+  if (!error_label.empty() && level != Level::error) return;
   if (!status.empty()) draw_status("");
-  logger().info("{}] {}", name, message);
+  logger().info("{}] {}{}", name, error_label, message);
   if (!status.empty()) draw_status(status);
+}
+
+void keep_only_errors(const std::string& label) {
+  const std::scoped_lock lock(status_mutex);
+  error_label = label + ": ";
 }
 
 void set_status(std::string_view text) {
   const std::scoped_lock lock(status_mutex);
+  if (!error_label.empty()) return;
   status = text;
   draw_status(status);
 }

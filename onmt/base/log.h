@@ -16,6 +16,9 @@ void write(Level level, std::string_view message);
 // Also appends every later message to this file.
 void copy_to(const std::string& path);
 
+// From now on only errors are written, after this label: for all ranks of a run but the first.
+void keep_only_errors(const std::string& label);
+
 // Keeps one line of text below the log on a terminal, until it is replaced or set to nothing.
 void set_status(std::string_view text);
 

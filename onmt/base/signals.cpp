@@ -62,10 +62,6 @@ GracefulScope::~GracefulScope() {
 
 int GracefulScope::stop_signal() const { return requested_stop; }
 
-void GracefulScope::throw_if_stopped() const {
-  if (const int signal = stop_signal()) throw Interrupted(signal);
-}
-
 RemoveOnSignal::RemoveOnSignal(std::string path) : path_(std::move(path)) {
   replace_first(nullptr, path_.c_str());
 }

@@ -30,9 +30,6 @@ class GracefulScope {
 
   // The signal that asked for a stop, or 0.
   int stop_signal() const;
-
-  // Throws Interrupted if a stop was asked for.
-  void throw_if_stopped() const;
 };
 
 // While it lives, an exit by signal removes this file.

@@ -6,15 +6,23 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/file_lock.h"
 #include "onmt/base/log.h"
+#include "onmt/base/signals.h"
 #include "onmt/commands/config.h"
 #include "onmt/data/data_check.h"
+#include "onmt/device/cuda.h"
 #include "onmt/train/trainer.h"
 
 namespace onmt {
 namespace {
 
-at::Device wanted_device(const TrainConfig& config) {
-  return config.device.wanted(config.update.gpu_ranks.empty() ? std::nullopt : std::optional(0));
+at::Device wanted_device(const TrainConfig& config, const Placement& place = {}) {
+  at::Device device =
+      config.device.wanted(config.ranks.gpu_ranks.empty() ? std::nullopt : std::optional(0));
+  // Slurm can show each task only its own GPU.
+  const bool sees_own = place.launcher == Placement::Launcher::srun && cuda::device_count() == 1;
+  if (device.is_cuda() && !sees_own)
+    device.set_index(static_cast<c10::DeviceIndex>(device.index() + place.local_rank));
+  return device;
 }
 
 // The real sizes if they can be known, and else the largest that the config allows.
@@ -57,9 +65,50 @@ void refuse_earlier_run(const RunFiles& files) {
                    "save_model, or have its files moved aside with -overwrite");
 }
 
+Dataset dataset_of(const TrainConfig& config) {
+  return Dataset(config.data, /*alignments=*/config.alignment.lambda_align > 0);
+}
+
+void build_vocabulary_if_needed(const TrainConfig& config, const Start& start,
+                                const Dataset& dataset) {
+  if (start.is_fresh() || (config.run.update_vocab && !start.resumes())) {
+    build_missing_vocabulary(dataset, config.build);
+  }
+}
+
+void dump_only_samples(const TrainConfig& config, const Start& start) {
+  const Dataset dataset = dataset_of(config);
+  build_vocabulary_if_needed(config, start, dataset);
+  dump_samples(dataset, start.text_model(), config.build);
+  log::info("n_sample is set, so that is all; remove it to train");
+}
+
+// Returns the signal that stopped the run, or 0.
+int train_together(const TrainConfig& config, const Start& start, const ops::Backend& backend,
+                   std::int64_t memory_limit, Ranks& ranks) {
+  std::optional<FileLock> lock;
+  if (ranks.is_first()) {
+    const RunFiles files(config.run.save_model);
+    require_writable_folder(files.folder());
+    lock.emplace(files.lock(), "two runs cannot share a save_model");
+    remove_stale_temporaries(files.prefix() + "_step_");
+    if (!start.resumes() && !config.build.overwrite) refuse_earlier_run(files);
+    if (!config.validation.dump_preds.empty())
+      require_writable_folder(config.validation.dump_preds);
+  }
+  const Dataset dataset = dataset_of(config);
+  if (ranks.is_first()) build_vocabulary_if_needed(config, start, dataset);
+  ranks.gather(0);  // The others wait for the vocabulary.
+  const TextModel text = start.text_model();
+  check_data(dataset, text);
+  return Trainer(config, start, dataset, text, backend, memory_limit, ranks).run();
+}
+
 }  // namespace
 
 void train_command(Arguments arguments) {
+  const Placement launched = Placement::from_launcher();
+  if (launched.rank > 0) log::keep_only_errors(fmt::format("rank {}", launched.rank));
   Config all;
   auto loaded =
       all.load(Program::train, "Trains a translation model from one YAML file.", arguments);
@@ -73,32 +122,32 @@ void train_command(Arguments arguments) {
   problems.report();
   if (config.run.dry_run) return print_plan(config, start);
 
-  const at::Device device = wanted_device(config);
-  const std::int64_t limit = open_device(device, config.update.model_dtype, config.device);
-  if (config.update.world_size > 1) {
-    log::info(
-        "One process does the work of all {} ranks, so each update is as large as the config says",
-        config.update.world_size);
+  if (config.build.n_sample.value_or(0) > 0) {
+    if (launched.rank == 0) dump_only_samples(config, start);
+    return;
   }
-  const RunFiles files(config.run.save_model);
-  require_writable_folder(files.folder());
-  const FileLock lock(files.lock(), "two runs cannot share a save_model");
-  const bool only_samples = config.build.n_sample.value_or(0) > 0;
-  remove_stale_temporaries(files.prefix() + "_step_");
-  if (!only_samples && !start.resumes() && !config.build.overwrite) refuse_earlier_run(files);
-  if (!config.validation.dump_preds.empty()) require_writable_folder(config.validation.dump_preds);
 
-  const Dataset dataset(config.data, /*alignments=*/config.alignment.lambda_align > 0);
-  if (start.is_fresh() || (config.run.update_vocab && !start.resumes()))
-    build_missing_vocabulary(dataset, config.build);
-  const TextModel text = start.text_model();
-  if (only_samples) {
-    dump_samples(dataset, text, config.build);
-    return log::info("n_sample is set, so that is all; remove it to train");
+  const Placement place = launched.with(config.ranks);
+  const at::Device device = wanted_device(config, place);
+  const std::int64_t limit =
+      open_device(device, config.update.model_dtype, config.device, place.local_size);
+  if (place.size < config.ranks.world_size) {
+    log::info("world_size is {} with {} running, so each does the work of several ranks",
+              config.ranks.world_size, place.size);
   }
-  check_data(dataset, text);
-  Trainer(config, start, dataset, text, ops::make_backend(device, config.update.model_dtype), limit)
-      .run();
+  if (place.rank > 0) config.validation.dump_preds.clear();
+
+  Ranks ranks(place, config.ranks, device, arguments);
+  int signal = 0;
+  try {
+    signal = train_together(config, start, ops::make_backend(device, config.update.model_dtype),
+                            limit, ranks);
+    ranks.close();
+  } catch (const std::exception& error) {
+    ranks.fail(error.what());
+    throw;
+  }
+  if (signal != 0) throw Interrupted(signal);
 }
 
 }  // namespace onmt

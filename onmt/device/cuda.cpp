@@ -66,14 +66,18 @@ bool is_built() { return true; }
 
 int device_count() { return c10::cuda::device_count(); }
 
+int capability(int index) {
+  const cudaDeviceProp card = properties(index);
+  return card.major * 10 + card.minor;
+}
+
 Card open(int index) {
   initialise();
   c10::cuda::set_device(static_cast<c10::DeviceIndex>(index));
   std::size_t free = 0;
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  const cudaDeviceProp card = properties(index);
-  return {card.name, card.major * 10 + card.minor, static_cast<std::int64_t>(free)};
+  return {properties(index).name, static_cast<std::int64_t>(free)};
 }
 
 MemoryMeter& meter(int index) {
@@ -93,6 +97,7 @@ namespace onmt::cuda {
 
 bool is_built() { return false; }
 int device_count() { return 0; }
+int capability(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 Card open(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 MemoryMeter& meter(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 

@@ -10,12 +10,13 @@ namespace onmt::cuda {
 
 struct Card {
   std::string name;
-  int capability = 0;  // 86 for compute capability 8.6.
+
   std::int64_t free_bytes = 0;
 };
 
 bool is_built();
 int device_count();
+int capability(int index);  // 86 for compute capability 8.6.
 
 // Makes the device current, which creates its context, and describes it.
 Card open(int index);

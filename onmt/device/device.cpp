@@ -1,9 +1,11 @@
 #include "onmt/device/device.h"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <sched.h>
 
 #include <fstream>
+#include <thread>
 
 #include "onmt/base/error.h"
 #include "onmt/base/log.h"
@@ -34,19 +36,20 @@ std::int64_t free_host_memory() {
   return free;
 }
 
-int allowed_cores() {
+int allowed_cores(int processes) {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return 1;
   // LibTorch's default leaves out hyperthreads, and follows OMP_NUM_THREADS.
-  int count = std::min(CPU_COUNT(&cores), at::get_num_threads());
+  const int machine = static_cast<int>(std::thread::hardware_concurrency());
+  int count = std::min({CPU_COUNT(&cores), at::get_num_threads(), machine / processes});
   std::ifstream container("/sys/fs/cgroup/cpu.max");
   if (int quota = 0, period = 0; container >> quota >> period && period > 0) {
-    count = std::min(count, (quota + period - 1) / period);
+    count = std::min(count, (quota + period - 1) / period / processes);
   }
   return std::max(count, 1);
 }
 
-std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype) {
+std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
   if (!is_present(device)) {
     const std::string why = cuda::is_built()
                                 ? fmt::format("this machine shows {} GPUs", cuda::device_count())
@@ -55,9 +58,13 @@ std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype) {
                                  static_cast<int>(device.index()), why));
   }
   const cuda::Card card = cuda::open(device.index());
-  if (dtype == c10::kBFloat16 && card.capability < 80) {
+  if (dtype == c10::kBFloat16 && cuda::capability(device.index()) < 80) {
     throw InputError(fmt::format("the {} has no bf16 arithmetic; use fp16", card.name));
   }
+  at::Context& libtorch = at::globalContext();
+  libtorch.setAllowTF32CuBLAS(tf32);
+  libtorch.setAllowFP16ReductionCuBLAS(false);  // A product's partial sums stay in fp32.
+  libtorch.setAllowBF16ReductionCuBLAS(false);
   log::info("GPU {}: {}, {} free", static_cast<int>(device.index()), card.name,
             format_bytes(card.free_bytes));
   return card.free_bytes;
@@ -72,6 +79,8 @@ void DeviceOptions::describe(OptionSet& option) {
       .incidental();
   option("memory_limit", memory_limit, above(0),
          "Cap on tensor memory, as in 22GB or 8GiB; by default what is free, less headroom.");
+  option("tf32", tf32, "In fp32 on a GPU, round the operands of products to 10 bits, for speed.")
+      .incidental();
 }
 
 c10::Device DeviceOptions::wanted(std::optional<int> gpu) const {
@@ -92,9 +101,14 @@ bool is_present(c10::Device device) {
   return !device.is_cuda() || device.index() < cuda::device_count();
 }
 
-std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options) {
-  at::set_num_threads(options.threads.value_or(allowed_cores()));
-  const std::int64_t free = device.is_cuda() ? open_gpu(device, dtype) : free_host_memory();
+std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
+                         int processes) {
+  at::set_num_threads(options.threads.value_or(allowed_cores(processes)));
+  if (options.tf32 && !(device.is_cuda() && dtype == c10::kFloat)) {
+    log::warning("tf32 has no effect except in fp32 on a GPU");
+  }
+  const std::int64_t free =
+      device.is_cuda() ? open_gpu(device, dtype, options.tf32) : free_host_memory() / processes;
   // The host also holds the data, and everybody else's programs.
   const std::int64_t by_default = device.is_cuda() ? free : free / 10 * 9;
   const std::int64_t limit = options.memory_limit ? options.memory_limit->bytes : by_default;
@@ -102,21 +116,24 @@ std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const Device
     log::warning("memory_limit is {}, but only {} is free", format_bytes(limit),
                  format_bytes(free));
   }
-  memory_meter(device).set_limit(std::max<std::int64_t>(limit - Allowance::of(device).fixed, 0));
+  memory_meter(device).set_limit(std::max<std::int64_t>(limit - Allowance::of(device).context, 0));
   return limit;
 }
 
 Allowance Allowance::of(c10::Device device) {
-  return device.is_cuda() ? Allowance{.fixed = 750'000'000, .share = 0.04} : Allowance{};
+  return device.is_cuda()
+             ? Allowance{.context = 600'000'000, .workspaces = 150'000'000, .share = 0.04}
+             : Allowance{};
 }
 
 std::int64_t Allowance::on_top_of(std::int64_t tensor_bytes) const {
-  return fixed + static_cast<std::int64_t>(share * static_cast<double>(tensor_bytes));
+  return context + workspaces +
+         static_cast<std::int64_t>(share * static_cast<double>(tensor_bytes));
 }
 
 std::int64_t Allowance::tensor_bytes_within(std::int64_t limit) const {
   if (limit == kUnlimited) return limit;
-  return static_cast<std::int64_t>(static_cast<double>(limit - fixed) / (1 + share));
+  return static_cast<std::int64_t>(static_cast<double>(limit - context - workspaces) / (1 + share));
 }
 
 }  // namespace onmt

@@ -14,6 +14,7 @@ struct DeviceOptions {
   std::string device;
   std::optional<int> threads;
   std::optional<ByteSize> memory_limit;
+  bool tf32 = false;
 
   void describe(OptionSet& option);
 
@@ -23,13 +24,17 @@ struct DeviceOptions {
 
 bool is_present(c10::Device device);
 
-// Checks the device, sets the threads, and caps the memory. Returns the cap.
-std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options);
+// Checks the device, sets the threads, and caps the memory. Returns the cap. By default, the
+// `processes` on this host share its cores and its memory equally.
+std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
+                         int processes = 1);
 
 // Memory that the device needs besides our tensors, which a plan must leave free.
 struct Allowance {
-  std::int64_t fixed = 0;  // The CUDA context and the libraries' workspaces.
-  double share = 0;        // Of the tensors, for the caching allocator's rounding.
+  std::int64_t context = 0;  // What the allocator never sees: CUDA's context, and NCCL's buffers.
+  std::int64_t workspaces =
+      0;             // What it sees besides tensors: cuBLAS's, and its own part-filled pages.
+  double share = 0;  // Of the tensors, for the caching allocator's rounding.
 
   static Allowance of(c10::Device device);
 

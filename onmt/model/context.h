@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "onmt/model/tokens.h"
@@ -57,6 +58,9 @@ struct DecodingStep {
   ops::CachedAttention self;
   ops::CachedAttention cross;  // Its `first_head_weights` are filled by the last layer.
 };
+
+// Told, as a backward pass goes on, that it is done with the parameters from this index on.
+using GradientsFinal = std::function<void(std::size_t)>;
 
 // What the layers of one stack see of a pass.
 struct Context {

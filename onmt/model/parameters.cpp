@@ -39,9 +39,8 @@ void Parameters::allocate_for_training(const ops::Backend& backend) {
   constexpr std::int64_t kAlignment = 64;  // Elements; GPU products want aligned operands.
   std::int64_t size = 0;
   for (Parameter& parameter : all_) {
-    if (!parameter.trainable) continue;
     parameter.offset = size;
-    size += round_up(parameter.size(), kAlignment);
+    if (parameter.trainable) size += round_up(parameter.size(), kAlignment);
   }
   const auto wide = at::TensorOptions(backend.device).dtype(at::kFloat);
   master_ = at::zeros({round_up(size, kFlatMultiple)}, wide);

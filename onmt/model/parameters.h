@@ -26,7 +26,7 @@ struct Parameter {
   Tensor value;             // In the working precision. In fp32 it is the master itself.
   ops::Matrix matrix;       // The value as a linear layer reads it.
   Tensor gradient;          // fp32; undefined when frozen.
-  std::int64_t offset = 0;  // In the flat buffers, if trainable.
+  std::int64_t offset = 0;  // In the flat buffers, where a frozen one takes no room.
 
   std::int64_t size() const;
 

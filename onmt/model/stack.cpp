@@ -12,6 +12,7 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
   const bool decodes = role == Role::decoder;
   const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place,
                                    auto... arguments) {
+    first_parameters_.push_back(scope.parameters.all().size());
     sublayers_.emplace_back(place, std::make_unique<Kind>(place, arguments...));
   };
   for (int layer = 0; layer < (decodes ? scope.options.dec_layers : scope.options.enc_layers);
@@ -45,10 +46,12 @@ Tensor Stack::run(int end, const Context& context, Tape& tape) const {
   return x;
 }
 
-void Stack::unwind(int end, Tensor gradient, const Context& context, Tape& tape) const {
+void Stack::unwind(int end, Tensor gradient, const Context& context, Tape& tape,
+                   const GradientsFinal& on_final) const {
   for (int index = end - 1; index >= first_to_learn(context); --index) {
     if (is_dropped(index / per_layer_, context.regime)) continue;
     gradient = sublayers_[index].backward(gradient, context, tape);
+    if (on_final) on_final(first_parameters_[index]);
   }
   if (embedding_.trainable()) embedding_.backward(gradient, context);
 }
@@ -58,9 +61,10 @@ Tensor Stack::forward(const Context& context, Tape& tape) const {
   return final_norm_ ? final_norm_->forward(x, context, tape) : x;
 }
 
-void Stack::backward(Tensor gradient, const Context& context, Tape& tape) const {
+void Stack::backward(Tensor gradient, const Context& context, Tape& tape,
+                     const GradientsFinal& on_final) const {
   if (final_norm_) gradient = final_norm_->backward(gradient, context, tape);
-  unwind(std::ssize(sublayers_), std::move(gradient), context, tape);
+  unwind(std::ssize(sublayers_), std::move(gradient), context, tape, on_final);
 }
 
 Tensor Stack::forward_to_cross_attention(int layer, const Context& context, Tape& tape) const {

@@ -16,7 +16,8 @@ class Stack {
   Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table, Role role);
 
   Tensor forward(const Context& context, Tape& tape) const;
-  void backward(Tensor gradient, const Context& context, Tape& tape) const;
+  void backward(Tensor gradient, const Context& context, Tape& tape,
+                const GradientsFinal& on_final) const;
 
   // Whether a gradient that enters at the top is of any use.
   bool trainable() const { return embedding_.trainable() || layers_trainable_; }
@@ -32,10 +33,12 @@ class Stack {
   int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
   int first_to_learn(const Context& context) const;
   Tensor run(int end, const Context& context, Tape& tape) const;
-  void unwind(int end, Tensor gradient, const Context& context, Tape& tape) const;
+  void unwind(int end, Tensor gradient, const Context& context, Tape& tape,
+              const GradientsFinal& on_final = {}) const;
 
   Embedding embedding_;
   std::vector<Sublayer> sublayers_;
+  std::vector<std::size_t> first_parameters_;  // Of each sublayer.
   std::optional<Norm> final_norm_;
   int per_layer_;
   bool layers_trainable_;

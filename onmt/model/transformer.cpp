@@ -70,16 +70,22 @@ Tensor Transformer::learn(const ops::Kernels& kernels, const PackedPairs& pairs,
       kernels, decoder_.forward(decoding, reaches_weights ? tape : Tape::off()), pairs.labels,
       generator(), {objective.smoothing, objective.gradient_scale, objective.shard_rows});
   Tensor sums = loss.by_token.sum(0);
-  if (!reaches_weights) return sums;
 
-  decoder_.backward(std::move(loss.gradient), decoding, tape);
-  if (const auto weight = static_cast<float>(spec_.alignment.lambda_align); weight > 0) {
+  const auto weight = static_cast<float>(spec_.alignment.lambda_align);
+  if (reaches_weights) {
+    // Guided alignment comes back to the decoder.
+    decoder_.backward(std::move(loss.gradient), decoding, tape,
+                      weight > 0 ? GradientsFinal() : objective.on_final);
+  }
+  if (weight > 0) {
     const Tensor alignment =
         learn_alignment(decoding, pairs.links, weight * objective.gradient_scale);
     sums[ops::Loss::kSmoothed].add_(alignment, weight);
   }
   decoding.memory.reset();
-  if (encoder_.trainable()) encoder_.backward(std::move(decoding.memory_gradient), encoding, tape);
+  if (encoder_.trainable()) {
+    encoder_.backward(std::move(decoding.memory_gradient), encoding, tape, objective.on_final);
+  }
   return sums;
 }
 

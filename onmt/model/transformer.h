@@ -9,6 +9,7 @@ struct Objective {
   float smoothing = 0;
   float gradient_scale = 1;     // The loss scale over the update's divisor.
   std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
+  GradientsFinal on_final;
 };
 
 // The one model definition, for training and decoding on every device. It is built without

@@ -1,7 +1,9 @@
 #include "onmt/ops/backend.h"
 
+#include "onmt/device/cuda.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
+#include "onmt/ops/cuda/cuda_kernels.h"
 #include "onmt/ops/meta.h"
 
 namespace onmt::ops {
@@ -17,7 +19,11 @@ Backend make_backend(at::Device device, at::ScalarType dtype, bool present) {
     return {device, dtype, std::make_shared<CpuKernels>(),
             std::make_shared<CpuKernels>(/*shapes_only=*/true)};
   }
-  const auto kernels = std::make_shared<Kernels>();
+  // A card that is only planned for is taken to be an Ampere or newer.
+  const int capability = present && device.is_cuda() ? cuda::capability(device.index()) : 80;
+  const Fusions offered = Fusions::offered(dtype, capability);
+  const auto kernels =
+      std::make_shared<CudaKernels>(present ? offered.checked_on(device, dtype) : offered);
   return {device, dtype, kernels, kernels};
 }
 

@@ -106,6 +106,7 @@ struct CachedAttention {
   Heads heads;
   Tensor rows;     // [queries, longest] int32; entries past a query's length are any valid row.
   Tensor lengths;  // [queries] int32
+  bool consecutive = false;  // Whether each query sees a run of neighbouring rows.
   RelativeTerms relative;
   Tensor first_head_weights;  // If defined, receives [queries, longest] fp32.
 };

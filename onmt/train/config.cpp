@@ -57,9 +57,9 @@ void UpdateOptions::describe(OptionSet& option) {
       "Divide an update's loss by its sentences or by its target tokens.");
   option("accum_count", accum_count, at_least(1), "Batches in an update, for each rank.");
   option("accum_steps", accum_steps, at_least(0), "After which step each accum_count applies.");
-  option("world_size", world_size, at_least(1), "Ranks, each of which adds accum_count batches.");
-  option("gpu_ranks", gpu_ranks, at_least(0),
-         "The ranks on this host, one for each GPU; none is the CPU.");
+  option("merge_batches", merge_batches,
+         "Run an update's batches in fewer, larger passes, as far as memory_limit allows.")
+      .incidental();
   option("use_ckpting", use_ckpting,
          one_of<Recompute>(
              {{"ffn", Recompute::ffn}, {"mha", Recompute::mha}, {"lora", Recompute::lora}}),
@@ -146,6 +146,7 @@ TrainConfig::TrainConfig() {
   frozen.describe(options);
   alignment.describe(options);
   update.describe(options);
+  ranks.describe(options);
   optimizer.describe(options);
   validation.describe(options);
   run.describe(options);
@@ -179,7 +180,7 @@ void TrainConfig::check(Problems& problems) const {
     require_schedule("ffn_dropout", dropout.ffn_dropout.size(), "dropout_steps",
                      dropout.dropout_steps);
   }
-  require(std::ssize(update.gpu_ranks) <= update.world_size, "gpu_ranks",
+  require(std::ssize(ranks.gpu_ranks) <= ranks.world_size, "gpu_ranks",
           "gpu_ranks lists more ranks than world_size");
   require(optimizer.weight_decay == 0 || optimizer.optim == Method::adamw, "weight_decay",
           "weight_decay needs optim: adamw");
@@ -211,7 +212,7 @@ void TrainConfig::check(Problems& problems) const {
 }
 
 int TrainConfig::batches_at(std::int64_t step) const {
-  return scheduled(update.accum_count, update.accum_steps, step) * update.world_size;
+  return scheduled(update.accum_count, update.accum_steps, step) * ranks.world_size;
 }
 
 Regime TrainConfig::regime_at(std::int64_t step, std::uint64_t seed) const {

@@ -3,6 +3,7 @@
 #include "onmt/data/build_vocabulary.h"
 #include "onmt/data/data_options.h"
 #include "onmt/device/device.h"
+#include "onmt/device/placement.h"
 #include "onmt/train/optimizer.h"
 
 namespace onmt {
@@ -31,13 +32,15 @@ struct UpdateOptions {
   Normalization normalization = Normalization::sents;
   std::vector<int> accum_count{1};
   std::vector<std::int64_t> accum_steps{0};
-  int world_size = 1;
-  std::vector<int> gpu_ranks;
+  bool merge_batches = false;
   std::vector<Recompute> use_ckpting;
   double average_decay = 0;
   std::int64_t average_every = 1;
 
   void describe(OptionSet& option);
+
+  // The most batches that one pass may hold.
+  int batches_per_pass() const { return merge_batches ? std::ranges::max(accum_count) : 1; }
 };
 
 struct ValidationOptions {
@@ -99,6 +102,7 @@ struct TrainConfig {
   FreezeOptions frozen;
   AlignmentOptions alignment;
   UpdateOptions update;
+  RankOptions ranks;
   OptimizerOptions optimizer;
   ValidationOptions validation;
   RunOptions run;

@@ -29,6 +29,9 @@ class Learner {
   void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
              const Objective& objective);
 
+  // [Loss::kColumns] fp32, summed over the update so far.
+  const Tensor& losses() const { return losses_; }
+
   // The summed losses' columns and then the gradient's norm: all that the host reads of an update.
   Tensor outcome() const;
 

@@ -117,8 +117,8 @@ void Planner::plan_training(std::int64_t budget) {
   const bool bounded = data.longest(Side::src) && data.longest(Side::tgt);
   training_.emplace(
       [this](const PassShape& shape, bool recompute) { return training_cost(shape, recompute); },
-      Workload::of({data.batch_type, data.batch_size}, plan_.longest,
-                   bounded ? kUnlimited : kTypicalLength),
+      Workload::of({data.batch_type, data.batch_size * config_.update.batches_per_pass()},
+                   plan_.longest, bounded ? kUnlimited : kTypicalLength),
       budget);
 
   plan_.splits_batches = training_->splits();

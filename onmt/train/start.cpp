@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <random>
 #include <set>
 
 #include "onmt/base/log.h"
@@ -232,7 +231,7 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   };
 }
 
-TrainingState Start::restore(Learner& learner) const {
+TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
   const ResetOptim reset = config_.run.reset_optim;
   TrainingState state;
   if (resumes_) {
@@ -246,7 +245,7 @@ TrainingState Start::restore(Learner& learner) const {
       state.best_checkpoint_score = std::numeric_limits<double>::lowest();
     }
   } else {
-    state.seed = config_.run.seed >= 0 ? config_.run.seed : std::random_device()() >> 1;
+    state.seed = config_.run.seed >= 0 ? config_.run.seed : drawn_seed;
     if (saved_ && saved_->state && reset != ResetOptim::all) state.step = saved_->state->step;
   }
   learner.set_weights(stored_weights(state.seed));

@@ -23,8 +23,9 @@ class Start {
   // Where a resumed run stood in its data. Throws InputError if -resume meets other data.
   std::optional<DataCursor> data_cursor(const Dataset& dataset) const;
 
-  // Sets the learner's tensors, and returns the rest of the state.
-  TrainingState restore(Learner& learner) const;
+  // Sets the learner's tensors, and returns the rest of the state. `drawn_seed` is for a run that
+  // has none.
+  TrainingState restore(Learner& learner, std::int64_t drawn_seed) const;
 
  private:
   void open();

@@ -3,8 +3,11 @@
 #include <c10/core/InferenceMode.h>
 #include <c10/util/accumulate.h>
 
+#include <random>
+
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
+#include "onmt/base/random.h"
 #include "onmt/base/signals.h"
 #include "onmt/base/units.h"
 #include "onmt/train/updater.h"
@@ -28,18 +31,23 @@ ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
 }
 
 Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
-                 const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit)
-    : config_(config), start_(start), text_(text), files_(config.run.save_model) {
+                 const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit,
+                 Ranks& ranks)
+    : config_(config), start_(start), text_(text), ranks_(ranks), files_(config.run.save_model) {
   const c10::InferenceMode without_autograd;
   if (dataset.validation) validation_data_.emplace(dataset, text);
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
-  planner_.emplace(config, spec, backend, memory_limit,
+  // The plan decides which pairs are too long, and on that the ranks must agree.
+  const auto limit =
+      static_cast<std::int64_t>(std::ranges::min(ranks.gather(static_cast<double>(memory_limit))));
+  planner_.emplace(config, spec, backend, limit,
                    validation_data_ ? validation_data_->longest() : Lengths{1, 1});
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
   learner_.emplace(config, spec, text.markers(), backend);
-  state_ = start.restore(*learner_);
+  state_ = start.restore(
+      *learner_, static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1).front()));
   const Parameters& parameters = learner_->model().parameters();
   log::info("{} parameters, {} of them trained; vocabularies of {} and {}; seed {}",
             parameters.count(false), parameters.count(true), spec.source_vocabulary,
@@ -56,11 +64,26 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   }
   stream_.emplace(dataset, text, stream_settings(), start.data_cursor(dataset));
   planner_->try_worst_passes(*learner_);
+  require_one_run();
+  if (!ranks.is_first()) return;
   make_room();
   require_disk_space();
   reporter_.emplace(config, files_, memory_meter(backend.device),
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
   reporter_->report_plan(planner_->plan(), parameters.count(false));
+}
+
+void Trainer::require_one_run() {
+  const std::string run =
+      fmt::format("{} {} {} {} {} {}", state_.step, state_.seed, stream_->cursor().to_json(),
+                  learner_->model().parameters().count(true), config_.data.batch_size,
+                  config_.batches_at(state_.step + 1));
+  const std::vector<double> keys = ranks_.gather(static_cast<double>(derive_key_from_text(0, run)));
+  if (std::ranges::count(keys, keys.front()) < ranks_.size()) {
+    throw InputError(
+        "the ranks differ in their config, corpora or checkpoint; every host must see the same "
+        "files");
+  }
 }
 
 StreamSettings Trainer::stream_settings() const {
@@ -101,7 +124,16 @@ bool Trainer::is_finished() const {
   return (last > 0 && state_.step >= last) || is_out_of_patience(config_.validation, state_);
 }
 
-void Trainer::run() {
+// A signal to any rank stops all of them, and the first decides whether the run is finished.
+bool Trainer::agree_to_go_on(int signal) {
+  constexpr double kFinished = -1;
+  const std::vector<double> votes =
+      ranks_.gather(signal == 0 && is_finished() ? kFinished : signal);
+  stop_signal_ = std::max(static_cast<int>(std::ranges::max(votes)), 0);
+  return stop_signal_ == 0 && votes.front() != kFinished;
+}
+
+int Trainer::run() {
   const c10::InferenceMode without_autograd;
   const std::int64_t first = state_.step;
   if (!start_.is_fresh() && !start_.resumes()) validate_now();
@@ -111,13 +143,13 @@ void Trainer::run() {
     const std::int64_t last = config_.run.train_steps;
     Progress progress("Training", "steps", last > 0 ? std::optional(last) : std::nullopt,
                       state_.step);
-    while (!is_finished() && signals.stop_signal() == 0 && take_step()) {
+    while (agree_to_go_on(signals.stop_signal()) && take_step()) {
       after_step();
       progress.advance();
     }
-    reporter_->report_training(state_.step, stream_->epochs());
+    if (reporter_) reporter_->report_training(state_.step, stream_->epochs());
     if (state_.step > first) {
-      if (!validation_ && signals.stop_signal() == 0) validate_now();
+      if (!validation_ && stop_signal_ == 0) validate_now();
       if (saved_step_ != state_.step || is_new_best()) save();
       if (was_applied_) trust_checkpoint();
     }
@@ -135,9 +167,11 @@ void Trainer::run() {
   if (is_out_of_patience(config_.validation, state_))
     log::info("Stopping early: validation no longer improves");
   if (state_.best_step > 0) log::info("Best checkpoint: {}", files_.checkpoint(state_.best_step));
-  log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,
-            format_bytes(reporter_->peak_bytes()), format_bytes(planner_->plan().peak()));
-  signals.throw_if_stopped();
+  if (reporter_) {
+    log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,
+              format_bytes(reporter_->peak_bytes()), format_bytes(planner_->plan().peak()));
+  }
+  return stop_signal_;
 }
 
 // False once the data has ended.
@@ -152,10 +186,11 @@ bool Trainer::take_step() {
   if (batches.empty()) return false;
 
   const std::int64_t applied = state_.optimizer_steps;
-  Statistics statistics = run_update(config_, *learner_, planner_->training(), batches, state_);
+  Statistics statistics =
+      run_update(config_, *learner_, planner_->training(), ranks_, batches, state_);
   was_applied_ = state_.optimizer_steps > applied;
   statistics.seconds = seconds_since(start);
-  reporter_->add_update(statistics);
+  if (reporter_) reporter_->add_update(statistics);
   validation_.reset();
   return true;
 }
@@ -163,7 +198,7 @@ bool Trainer::take_step() {
 void Trainer::after_step() {
   const ValidationOptions& validation = config_.validation;
   if (was_applied_) trust_checkpoint();
-  if (is_due(state_.step, config_.run.report_every))
+  if (reporter_ && is_due(state_.step, config_.run.report_every))
     reporter_->report_training(state_.step, stream_->epochs());
   if (is_due(state_.step, validation.valid_steps)) validate_now();
   if (validation_) update_patience(validation, *validation_, state_);
@@ -180,7 +215,7 @@ void Trainer::validate_now() {
   validation_ =
       validate(config_, *learner_, *planner_, *validation_data_, text_.markers(), state_.step);
   validation_->statistics.seconds = seconds_since(start);
-  reporter_->report_validation(state_.step, *validation_);
+  if (reporter_) reporter_->report_validation(state_.step, *validation_);
 }
 
 bool Trainer::is_new_best() const {
@@ -190,7 +225,7 @@ bool Trainer::is_new_best() const {
 }
 
 void Trainer::save() {
-  if (config_.run.keep_checkpoint == 0) return;
+  if (config_.run.keep_checkpoint == 0 || !ranks_.is_first()) return;
   if (!std::isfinite(flat_norm(learner_->model().parameters().flat_master()).item<float>())) {
     throw Diverged("the weights are no longer finite");
   }
@@ -213,7 +248,7 @@ void Trainer::trust_checkpoint() {
   if (good_step_ == saved_step_) return;
   good_step_ = saved_step_;
   const int keep = config_.run.keep_checkpoint;
-  if (keep > 0) files_.prune(good_step_, keep, state_.best_step);
+  if (keep > 0 && ranks_.is_first()) files_.prune(good_step_, keep, state_.best_step);
 }
 
 std::string Trainer::advice_after_divergence() const {

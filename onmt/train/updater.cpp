@@ -2,6 +2,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/device/transfer.h"
+#include "onmt/train/gradient_sum.h"
 
 namespace onmt {
 namespace {
@@ -12,25 +13,49 @@ constexpr int kMostHalvings = 12;
 constexpr std::int64_t kLongestStreak = 10;
 constexpr std::int64_t kStepsBeforeScaleGrows = 2000;
 
-// Returns the learner's outcome.
-std::vector<double> sum_gradients(Learner& learner, PassPlanner& planner,
-                                  std::span<const Batch> batches, const Regime& regime,
-                                  const Objective& objective, std::int64_t step) {
-  for (int halvings = 0;; ++halvings) {
-    try {
-      learner.begin_update();
-      for (const Batch& batch : batches) {
-        for (const Pass& pass : planner.cut(batch, halvings)) {
-          learner.learn(*learner.backend().kernels, pass, regime, objective);
-        }
-      }
-      return download<double>(learner.outcome());
-    } catch (const c10::OutOfMemoryError&) {
-      if (halvings == kMostHalvings) throw;
-      log::warning(
-          "Step {}: out of memory, perhaps to another process; redoing it in smaller passes", step);
-    }
+// This rank's batches, joined `at_once` at a time.
+std::vector<Batch> own_batches(std::span<const Batch> batches, const Ranks& ranks, int at_once) {
+  std::vector<Batch> own;
+  int taken = 0;
+  for (std::size_t index = ranks.rank(); index < batches.size(); index += ranks.size()) {
+    if (taken++ % at_once == 0) own.emplace_back();
+    own.back().insert(own.back().end(), batches[index].begin(), batches[index].end());
   }
+  if (at_once == 1) return own;
+  // A pass is sized by its longest pair, so like lengths go together.
+  for (Batch& batch : own) {
+    std::ranges::stable_sort(batch, std::greater(), [](const Pair& pair) {
+      return std::max(pair.src.size(), pair.tgt.size());
+    });
+  }
+  return own;
+}
+
+// Leaves the gradients and losses of all ranks in the learner, unless one has run out of memory.
+bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const Pass> passes,
+                   const Regime& regime, Objective objective) {
+  GradientSum sum(ranks, learner.model().parameters());
+  bool is_out_of_memory = false;
+  try {
+    learner.begin_update();
+    for (const Pass& pass : passes) {
+      if (&pass == &passes.back()) {
+        objective.on_final = [&](std::size_t index) { sum.send_from_parameter(index); };
+      }
+      learner.learn(*learner.backend().kernels, pass, regime, objective);
+    }
+  } catch (const c10::OutOfMemoryError&) {
+    is_out_of_memory = true;
+  }
+  sum.finish(learner.losses());  // In any case, since the other ranks wait for it.
+  return !ranks.any(is_out_of_memory);
+}
+
+std::vector<Pass> cut_all(PassPlanner& planner, std::span<const Batch> batches, int halvings) {
+  std::vector<Pass> passes;
+  for (const Batch& batch : batches)
+    std::ranges::copy(planner.cut(batch, halvings), std::back_inserter(passes));
+  return passes;
 }
 
 void note_non_finite(bool scales_loss, TrainingState& state) {
@@ -51,7 +76,7 @@ void note_non_finite(bool scales_loss, TrainingState& state) {
 }  // namespace
 
 Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& planner,
-                      std::span<const Batch> batches, TrainingState& state) {
+                      Ranks& ranks, std::span<const Batch> batches, TrainingState& state) {
   ++state.step;
   Statistics statistics;
   for (const Batch& batch : batches) statistics.count(batch);
@@ -64,8 +89,16 @@ Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& 
   const double loss_scale = scales_loss ? state.loss_scale : 1;
   const Objective objective{static_cast<float>(config.update.label_smoothing),
                             static_cast<float>(loss_scale / static_cast<double>(divisor))};
-  const std::vector<double> outcome = sum_gradients(
-      learner, planner, batches, config.regime_at(state.step, state.seed), objective, state.step);
+  const Regime regime = config.regime_at(state.step, state.seed);
+  const std::vector<Batch> own = own_batches(batches, ranks, config.update.batches_per_pass());
+  for (int halvings = 0;
+       !sum_gradients(learner, ranks, cut_all(planner, own, halvings), regime, objective);
+       ++halvings) {
+    TORCH_CHECK_WITH(OutOfMemoryError, halvings < kMostHalvings, "even one pair at a time");
+    log::warning("Step {}: out of memory, perhaps to another process; redoing it in smaller passes",
+                 state.step);
+  }
+  const std::vector<double> outcome = download<double>(learner.outcome());
   statistics.add_losses(outcome);
 
   const double norm = outcome.back();

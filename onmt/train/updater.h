@@ -1,5 +1,6 @@
 #pragma once
 
+#include "onmt/device/ranks.h"
 #include "onmt/train/learner.h"
 #include "onmt/train/statistics.h"
 
@@ -11,9 +12,9 @@ class Diverged : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Makes one update from its batches, and advances `state` by one step. An update that runs out of
-// memory is redone in smaller passes; one that is not finite is never applied.
+// Makes one update from the batches of all ranks, and advances `state` by one step. An update that
+// runs out of memory is redone in smaller passes; one that is not finite is never applied.
 Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& planner,
-                      std::span<const Batch> batches, TrainingState& state);
+                      Ranks& ranks, std::span<const Batch> batches, TrainingState& state);
 
 }  // namespace onmt

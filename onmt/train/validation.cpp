@@ -101,7 +101,7 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
   // Search takes what memory it is allowed, so it is allowed what the plan says.
   const MemoryPlan& plan = planner.plan();
   MemoryMeter& meter = memory_meter(learner.backend().device);
-  const std::int64_t slack = plan.allowance - Allowance::of(learner.backend().device).fixed;
+  const std::int64_t slack = plan.allowance - Allowance::of(learner.backend().device).context;
   std::optional<ScopedLimit> limit;
   std::optional<TextScorer> scorer;
   if (!config.validation.text_metrics().empty()) {

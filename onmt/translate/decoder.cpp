@@ -2,7 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include <numeric>
+
 #include "onmt/device/transfer.h"
+#include "onmt/translate/device_beams.h"
 
 namespace onmt {
 namespace {
@@ -10,10 +13,10 @@ namespace {
 // `row_of(query, n)` is the n-th of the `length_of(query)` cache rows that the query sees.
 template <class Length, class RowOf>
 ops::CachedAttention row_table(std::int64_t queries, const Length& length_of, const RowOf& row_of,
-                               at::Device device) {
+                               at::Device device, std::int64_t spare_columns = 0) {
   std::vector<std::int32_t> lengths(queries);
   for (std::int64_t query = 0; query < queries; ++query) lengths[query] = length_of(query);
-  const std::int64_t longest = std::ranges::max(lengths);
+  const std::int64_t longest = std::ranges::max(lengths) + spare_columns;
   std::vector<std::int32_t> rows(queries * longest);
   for (std::int64_t query = 0; query < queries; ++query) {
     for (std::int64_t n = 0; n < longest; ++n) {
@@ -22,6 +25,12 @@ ops::CachedAttention row_table(std::int64_t queries, const Length& length_of, co
   }
   return {.rows = upload(rows, device).view({queries, longest}),
           .lengths = upload(lengths, device)};
+}
+
+void require_number(float log_prob) {
+  if (!std::isnan(log_prob)) return;
+  throw std::runtime_error(
+      "the model's output is not a number: its weights are damaged, or overflow in this precision");
 }
 
 }  // namespace
@@ -63,14 +72,15 @@ void Decoder::admit(std::span<const Request* const> requests) {
   }
 }
 
-std::vector<Decoder::Row> Decoder::live_rows() const {
+std::vector<Decoder::Row> Decoder::live_rows(bool whole_beams) const {
   std::vector<Row> rows;
   for (std::int64_t slot = 0; slot < layout_.slots; ++slot) {
     if (!slots_[slot]) continue;
     const Search& search = slots_[slot]->search;
-    for (std::int64_t index = 0; index < std::ssize(search.live()); ++index) {
-      rows.push_back(
-          {slot, &search.live()[index], layout_.target_row(slot, search.steps(), index)});
+    const std::int64_t live = std::ssize(search.live());
+    for (std::int64_t index = 0; index < (whole_beams ? layout_.beam : live); ++index) {
+      rows.push_back({slot, &search.live()[std::min(index, live - 1)],
+                      layout_.target_row(slot, search.steps(), index), index < live});
     }
   }
   return rows;
@@ -87,7 +97,8 @@ PackedTokens Decoder::last_tokens(const std::vector<Row>& rows) const {
   return {.ids = upload(ids, device_), .positions = upload(positions, device_)};
 }
 
-ops::CachedAttention Decoder::own_past(const std::vector<Row>& rows, std::int64_t window) const {
+ops::CachedAttention Decoder::own_past(const std::vector<Row>& rows, std::int64_t window,
+                                       std::int64_t steps_ahead) const {
   const auto length_of = [&](std::int64_t query) {
     const std::int64_t steps = std::ssize(rows[query].hypothesis->cache_rows) + 1;
     return window > 0 ? std::min(steps, window) : steps;
@@ -97,34 +108,33 @@ ops::CachedAttention Decoder::own_past(const std::vector<Row>& rows, std::int64_
     return steps_ago == 0 ? rows[query].cache_row
                           : rows[query].hypothesis->cache_rows.end()[-steps_ago];
   };
-  return row_table(std::ssize(rows), length_of, row_of, device_);
+  return row_table(std::ssize(rows), length_of, row_of, device_, steps_ahead);
 }
 
-// The hypotheses of a sentence all read one copy of its source.
-ops::CachedAttention Decoder::sources(const std::vector<Row>& rows) const {
-  return row_table(
+// All but each model's own past. The hypotheses of a sentence read one copy of its source.
+DecodingStep Decoder::step_for(const std::vector<Row>& rows) const {
+  std::vector<std::int64_t> write_rows(rows.size());
+  std::ranges::transform(rows, write_rows.begin(), &Row::cache_row);
+  DecodingStep step{.write_rows = upload(write_rows, device_)};
+  step.cross = row_table(
       std::ssize(rows),
       [&](std::int64_t query) { return std::ssize(slots_[rows[query].slot]->request->source); },
       [&](std::int64_t query, std::int64_t n) { return layout_.source_row(rows[query].slot, n); },
       device_);
+  step.cross.consecutive = true;
+  return step;
 }
 
-Tensor Decoder::next_logits(const std::vector<Row>& rows,
-                            std::vector<AttentionRow>& attention) const {
-  std::vector<std::int64_t> write_rows(rows.size());
-  std::ranges::transform(rows, write_rows.begin(), &Row::cache_row);
-  const PackedTokens last = last_tokens(rows);
-  DecodingStep step{.write_rows = upload(write_rows, device_), .cross = sources(rows)};
-  const auto wide = at::TensorOptions(device_).dtype(at::kFloat);
-  const Tensor weights = with_attention_ ? at::empty(step.cross.rows.sizes(), wide) : Tensor();
-
+// `prepare` adapts the step to the model of the given index.
+Tensor Decoder::next_logits(const PackedTokens& last, DecodingStep& step,
+                            const std::function<void(std::size_t)>& prepare) const {
   Tensor logits;
   for (std::size_t index = 0; index < caches_.size(); ++index) {
     const Transformer& model = *ensemble_.models[index];
     step.cache = &caches_[index];
-    step.self = own_past(rows, model.spec().options.attention_window);
+    if (prepare) prepare(index);
     step.self.heads = step.cross.heads = model.spec().options.head_layout();
-    step.cross.first_head_weights = index == 0 ? weights : Tensor();
+
     Tensor own = model.decode(*ensemble_.backend.kernels, last, step);
     if (caches_.size() == 1) {
       logits = std::move(own);
@@ -140,6 +150,18 @@ Tensor Decoder::next_logits(const std::vector<Row>& rows,
     }
   }
 
+  return logits;
+}
+
+Tensor Decoder::next_logits(const std::vector<Row>& rows,
+                            std::vector<AttentionRow>& attention) const {
+  DecodingStep step = step_for(rows);
+  const auto wide = at::TensorOptions(device_).dtype(at::kFloat);
+  const Tensor weights = with_attention_ ? at::empty(step.cross.rows.sizes(), wide) : Tensor();
+  Tensor logits = next_logits(last_tokens(rows), step, [&](std::size_t index) {
+    step.self = own_past(rows, ensemble_.models[index]->spec().options.attention_window, 0);
+    step.cross.first_head_weights = index == 0 ? weights : Tensor();
+  });
   if (with_attention_) {
     const std::vector<float> all = download<float>(weights);
     for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -167,8 +189,8 @@ void Decoder::apply_forced_tokens(const std::vector<Row>& rows, const Tensor& lo
   first.copy_(chosen);
 }
 
-std::vector<Decoder::Finished> Decoder::step() {
-  const std::vector<Row> rows = live_rows();
+void Decoder::step_on_host() {
+  const std::vector<Row> rows = live_rows(/*whole_beams=*/false);
   std::int64_t k = 1;
   for (const auto& slot : slots_) {
     if (slot) k = std::max(k, slot->search.tokens_wanted());
@@ -179,13 +201,8 @@ std::vector<Decoder::Finished> Decoder::step() {
   apply_forced_tokens(rows, logits, best);
   const std::vector<float> log_probs = download<float>(best.log_probs);
   const std::vector<std::int64_t> tokens = download<std::int64_t>(best.ids);
-  if (std::ranges::any_of(log_probs, [](float value) { return std::isnan(value); })) {
-    throw std::runtime_error(
-        "the model's output is not a number: its weights are damaged, or "
-        "overflow in this precision");
-  }
+  std::ranges::for_each(log_probs, require_number);
 
-  std::vector<Finished> finished;
   std::vector<Prediction> predictions;
   for (std::size_t index = 0; index < rows.size(); index += predictions.size()) {
     std::optional<Slot>& slot = slots_[rows[index].slot];
@@ -197,7 +214,80 @@ std::vector<Decoder::Finished> Decoder::step() {
                              attention[row]});
     }
     slot->search.advance(predictions);
-    if (!slot->search.done()) continue;
+  }
+}
+
+std::int64_t Decoder::steps_without_host() const {
+  // More would save little waiting, and run further past the ends of sentences.
+  constexpr std::int64_t kMost = 4;
+  const auto has_window = [](const Transformer* model) {
+    return model->spec().options.attention_window > 0;
+  };
+  if (device_.is_cpu() || with_attention_ || std::ranges::any_of(ensemble_.models, has_window))
+    return 0;
+  std::int64_t steps = kMost;
+  for (const auto& slot : slots_) {
+    if (slot) steps = std::min(steps, slot->search.plain_steps());
+  }
+  return steps;
+}
+
+void Decoder::step_on_device(std::int64_t steps) {
+  const std::vector<Row> rows = live_rows(/*whole_beams=*/true);
+  std::vector<float> log_probs(rows.size());
+  std::ranges::transform(rows, log_probs.begin(), [](const Row& row) {
+    return row.is_live ? row.hypothesis->log_prob : -std::numeric_limits<float>::infinity();
+  });
+  DeviceBeams beams(log_probs, layout_.beam, rules_.markers.end, layout_.target_row(0, 1, 0),
+                    device_);
+  PackedTokens last = last_tokens(rows);
+  DecodingStep step = step_for(rows);
+  step.self = own_past(rows, /*window=*/0, steps - 1);
+  for (std::int64_t taken = 0; taken < steps; ++taken) {
+    if (taken > 0) beams.move_on(last, step);
+    beams.choose(ensemble_.backend.kernels->best_tokens(next_logits(last, step, {}), layout_.beam));
+  }
+  const auto choices = beams.read_choices();
+  for (std::size_t first = 0; first < rows.size(); first += layout_.beam) {
+    replay(rows[first].slot, choices, first);
+  }
+}
+
+// The device keeps a row for a hypothesis that has ended, while the search closes the gap.
+void Decoder::replay(std::int64_t slot, const std::vector<std::vector<Search::Candidate>>& choices,
+                     std::size_t first) {
+  Search& search = slots_[slot]->search;
+  std::vector<int> live_rows(search.live().size());
+  std::iota(live_rows.begin(), live_rows.end(), 0);
+  for (std::size_t step = 0; step < choices.size() && !search.done(); ++step) {
+    std::vector<std::int32_t> cache_rows(live_rows.size());
+    std::ranges::transform(live_rows, cache_rows.begin(),
+                           [&](int row) { return layout_.target_row(slot, search.steps(), row); });
+    std::vector<Search::Candidate> picks;
+    std::vector<int> next_rows;
+    for (int row = 0; row < layout_.beam; ++row) {
+      Search::Candidate pick = choices[step][first + row];
+      require_number(pick.log_prob);
+      pick.parent = static_cast<int>(std::ranges::find(live_rows, pick.parent) - live_rows.begin());
+      if (pick.parent == std::ssize(live_rows)) continue;
+      picks.push_back(pick);
+      if (pick.token != rules_.markers.end) next_rows.push_back(row);
+    }
+    require_number(picks.empty() ? NAN : 0);
+    search.extend(picks, cache_rows);
+    live_rows = std::move(next_rows);
+  }
+}
+
+std::vector<Decoder::Finished> Decoder::step() {
+  if (const std::int64_t steps = steps_without_host(); steps > 0) {
+    step_on_device(steps);
+  } else {
+    step_on_host();
+  }
+  std::vector<Finished> finished;
+  for (std::optional<Slot>& slot : slots_) {
+    if (!slot || !slot->search.done()) continue;
     finished.push_back({slot->request, std::move(slot->search).results()});
     slot.reset();
   }

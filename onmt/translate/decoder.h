@@ -41,7 +41,7 @@ class Decoder {
   // Encodes the sentences into free slots.
   void admit(std::span<const Request* const> requests);
 
-  // Adds one token to every live hypothesis.
+  // Adds a token to every live hypothesis; on a GPU, a few.
   std::vector<Finished> step();
 
  private:
@@ -53,12 +53,22 @@ class Decoder {
     std::int64_t slot;
     const Hypothesis* hypothesis;
     std::int32_t cache_row;
+    bool is_live;  // Else it only fills up its beam.
   };
 
-  std::vector<Row> live_rows() const;
+  void step_on_host();
+  std::int64_t steps_without_host() const;
+  void step_on_device(std::int64_t steps);
+  void replay(std::int64_t slot, const std::vector<std::vector<Search::Candidate>>& choices,
+              std::size_t first);
+
+  std::vector<Row> live_rows(bool whole_beams) const;
   PackedTokens last_tokens(const std::vector<Row>& rows) const;
-  ops::CachedAttention own_past(const std::vector<Row>& rows, std::int64_t window) const;
-  ops::CachedAttention sources(const std::vector<Row>& rows) const;
+  ops::CachedAttention own_past(const std::vector<Row>& rows, std::int64_t window,
+                                std::int64_t steps_ahead) const;
+  DecodingStep step_for(const std::vector<Row>& rows) const;
+  Tensor next_logits(const PackedTokens& last, DecodingStep& step,
+                     const std::function<void(std::size_t)>& prepare) const;
   Tensor next_logits(const std::vector<Row>& rows, std::vector<AttentionRow>& attention) const;
   void apply_forced_tokens(const std::vector<Row>& rows, const Tensor& logits,
                            const ops::BestTokens& best) const;

@@ -136,14 +136,26 @@ float Search::coverage_penalty(const Hypothesis& hypothesis) const {
   return static_cast<float>(options_.beta * penalty);
 }
 
+std::int64_t Search::plain_steps() const {
+  const bool has_rules = options_.samples() || options_.covers() ||
+                         options_.block_ngram_repeat > 0 || options_.beam_size > rules_.vocabulary;
+  return has_rules || forced_token() || !banned_after(live_.front()).empty() ? 0 : limit_ - steps_;
+}
+
 void Search::advance(std::span<const Prediction> predictions) {
+  std::vector<std::int32_t> cache_rows;
   for (std::size_t index = 0; index < live_.size(); ++index) {
-    live_[index].cache_rows.push_back(predictions[index].cache_row);
+    cache_rows.push_back(predictions[index].cache_row);
     if (predictions[index].attention)
       live_[index].attention.push_back(predictions[index].attention);
   }
-  const std::vector<Candidate> picks =
-      options_.samples() ? drawn_candidates(predictions) : best_candidates(predictions);
+  extend(options_.samples() ? drawn_candidates(predictions) : best_candidates(predictions),
+         cache_rows);
+}
+
+void Search::extend(std::span<const Candidate> picks, std::span<const std::int32_t> cache_rows) {
+  for (std::size_t index = 0; index < live_.size(); ++index)
+    live_[index].cache_rows.push_back(cache_rows[index]);
   ++steps_;
 
   std::vector<Hypothesis> next;

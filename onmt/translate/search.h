@@ -46,6 +46,13 @@ struct SearchRules {
 // sentences, so a result cannot depend on its batch.
 class Search {
  public:
+  struct Candidate {
+    int parent;  // Among the live hypotheses.
+    TokenId token;
+    float log_prob;  // Of the whole hypothesis.
+    float rank = 0;
+  };
+
   // Both must outlive the search.
   Search(const Request& request, const SearchRules& rules);
 
@@ -60,17 +67,15 @@ class Search {
   // Takes one prediction for each live hypothesis.
   void advance(std::span<const Prediction> predictions);
 
+  // For how many steps the next hypotheses are simply the beam_size likeliest. Whoever finds those
+  // can skip `advance`, and give them to `extend` with the cache row of each live hypothesis.
+  std::int64_t plain_steps() const;
+  void extend(std::span<const Candidate> picks, std::span<const std::int32_t> cache_rows);
+
   // At most n_best, best first.
   std::vector<Hypothesis> results() &&;
 
  private:
-  struct Candidate {
-    int parent;
-    TokenId token;
-    float log_prob;  // Of the whole hypothesis.
-    float rank;
-  };
-
   TokenIds banned_after(const Hypothesis& hypothesis) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;

@@ -14,13 +14,9 @@ TEST(SignalsDeathTest, TheFirstSignalOnlyAsksForAStop) {
   const auto work = [] {
     install_signal_handlers();
     const GracefulScope scope;
-    scope.throw_if_stopped();
+    const int before = scope.stop_signal();
     raise(SIGTERM);
-    try {
-      scope.throw_if_stopped();
-    } catch (const Interrupted& stop) {
-      _exit(stop.signal());
-    }
+    _exit(scope.stop_signal() - before);
   };
   EXPECT_EXIT(work(), ExitedWithCode(SIGTERM), "");
 }

@@ -35,6 +35,7 @@ class Process {
   void wait_for_log(const std::string& text);
   void close_output() { output_ = Descriptor(); }
   void signal(int number) const;
+  pid_t id() const { return id_; }
 
   // Closes its input and waits for its end.
   Outcome finish();

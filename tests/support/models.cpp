@@ -117,7 +117,7 @@ Session::Session(const OptionValues& changes, at::Device device, std::int64_t li
 }
 
 double Session::update(const std::vector<Batch>& batches) {
-  return run_update(*config, *learner, planner->training(), batches, state).xent();
+  return run_update(*config, *learner, planner->training(), ranks, batches, state).xent();
 }
 
 }  // namespace onmt::testing

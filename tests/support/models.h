@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "onmt/device/memory_meter.h"
+#include "onmt/device/ranks.h"
 #include "onmt/train/planning.h"
 
 namespace onmt::testing {
@@ -45,6 +46,7 @@ struct Session {
   std::optional<Planner> planner;
   std::int64_t live_before = 0;  // Other tensors, that the device's meter counts too.
   std::optional<Learner> learner;
+  Ranks ranks;
   TrainingState state{.seed = 1};
 };
 

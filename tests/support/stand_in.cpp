@@ -10,6 +10,7 @@
 #include <torch/library.h>
 
 #include "onmt/device/metered_allocator.h"
+#include "tests/support/cuda_imitations.h"
 
 namespace onmt::testing {
 namespace {
@@ -79,6 +80,33 @@ at::Scalar read_scalar(const Tensor& x) {
   return on_host(x).item();
 }
 
+// One of CUDA's fused kernels, played by plain arithmetic on the host.
+void imitate(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  NamedArguments arguments;
+  const c10::IValue* value = torch::jit::last(*stack, schema.arguments().size()).begin();
+  for (const c10::Argument& argument : schema.arguments()) {
+    const bool is_tensor = value->isTensor() && value->toTensor().defined();
+    TORCH_CHECK(!is_tensor || !value->toTensor().is_cpu(), schema.name(), ": ", argument.name(),
+                " is on the host");
+    arguments[argument.name()] = is_tensor ? on_host(value->toTensor()) : *value;
+    ++value;
+  }
+  const std::string overload = schema.overload_name().empty() ? "" : "." + schema.overload_name();
+  const std::vector<c10::IValue> results =
+      cuda_imitations().at(schema.name() + overload)(arguments);
+
+  const std::int64_t operators = stand_in_counts().operators;
+  const c10::IValue out = stack->back();
+  torch::jit::drop(stack, schema.arguments().size());
+  if (arguments.contains("out") && results.empty()) stack->push_back(out);
+  for (const c10::IValue& result : results) {
+    const bool is_tensor = result.isTensor() && result.toTensor().defined();
+    stack->push_back(is_tensor ? result.toTensor().to(kDevice) : result);
+  }
+  stand_in_counts().operators = operators + 1;
+}
+
 void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto refuse_host_operand = [&](const c10::IValue& value) {
     if (!value.isTensor()) return;
@@ -108,9 +136,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("as_strided", &at::native::as_strided_tensorimpl);
   library.impl("view", &at::native::view);
   library.impl("_reshape_alias", &at::native::_reshape_alias);
-  // LibTorch would compose these of smaller operators, where CUDA has one kernel.
-  for (const char* name : {"native_layer_norm", "addmm.dtype_out"}) {
-    library.impl(name, torch::CppFunction::makeFromBoxedFunction<&fall_back>());
+  for (const auto& [name, imitation] : cuda_imitations()) {
+    library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&imitate>());
   }
 }
 
@@ -129,6 +156,12 @@ c10::Device stand_in_device() {
     return true;
   }();
   return kDevice;
+}
+
+c10::Device gpu_or_stand_in() {
+  const char* wanted = std::getenv("ONMT_TEST_DEVICE");
+  return wanted && std::string_view(wanted) == "cuda" ? c10::Device(c10::kCUDA, 0)
+                                                      : stand_in_device();
 }
 
 StandInCounts& stand_in_counts() {

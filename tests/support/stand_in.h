@@ -16,4 +16,7 @@ struct StandInCounts {
 c10::Device stand_in_device();
 StandInCounts& stand_in_counts();
 
+// A real GPU if ONMT_TEST_DEVICE is cuda, and else the stand-in.
+c10::Device gpu_or_stand_in();
+
 }  // namespace onmt::testing

@@ -85,7 +85,7 @@ TEST(Update, TheMovingAverageFollowsItsFormulaAndSwapsBackExactly) {
 TEST(Update, AModelLearnsToReverseInEachPrecision) {
   const auto task = [](int count, std::uint64_t seed) {
     Batch batch = random_pairs(count, 5, seed, 12);
-    for (Pair& pair : batch) pair.tgt.assign(pair.src.rbegin(), pair.src.rend());
+    for (Pair& pair : batch) pair = {pair.src, {pair.src.rbegin(), pair.src.rend()}};
     return batch;
   };
   for (const char* precision : {"fp32", "fp16", "bf16"}) {
@@ -140,25 +140,21 @@ TEST(Update, ANonFiniteUpdateIsSkippedAndAStreakStopsTheRun) {
   EXPECT_THROW(session.update({touching}), Diverged);
 }
 
-TEST(StandIn, TrainsAsTheCpuDoesWithOneHostReadAnUpdate) {
-  for (const auto& [name, architecture] : architectures()) {
-    SCOPED_TRACE(name);
-    const OptionValues options = with(
-        architecture, {{"lambda_align", "0.1"}, {"average_decay", "0.1"}, {"adam_eps", "1e-3"}});
-    Session cpu(options);
-    Session device(options, stand_in_device());
-    for (int step = 1; step <= 2; ++step) {
-      const std::vector<Batch> batches{random_pairs(4, 9, step), random_pairs(3, 5, 10 + step)};
-      stand_in_counts() = {};
-      EXPECT_NEAR(device.update(batches), cpu.update(batches), 1e-4);
-      EXPECT_EQ(stand_in_counts().host_reads, 1);
-    }
-    EXPECT_TRUE(close(device.weights(), cpu.weights(), 1e-4));
-  }
-}
-
-TEST(StandIn, RefusesOperandsOnTheHost) {
-  EXPECT_THROW(at::ones({2}).to(stand_in_device()).add(at::ones({2})), c10::Error);
+TEST(Update, MergedBatchesTakeFewerPassesToTheSameResult) {
+  const std::vector<Batch> batches{random_pairs(20, 20, 1), random_pairs(50, 8, 2),
+                                   random_pairs(25, 15, 3)};
+  const OptionValues options{{"optim", "sgd"}, {"accum_count", "3"}};
+  Session apart(options, stand_in_device());
+  Session merged(with(options, {{"merge_batches", "true"}}), stand_in_device());
+  const Tensor before = apart.weights();
+  const auto operators = [&](Session& session) {
+    stand_in_counts() = {};
+    session.update(batches);
+    return stand_in_counts().operators;
+  };
+  EXPECT_LT(operators(merged), operators(apart) * 3 / 4);
+  EXPECT_TRUE(close(merged.weights() - before, apart.weights() - before, 1e-4));
+  EXPECT_GT(merged.planner->plan().activations, 2 * apart.planner->plan().activations);
 }
 
 }  // namespace

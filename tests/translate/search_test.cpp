@@ -32,12 +32,11 @@ struct Subject {
   Results search(const SearchOptions& options, const std::vector<Request>& requests,
                  std::int64_t batch = 5) const {
     return search_all(ensemble, {options, kMarkers, kVocabulary}, requests,
-                      {{BatchType::sents, batch}, true});
+                      {{BatchType::sents, batch}, options.covers()});
   }
 
   Tensor next_log_probs(const TokenIds& source, const TokenIds& target) const {
-    const c10::NoGradGuard no_gradients;
-    return plain->log_probs(source, target)[-1];
+    return plain->log_probs(source, target)[-1].detach();
   }
 
   Transformer model;
@@ -252,17 +251,19 @@ TEST(Search, KeepsWithinATightMemoryLimit) {
   EXPECT_THROW(subject.search({}, requests), DoesNotFit);
 }
 
-TEST(StandIn, DecodesAsTheCpuDoesWithTwoHostReadsAStep) {
-  for (const auto& [name, options] : architectures()) {
+TEST(Gpu, DecodesEveryArchitectureAsANaiveSearchDoes) {
+  for (auto [name, options] : architectures()) {
     SCOPED_TRACE(name);
-    expect_naive_results(Subject(options, stand_in_device()),
-                         {.beam_size = 2, .min_length = 3, .max_length = 5}, 3);
+    options["hidden_size"] = "32";  // Heads that the fused kernel takes.
+    expect_naive_results(Subject(options, gpu_or_stand_in()),
+                         {.beam_size = 2, .min_length = 2, .max_length = 7}, 3);
   }
-  const Subject subject({}, stand_in_device());
-  stand_in_counts() = {};
-  search_all(subject.ensemble, {{.min_length = 6, .max_length = 6}, kMarkers, kVocabulary},
-             some_requests(4), {{BatchType::sents, 4}});
-  EXPECT_EQ(stand_in_counts().host_reads, 2 * 6);
+}
+
+TEST(Gpu, BeamsOnTheDeviceEndAsOnTheHost) {
+  const Subject subject({{"hidden_size", "32"}}, gpu_or_stand_in());
+  expect_naive_results(subject, {.beam_size = 1, .max_length = 9}, 9);
+  expect_naive_results(subject, {.beam_size = 4, .n_best = 4, .max_length = 9}, 9);
 }
 
 }  // namespace

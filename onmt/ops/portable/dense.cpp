@@ -101,18 +101,21 @@ void Kernels::relu_dropout_backward_(const Tensor& gradient, const Tensor& outpu
 
 Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                std::optional<float> gradient_scale) const {
+  // Arranged to pass over the wide copy as seldom as possible, since a GPU runs this version too.
   const Tensor columns = targets.unsqueeze(1);
-  const Tensor log_probs = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false);
-  const Tensor of_target = log_probs.gather(1, columns);
-  const Tensor statistics =
-      at::cat({of_target * (smoothing - 1) - row_mean(log_probs) * smoothing, of_target * -1,
-               wide(of_target.ge(log_probs.amax(1, /*keepdim=*/true)))},
-              1);
+  const auto [peak, best] = logits.max(1, /*keepdim=*/true);
+  const Tensor probabilities = at::_softmax(wide(logits), 1, /*half_to_float=*/false);
+  const Tensor log_sum = wide(peak) - probabilities.gather(1, best).log_();
+  const Tensor of_target = wide(logits.gather(1, columns));
+  const Tensor plain = log_sum - of_target;
+  const Tensor uniform = log_sum - logits.mean(1, /*keepdim=*/true, at::kFloat);
+  Tensor statistics = at::cat({plain.lerp(uniform, smoothing), plain, wide(of_target.ge(peak))}, 1);
   if (gradient_scale) {
-    const Tensor& gradient = log_probs.exp_().sub_(smoothing / static_cast<float>(logits.size(1)));
-    gradient.scatter_add_(1, columns, at::full_like(of_target, smoothing - 1));
+    probabilities.scatter_add_(1, columns, at::full_like(plain, smoothing - 1));
     // Scaled before it is rounded: smoothing / vocabulary is below fp16's normal range.
-    logits.copy_(gradient.mul_(*gradient_scale));
+    const float share = *gradient_scale * smoothing / static_cast<float>(logits.size(1));
+    Tensor gradient = logits;
+    at::add_out(gradient, at::full({}, -share, plain.options()), probabilities, *gradient_scale);
   }
   return statistics;
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "onmt/model/context.h"
+#include "onmt/translate/search.h"
+
+namespace onmt {
+
+// Plain beam search whose state lives on the device, so that a GPU can take several steps without
+// waiting for the host. Every sentence has `beam` rows; one that has ended scores -infinity.
+class DeviceBeams {
+ public:
+  // `cache_stride` is how far a row's place in the cache moves with each step.
+  DeviceBeams(const std::vector<float>& log_probs, std::int64_t beam, TokenId end,
+              std::int64_t cache_stride, at::Device device);
+
+  // Keeps each sentence's best extensions, given each row's `beam` best tokens.
+  void choose(const ops::BestTokens& best);
+
+  // Turns the model's inputs into those for the chosen rows. `step.self.rows` must have room.
+  void move_on(PackedTokens& last, DecodingStep& step);
+
+  // The one host read: [step][sentence * beam + place], with parents counted in rows of the beam.
+  std::vector<std::vector<Search::Candidate>> read_choices() const;
+
+ private:
+  std::int64_t beam_;
+  TokenId end_;
+  std::int64_t cache_stride_;
+  Tensor log_probs_;   // [rows, 1]
+  Tensor first_rows_;  // [sentences, 1]
+  // One [sentences, beam] tensor for each step.
+  std::vector<Tensor> totals_;
+  std::vector<Tensor> parents_;
+  std::vector<Tensor> tokens_;
+};
+
+}  // namespace onmt
