@@ -5,6 +5,8 @@ BUILD ?= build
 ENV_ROOT ?= $(CURDIR)/.env
 JOBS ?= $(shell nproc)
 TARGETS ?= programs
+# Compiles each folder as one unit, which halves a fresh build. OFF suits editing one file.
+UNITY ?= ON
 CMAKE_FLAGS ?=
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 600
@@ -15,7 +17,8 @@ export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-.PHONY: build env configure test docs fuzz bench bench-memory format clean
+.PHONY: build env configure quickstart test test-address test-threads docs fuzz
+.PHONY: bench bench-memory format lint clean
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -25,15 +28,33 @@ env:
 
 # A cache made for another environment or other flags is started afresh.
 configure: env
-	@[ "$$(cat $(BUILD)/configured 2>/dev/null)" = "$(ENV) $(CMAKE_FLAGS)" ] || { \
+	@[ "$$(cat $(BUILD)/configured 2>/dev/null)" = "$(ENV) $(UNITY) $(CMAKE_FLAGS)" ] || { \
 	  cmake --fresh -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
 	    -DCMAKE_CXX_COMPILER="$(ENV)/bin/clang++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
-	    -DCMAKE_LINKER_TYPE=LLD -DCMAKE_COMPILE_WARNING_AS_ERROR=ON $(CMAKE_FLAGS) && \
-	  echo "$(ENV) $(CMAKE_FLAGS)" >$(BUILD)/configured; }
+	    -DCMAKE_LINKER_TYPE=LLD -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+	    -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_FLAGS) && \
+	  echo "$(ENV) $(UNITY) $(CMAKE_FLAGS)" >$(BUILD)/configured; }
+
+quickstart: build
+	rm -rf run/quickstart
+	$(BUILD)/bin/onmt_train -config config/quickstart.yaml
+	$(BUILD)/bin/onmt_translate -config config/quickstart.yaml
+	@echo; paste -d '\n' data/sample/test.en run/quickstart/test.de /dev/null | head -n 15
+	@grep '"BLEU"' run/quickstart/model.metrics.jsonl | tail -n 1 | \
+	  sed -E 's/.*"BLEU":([0-9]+\.?[0-9]?).*/BLEU on sentences that it has not seen: \1/'
 
 test: TARGETS = all
 test: build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+# The suite under AddressSanitizer and UBSan.
+test-address:
+	$(MAKE) test BUILD=build-address CMAKE_FLAGS=-DONMT_SANITIZE=address,undefined
+
+# The data pipeline under ThreadSanitizer, which cannot see into LibTorch's threads.
+test-threads:
+	$(MAKE) build BUILD=build-threads CMAKE_FLAGS=-DONMT_SANITIZE=thread TARGETS=data_test
+	ctest --test-dir build-threads --output-on-failure -R '^data$$'
 
 # Writes the parts of the manual that come from the options' declarations.
 docs: TARGETS = commands_test
@@ -57,8 +78,20 @@ bench bench-memory: build
 	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(ENV_ROOT)/peers}" \
 	  python3 -m tests.bench $(PARTS) $(BENCH_FLAGS)
 
+SOURCES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h'
+
 format: env
-	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' | xargs -0 clang-format -i
+	$(SOURCES) | xargs -0 clang-format -i
+	ruff format --quiet
+
+# clang-tidy reads the precompiled headers, so all is built first.
+lint: TARGETS = all
+lint: build
+	$(SOURCES) | xargs -0 clang-format --dry-run --Werror
+	ruff check
+	ruff format --check
+	mypy
+	run-clang-tidy -quiet -p $(BUILD) -j $(JOBS)
 
 clean:
 	rm -rf build build-*
