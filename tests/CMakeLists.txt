@@ -33,7 +33,7 @@ target_link_libraries(torch_test_support PUBLIC test_support commands_layer)
 target_compile_options(torch_test_support PRIVATE -O0)
 target_precompile_headers(torch_test_support PRIVATE <ATen/ATen.h> <fmt/format.h> <gmock/gmock.h>)
 
-foreach(layer device ops model memory translate train)
+foreach(layer device ops model memory checkpoint translate train)
   onmt_tests(${layer} TORCH)
 endforeach()
 
