@@ -199,6 +199,17 @@ void TrainConfig::check(Problems& problems) const {
   for (const char* key : {"reset_optim", "override_opts", "update_vocab"})
     warn_unless(!fresh, key, "train_from");
 
+  if (options.given("alignment_layer") && (alignment.alignment_layer >= model.dec_layers ||
+                                           alignment.alignment_layer < -model.dec_layers)) {
+    problems.warning(options.where("alignment_layer"),
+                     fmt::format("the decoder has no layer {}, so layer {} aligns",
+                                 alignment.alignment_layer, alignment.layer(model)));
+  }
+  if (run.keep_checkpoint == 0) {
+    problems.warning(options.where("keep_checkpoint"),
+                     "with keep_checkpoint: 0 nothing is saved; -1 keeps every checkpoint");
+  }
+
   const bool validates = std::ranges::any_of(data.corpora, &CorpusOptions::is_validation);
   for (const char* key : {"early_stopping", "valid_metrics"}) {
     warn_unless(validates, key, "a corpus named valid");
