@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(onmt VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONMT_TESTS "Build the test suite" ON)
+option(ONMT_BUNDLE "Install copies of the libraries that the programs load" ON)
 set(ONMT_SANITIZE "" CACHE STRING "Sanitizers, as given to -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -33,6 +34,7 @@ include(Layers)
 
 add_subdirectory(onmt)
 add_subdirectory(bin)
+include(Install)
 if(ONMT_SANITIZE MATCHES "fuzzer")
   add_subdirectory(tests/fuzz)
 elseif(ONMT_TESTS)

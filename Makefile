@@ -8,17 +8,20 @@ TARGETS ?= programs
 # Compiles each folder as one unit, which halves a fresh build. OFF suits editing one file.
 UNITY ?= ON
 CMAKE_FLAGS ?=
+PREFIX ?= $(HOME)/.local
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 600
 BENCH_FLAGS ?=
 
 ENV := $(ENV_ROOT)/$(FLAVOR)
+HOST_PATH := $(PATH)
 export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .PHONY: build env configure quickstart test test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
+.PHONY: install package test-install gpu-pack gpu-check
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -55,6 +58,28 @@ test-address:
 test-threads:
 	$(MAKE) build BUILD=build-threads CMAKE_FLAGS=-DONMT_SANITIZE=thread TARGETS=data_test
 	ctest --test-dir build-threads --output-on-failure -R '^data$$'
+
+install package test-install: TARGETS = programs onmt
+install: build
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: build
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+	rm -rf $(BUILD)/_CPack_Packages
+
+# The example is built with the system's compiler, as a user's would be, if there is one.
+test-install: build
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
+	cmake --install $(BUILD) --prefix "$$folder/installed" >/dev/null; \
+	mv "$$folder/installed" "$$folder/moved"; \
+	CXX=$$(command -v c++ || command -v clang++) tests/install/check.sh "$$folder/moved"
+
+gpu-pack: env
+	@cmake/pack-dependencies.sh "$(ENV)" .gpu-pack
+
+# With the host's own Python and tools: see docs/gpu-check.md.
+gpu-check:
+	PATH="$(HOST_PATH)" python3 -m tests.bench.gpu $(STAGES)
 
 # Writes the parts of the manual that come from the options' declarations.
 docs: TARGETS = commands_test

@@ -5,7 +5,6 @@ find_package(LibTorch 2.10 REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_package(sentencepiece CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 
 # For libraries that install no CMake package.
@@ -18,5 +17,7 @@ function(onmt_find_plain_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+onmt_find_plain_library(sentencepiece sentencepiece_processor.h)
+onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)
 onmt_find_plain_library(utf8proc utf8proc.h)

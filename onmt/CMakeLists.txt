@@ -2,7 +2,7 @@
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::xxhash plain::utf8proc Threads::Threads)
 onmt_layer(options USES base_layer yaml-cpp::yaml-cpp)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
-onmt_layer(text USES options_layer sentencepiece sentencepiece_train)
+onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece)
 onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
 onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
@@ -15,15 +15,24 @@ onmt_layer(interop TORCH USES checkpoint_layer)
 onmt_layer(translate TORCH USES interop_layer)
 onmt_layer(train TORCH USES translate_layer metrics_layer)
 onmt_layer(commands TORCH USES train_layer)
+onmt_layer(api TORCH USES translate_layer)
+
+# For embedding: api/ and the layers that it reaches, with nothing else exported.
+add_library(onmt SHARED $<TARGET_OBJECTS:api_layer>)
+target_link_libraries(onmt PRIVATE translate_layer)
+target_link_options(onmt PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libonmt.map)
+set_target_properties(onmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(LibTorch_HAS_CUDA)
   set_source_files_properties(device/cuda.cpp device/nccl.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
 endif()
 
 # Vector code is compiled once for each instruction set. Those left out add build time and no speed,
-# or have no fixed vector size.
+# or have no fixed vector size. Unoptimised, it would be too slow to debug anything else with.
 file(GLOB vector_sources CONFIGURE_DEPENDS ops/cpu/simd/*.cpp)
 set(unused_targets "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
 set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")

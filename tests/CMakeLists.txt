@@ -43,6 +43,7 @@ add_test(NAME layering
 add_executable(data_bench bench/data_bench.cpp)
 target_link_libraries(data_bench PRIVATE data_layer)
 
+onmt_tests(api USES onmt)
 onmt_tests(commands USES commands_layer)
 onmt_tests(end_to_end USES formats_layer metrics_layer)
 add_dependencies(end_to_end_test programs)
