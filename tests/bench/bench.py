@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .process import Attendant, BenchError, Finished, run
+from .process import Attendant, BenchError, Finished, Settings, run
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -45,10 +45,21 @@ class Bench:
     def device(self) -> str:
         return "cuda" if self.gpu else "cpu"
 
-    def hardware(self) -> str:
+    @property
+    def placement(self) -> Settings:
+        """Where our programs run."""
+        return {"device": self.device, "threads": self.threads}
+
+    @property
+    def python(self) -> Path:
+        return self.peers / "bin/python"
+
+    def processor(self) -> str:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text("utf-8"))
-        cpu = f"{self.threads} threads of {model[1] if model else 'the CPU'}"
-        return f"{gpu_names()[0]} and {cpu}" if self.gpu else cpu
+        return f"{self.threads} threads of {model[1] if model else 'the CPU'}"
+
+    def hardware(self) -> str:
+        return f"{gpu_names()[0]} and {self.processor()}" if self.gpu else self.processor()
 
     def folder(self, name: str) -> Path:
         path = self.work / name
@@ -70,7 +81,7 @@ class Bench:
     ) -> Finished:
         """Runs the peers' Python."""
         return run(
-            [self.peers / "bin/python", *arguments],
+            [self.python, *arguments],
             log_path,
             {
                 "OMP_NUM_THREADS": str(self.threads),

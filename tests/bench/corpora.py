@@ -1,5 +1,6 @@
 """Generated corpora of random words, whose lengths are exact."""
 
+import math
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,13 @@ from .process import Settings
 SPECIALS = 4
 
 Lengths = tuple[int, int]
+
+
+def sentence_lengths(count: int) -> list[Lengths]:
+    """Shaped like news text: 28 tokens on average, a long tail, and sides that differ a little."""
+    draw = random.Random(1)
+    sources = [min(draw.lognormvariate(3.2, 0.5), 120) for _ in range(count)]
+    return [(math.ceil(each), math.ceil(each * draw.uniform(0.8, 1.2))) for each in sources]
 
 
 def write_pairs(stem: Path, lengths: Sequence[Lengths], vocabulary: int) -> dict[str, str]:

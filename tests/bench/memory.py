@@ -95,7 +95,7 @@ def train(bench: Bench, name: str, settings: Settings) -> Trained:
 def translate(bench: Bench, name: str, settings: Settings) -> Finished:
     note(f"  {name}")
     folder = bench.folder(f"memory/{name}")
-    own = {"output": folder / "output", "device": bench.device, "threads": bench.threads}
+    own = bench.placement | {"output": folder / "output"}
     flags = as_flags(own | settings | {"report_time": True})
     return run([bench.program("onmt_translate"), *flags], folder / "log")
 
@@ -110,7 +110,13 @@ BIG: Settings = {"config": ROOT / "tests/fixtures/opennmt-py/big-2.0.yaml", "acc
 SHORT_PAIRS = [(32, 30)] * 2560  # 128 of them fill a batch of 4,096 tokens.
 
 
-def same_result(what: str, free: Trained, limited: Trained) -> Finding:
+def same_result(bench: Bench, what: str, free: Trained, settings: Settings) -> Finding:
+    name = free.prefix.parent.name
+    if bench.gpu:
+        # Its kernels draw their own masks, which change when a batch is split.
+        settings = settings | {"dropout": 0, "attention_dropout": 0}
+        free = train(bench, f"{name}-no-dropout", settings)
+    limited = train(bench, f"{name}-7GB", settings | {"memory_limit": "7GB"})
     before, after = (
         [each.records(event)[0]["xent"] for each in (free, limited)] for event in ("train", "valid")
     )
@@ -123,7 +129,6 @@ def same_result(what: str, free: Trained, limited: Trained) -> Finding:
 def follows_the_data(bench: Bench) -> Iterator[Finding]:
     # The warm-up is cut so that one update moves the validation loss, which so checks the gradient.
     big = BIG | {"warmup_steps": 100}
-    limit = {"memory_limit": "7GB"}
     valid = [(30, 30)] * 2
 
     settings = big | corpus(bench, 50_000, [*SHORT_PAIRS, (5000, 30)], valid)
@@ -134,15 +139,13 @@ def follows_the_data(bench: Bench) -> Iterator[Finding]:
     counted = "too long for the memory plan: 1" in short.log
     remark = named[0] if named else ""
     yield Finding("A 5,000-token pair", "skipped, counted, named", bool(named) and counted, remark)
-    limited = train(bench, "short-7GB", settings | limit)
-    yield same_result("Short pairs, `memory_limit: 7GB`", short, limited)
+    yield same_result(bench, "Short pairs, `memory_limit: 7GB`", short, settings)
 
     settings = big | corpus(bench, 50_000, [(4000, 4000)], valid)
     long = train(bench, "long", settings)
     finding = measured("One 4,000-token pair", long, peak_of(short))
     yield replace(finding, target="no more than a full batch")
-    limited = train(bench, "long-7GB", settings | limit)
-    yield same_result("That pair, `memory_limit: 7GB`", long, limited)
+    yield same_result(bench, "That pair, `memory_limit: 7GB`", long, settings)
 
 
 def follows_the_data_in_opennmt(bench: Bench) -> Iterator[Finding]:

@@ -48,6 +48,7 @@ def run(
     log_path: Path,
     environment: Mapping[str, str] | None = None,
     attend: Attendant | None = None,
+    folder: Path | None = None,
 ) -> Finished:
     """Both outputs go to the log, but `attend` gets standard input and output while it runs.
 
@@ -64,6 +65,7 @@ def run(
             stdin=subprocess.PIPE if attend else subprocess.DEVNULL,
             stdout=subprocess.PIPE if attend else log,
             stderr=log,
+            cwd=folder,
             env={**os.environ, **(environment or {})},
             encoding="utf-8",
         ) as process,

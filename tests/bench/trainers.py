@@ -48,7 +48,7 @@ def train_ours(
     bench: Bench, folder: Path, settings: Settings, attend: Attendant | None = None
 ) -> Trained:
     prefix = emptied(folder) / "model"
-    own = {"save_model": prefix, "device": bench.device, "threads": bench.threads}
+    own = bench.placement | {"save_model": prefix}
     flags = config_flags(folder, SAVES_NOTHING | own | settings)
     finished = run([bench.program("onmt_train"), *flags], folder / "log", attend=attend)
     return Trained(finished.log_path, finished.resident_bytes, prefix)

@@ -1,4 +1,4 @@
-"""Prints the best rate that large fp32 matrix products reach here."""
+"""Prints the best rate that large matrix products reach here."""
 
 import json
 import sys
@@ -23,11 +23,11 @@ def best_seconds(product: Callable[[], object], device: str) -> float:
     return min(timings)
 
 
-def main(device: str) -> None:
-    size = 8192 if device == "cuda" else 2048
-    left, right, out = torch.randn(3, size, size, device=device)
+def main(device: str, dtype: str = "float32", size: int | None = None) -> None:
+    size = size or (8192 if device == "cuda" else 2048)
+    left, right, out = torch.randn(3, size, size, device=device, dtype=getattr(torch, dtype))
     products = {"BLAS": partial(torch.mm, left, right, out=out)}
-    if device == "cpu":
+    if (device, dtype) == ("cpu", "float32"):
         # MKL, which is PyTorch's BLAS, does not use the widest instructions of every processor.
         products["oneDNN"] = partial(linear, left.to_mkldnn(), right.to_mkldnn())
     rates = {name: 2 * size**3 / best_seconds(each, device) for name, each in products.items()}

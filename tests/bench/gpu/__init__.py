@@ -1,0 +1,1 @@
+"""The check of docs/gpu-check.md."""
