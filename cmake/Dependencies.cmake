@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibTorch 2.10 REQUIRED)
 find_package(spdlog CONFIG REQUIRED)

@@ -30,6 +30,10 @@ foreach(folder ATen c10 caffe2 torch)
   file(CREATE_LINK ${LibTorch_INCLUDE_DIR}/${folder} ${torch_headers}/${folder} SYMBOLIC)
 endforeach()
 
+# A process has one OpenMP runtime, so if LibTorch brings its own, we link that.
+find_library(OpenMP_gomp_LIBRARY libgomp.so.1 PATHS ${torch_lib} NO_DEFAULT_PATH)
+find_package(OpenMP REQUIRED)
+
 add_library(LibTorch::LibTorch INTERFACE IMPORTED)
 target_include_directories(LibTorch::LibTorch INTERFACE ${torch_headers})
 # Without OpenMP, at::parallel_for silently compiles to a serial loop.
@@ -56,6 +60,8 @@ if(LibTorch_CUDA)
     list(INSERT cuda_roots -1 ${nvcc_folder}/..)
   endif()
 
+  # These, and the C++ frontend, are what ProcessGroupNCCL.hpp includes.
+  target_include_directories(LibTorch::LibTorch INTERFACE ${torch_headers}/torch/csrc/api/include)
   foreach(header nccl.h cuda_runtime_api.h cublas_v2.h cusparse.h cusolverDn.h crt/host_config.h nv/target)
     string(MAKE_C_IDENTIFIER LibTorch_${header}_DIR folder)
     find_path(${folder} ${header} REQUIRED HINTS ${cuda_roots} NO_CMAKE_PATH
