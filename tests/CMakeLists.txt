@@ -4,9 +4,10 @@ add_library(test_support STATIC support/files.cpp)
 target_link_libraries(test_support PUBLIC base_layer GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_support PRIVATE ONMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# onmt_tests(<folder> [TORCH] [USES <targets>...]) makes tests/<folder> the program <folder>_test.
+# onmt_tests(<folder> [TORCH] [SHARDS <n>] [USES <targets>...]) makes tests/<folder> the program
+# <folder>_test. CTest runs its shards side by side.
 function(onmt_tests name)
-  cmake_parse_arguments(ARG "TORCH" "" "USES" ${ARGN})
+  cmake_parse_arguments(ARG "TORCH" "SHARDS" "USES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
     return()
@@ -18,9 +19,19 @@ function(onmt_tests name)
     target_link_libraries(${name}_test PRIVATE torch_test_support)
     target_precompile_headers(${name}_test REUSE_FROM torch_test_support)
   endif()
-  add_test(NAME ${name} COMMAND ${name}_test)
   # Test programs share the cores, so each takes one thread unless it asks, and none spins.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;OMP_WAIT_POLICY=passive")
+  set(environment OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive)
+  if(NOT ARG_SHARDS)
+    add_test(NAME ${name} COMMAND ${name}_test)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+    return()
+  endif()
+  math(EXPR last "${ARG_SHARDS} - 1")
+  foreach(shard RANGE ${last})
+    add_test(NAME ${name}_${shard} COMMAND ${name}_test)
+    set_property(TEST ${name}_${shard} PROPERTY ENVIRONMENT
+      ${environment} GTEST_TOTAL_SHARDS=${ARG_SHARDS} GTEST_SHARD_INDEX=${shard})
+  endforeach()
 endfunction()
 
 foreach(layer base options text data metrics formats)
@@ -45,7 +56,7 @@ target_link_libraries(data_bench PRIVATE data_layer)
 
 onmt_tests(api USES onmt)
 onmt_tests(commands USES commands_layer)
-onmt_tests(end_to_end USES formats_layer metrics_layer)
+onmt_tests(end_to_end SHARDS 8 USES formats_layer metrics_layer)
 add_dependencies(end_to_end_test programs)
 target_compile_definitions(end_to_end_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
 target_precompile_headers(end_to_end_test PRIVATE <fmt/ranges.h> <gmock/gmock.h> <nlohmann/json.hpp>)
