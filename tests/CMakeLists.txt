@@ -34,7 +34,7 @@ function(onmt_tests name)
   endforeach()
 endfunction()
 
-foreach(layer base options text data metrics formats)
+foreach(layer base options text data metrics formats interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 
@@ -54,7 +54,7 @@ add_test(NAME layering
 add_executable(data_bench bench/data_bench.cpp)
 target_link_libraries(data_bench PRIVATE data_layer)
 
-onmt_tests(api USES onmt)
+onmt_tests(api USES onmt nlohmann_json::nlohmann_json)
 onmt_tests(commands USES commands_layer)
 onmt_tests(end_to_end SHARDS 8 USES formats_layer metrics_layer)
 add_dependencies(end_to_end_test programs)

@@ -18,7 +18,6 @@ namespace {
 
 struct TranslatorConfig {
   TranslatorConfig(const std::string& model_path, const Translator::Options& values) {
-    OptionSet options;
     engine.describe(options);
     search.describe(options);
 
@@ -36,8 +35,14 @@ struct TranslatorConfig {
     engine.replaces_transforms = values.contains("transforms");
   }
 
+  SearchRules rules(const Engine& loaded) {
+    search.adopt(loaded.search_defaults(), options, engine.models.front());
+    return loaded.rules(search);
+  }
+
   EngineOptions engine;
   SearchOptions search;
+  OptionSet options;  // Points into the other two.
 };
 
 // LibTorch's exceptions are no std::runtime_error, and their text ends with a stack trace.
@@ -54,9 +59,9 @@ auto with_plain_errors(const Work& work) {
 
 class Translator::Model {
  public:
-  explicit Model(const TranslatorConfig& config)
+  explicit Model(TranslatorConfig&& config)
       : engine_(config.engine, Engine::open_backend(config.engine)),
-        rules_(engine_.rules(config.search)),
+        rules_(config.rules(engine_)),
         schedule_{config.engine.batch, /*with_attention=*/config.search.covers()} {}
 
   std::vector<Translation> translate(const std::vector<std::string>& segments) const {
@@ -69,11 +74,12 @@ class Translator::Model {
       if (!is_valid_utf8(segments[place])) {
         throw InputError(fmt::format("segment {} is not valid UTF-8", place + 1));
       }
-      TokenIds source = engine_.codec().encode_source(segments[place]).ids;
-      if (source.empty()) continue;
-      translations[place].cut = std::ssize(source) > engine_.longest_input();
-      if (translations[place].cut) source.resize(engine_.longest_input());
-      requests.push_back({std::move(source), {}, derive_key(seed, place + 1)});
+      Encoded source = engine_.codec().encode_source(segments[place]);
+      if (source.ids.empty()) continue;
+      translations[place].cut = std::ssize(source.ids) > engine_.longest_input();
+      source.truncate(engine_.longest_input());
+      requests.push_back(
+          {std::move(source.ids), engine_.codec().opening(), derive_key(seed, place + 1)});
       places.push_back(place);
     }
 

@@ -20,7 +20,9 @@ void require_readable_version(const SafetensorsFile& file, const std::string& pa
   const auto entry = file.metadata().find(kVersionKey);
   int version = 0;
   if (entry == file.metadata().end() || !scalar::parse(entry->second, version)) {
-    throw InputError({path}, "this safetensors file is not an onmt checkpoint");
+    throw InputError({path},
+                     "this safetensors file is not an onmt checkpoint; for a Hugging Face model, "
+                     "name its folder");
   }
   if (version > kCheckpointVersion) {
     throw InputError({path},

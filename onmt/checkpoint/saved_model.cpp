@@ -56,9 +56,43 @@ void SavedModel::read(const std::string& name, const Tensor& into) const {
   }
 }
 
+void SavedModel::merge_adapters(const Parameter& weight, const Tensor& into) const {
+  const std::vector<Tensor> parts =
+      weight.fused_rows.empty() ? std::vector{into} : into.split_with_sizes(weight.fused_rows);
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    const auto name = [&](char factor) {
+      return slot::name(slot::kWeights, Adapter::name(weight.name, index, factor));
+    };
+    if (!has(name('A'))) continue;
+    LoraOptions lora;
+    OptionSet declared;
+    lora.describe(declared);
+    declared.assign(options, path);
+
+    const Tensor& part = parts[index];
+    const Tensor a = at::empty({lora.lora_rank, part.size(1)});
+    const Tensor b = at::empty({part.size(0), lora.lora_rank});
+    read(name('A'), a);
+    read(name('B'), b);
+    part.copy_(part.to(at::kCPU).to(at::kFloat).addmm_(b, a, 1, lora.scale()));
+  }
+}
+
+bool SavedModel::has_adapters() const {
+  return std::ranges::any_of(
+      tensors, [](const auto& entry) { return entry.first.find(".lora_") != std::string::npos; });
+}
+
+OptionValues SavedModel::merged_options() const {
+  OptionValues merged = options;
+  std::erase_if(merged, [](const auto& entry) { return entry.first.starts_with("lora_"); });
+  return merged;
+}
+
 Parameters::Reader SavedModel::reader(const char* slot) const {
   return [this, slot](const Parameter& parameter, const Tensor& into) {
     read(slot::name(slot, parameter.name), into);
+    merge_adapters(parameter, into);
   };
 }
 

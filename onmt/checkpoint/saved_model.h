@@ -38,6 +38,7 @@ struct SavedModel {
   // Drops bytes that have been read from memory. It also keeps the file open.
   std::function<void(std::string_view)> release;
 
+  // Without LoRA: adapters are merged as the weights are read.
   ModelSpec spec() const;
 
   bool has(const std::string& name) const { return tensors.contains(name); }
@@ -45,7 +46,15 @@ struct SavedModel {
   // Converts to the type and device of `into`. Throws InputError if it is missing or misshapen.
   void read(const std::string& name, const Tensor& into) const;
 
+  // Adds to a weight that has been read whatever LoRA adapters the file holds for it.
+  void merge_adapters(const Parameter& weight, const Tensor& into) const;
+  bool has_adapters() const;
+
+  // Reads and merges.
   Parameters::Reader reader(const char* slot) const;
+
+  // The options of a model that has been read so.
+  OptionValues merged_options() const;
 };
 
 // The model, ready to translate.

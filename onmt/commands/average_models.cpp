@@ -60,8 +60,9 @@ void average_models_command(Arguments arguments) {
   }
   const SavedModel& first = models.front();
   const Transformer model(first.spec());
-  CheckpointContents contents{
-      .options = first.options, .text = first.text, .dtype = fp32 ? at::kFloat : at::kHalf};
+  CheckpointContents contents{.options = first.merged_options(),
+                              .text = first.text,
+                              .dtype = fp32 ? at::kFloat : at::kHalf};
   for (const Parameter& parameter : model.parameters().all()) {
     contents.tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape,
                                 [&] { return mean_of(models, parameter); }});

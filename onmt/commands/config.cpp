@@ -2,10 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
+#include "onmt/interop/open_model.h"
 
 namespace onmt {
+namespace {
+
+// Whether the output is a model's folder itself, or one of the model's files in it.
+bool is_part_of_model_folder(const std::string& output, const std::string& folder) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(folder, error)) return false;
+  const auto is_output = [&](const std::string& file) { return same_file(output, file); };
+  return std::filesystem::equivalent(output, folder, error) ||
+         std::ranges::any_of(model_files(folder), is_output);
+}
+
+}  // namespace
 
 Config::Config() {
   vocabulary_data.describe(build_vocab);
@@ -41,7 +56,8 @@ bool read_flags(std::string_view program, std::string_view summary, OptionSet& o
 void require_distinct(const std::string& output, std::span<const std::string> inputs) {
   for (const std::string& input : inputs) {
     if (!input.empty() && !output.empty() &&
-        same_file(output, input == "-" ? "/dev/stdin" : input)) {
+        (same_file(output, input == "-" ? "/dev/stdin" : input) ||
+         is_part_of_model_folder(output, input))) {
       throw InputError({output}, "this is also an input, which writing to it would destroy");
     }
   }

@@ -19,7 +19,7 @@ void write_weights_only(SavedModel& saved, const std::string& output, Quantizati
   }
   saved.options.erase("data");  // Paths on the trainer's machine are nobody else's business.
   const Transformer model(saved.spec());
-  CheckpointContents contents{.options = saved.options, .text = saved.text};
+  CheckpointContents contents{.options = saved.merged_options(), .text = saved.text};
   if (quantization != Quantization::none)
     contents.dtype = quantization == Quantization::float16 ? at::kHalf : at::kBFloat16;
   for (const Parameter& parameter : model.parameters().all()) {
@@ -41,7 +41,7 @@ void release_model_command(Arguments arguments) {
   Quantization quantization = Quantization::none;
   TransformOptions transform;
   OptionSet options;
-  options("model", path, "The checkpoint to release, ours or OpenNMT-py's.");
+  options("model", path, "A checkpoint, ours or OpenNMT-py's, or a Hugging Face folder.");
   options("output", output, "The file to write, or for CTranslate2 the folder.");
   options("format", format,
           one_of<Format>({{"onmt", Format::onmt},

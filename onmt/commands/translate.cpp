@@ -39,7 +39,11 @@ void translate_command(Arguments arguments) {
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");
-  translate_file(config, Engine(config.engine, Engine::open_backend(config.engine)));
+  const Engine engine(config.engine, Engine::open_backend(config.engine));
+  if (!config.io.score_only) {
+    config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
+  }
+  translate_file(config, engine);
 }
 
 }  // namespace onmt

@@ -43,7 +43,7 @@ Sample take_sample(const Corpus& corpus, const Pipeline& pipeline, const TextMod
   Sample sample{.pairs = std::min(corpus.size(), kSamplePairs)};
   for (std::int64_t i = 0; i < sample.pairs; ++i) {
     const RawPair raw = corpus.read(shuffled(i, corpus.size(), 0));
-    Example example{split_words(raw.text.src), split_words(raw.text.tgt)};
+    Example example{pipeline.split(raw.text.src), pipeline.split(raw.text.tgt)};
     RandomStream random(derive_key(0, i));
     if (raw.fault || pipeline.apply(example, random) == Verdict::drop) {
       ++sample.dropped;
@@ -72,6 +72,9 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Sample& sample, Side side, const Steps& steps, const TextModel& text,
                    const VocabularyOptions& options) {
+  if (steps.has(TransformKind::pretrained)) {
+    return {"the pretrained model does not know this text's characters", true};
+  }
   if (sample.sides.src.suits_other_side() && sample.sides.tgt.suits_other_side()) {
     return {"source and target seem to be swapped, in the corpus or in the vocabularies"};
   }

@@ -85,6 +85,8 @@ void CorpusOptions::describe(OptionSet& option) {
   option("tgt_prefix", steps.prefix.tgt, "What the prefix transform puts before each target.");
   option("src_suffix", steps.suffix.src, "What the suffix transform puts after each source.");
   option("tgt_suffix", steps.suffix.tgt, "What the suffix transform puts after each target.");
+  option("src_lang", steps.language.src, "Replaces the top-level source language.");
+  option("tgt_lang", steps.language.tgt, "Replaces the top-level target language.");
 }
 
 void DataOptions::describe(OptionSet& option) {
@@ -142,6 +144,9 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     if (steps.suffix != Sided<std::string>() && !steps.has(TransformKind::suffix)) {
       warn("has a suffix, which is not used unless the transform suffix is listed");
     }
+    if (steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained)) {
+      warn("has a language, which only a pretrained model's tokeniser uses");
+    }
     if (corpus.weight == 0 && !corpus.is_validation()) warn("has weight 0 and is not trained on");
   }
 
@@ -157,6 +162,10 @@ void DataOptions::check(Problems& problems, bool alignments) const {
 Steps DataOptions::steps_of(const CorpusOptions& corpus) const {
   Steps steps = corpus.steps;
   if (corpus.inherits_transforms) steps.transforms = transform.transforms;
+  for (const Side side : kSides) {
+    std::string& language = steps.language[side];
+    if (language.empty()) language = transform.sides[side].language.value_or("");
+  }
   return steps;
 }
 

@@ -25,7 +25,7 @@ Prepared PairReader::read(std::int64_t index, std::uint64_t key) const {
   const RawPair raw = corpus_->read(index);
   if (raw.fault) return {.drop = raw.fault, .faulty_side = raw.faulty_side};
 
-  Prepared pair{.tokens = {split_words(raw.text.src), split_words(raw.text.tgt)}};
+  Prepared pair{.tokens = {pipeline_.split(raw.text.src), pipeline_.split(raw.text.tgt)}};
   Example& tokens = pair.tokens;
   RandomStream random(key);
   if (pipeline_.apply(tokens, random) == Verdict::drop) return {.drop = Drop::filtered};
@@ -34,7 +34,7 @@ Prepared PairReader::read(std::int64_t index, std::uint64_t key) const {
   for (const Side side : kSides) {
     if (tokens[side].empty()) return {.drop = Drop::empty, .faulty_side = side};
     if (truncation_[side] > 0 && std::ssize(tokens[side]) > truncation_[side]) {
-      tokens[side].resize(truncation_[side]);
+      truncate_tokens(tokens[side], truncation_[side]);
       pair.truncated = true;
     }
   }

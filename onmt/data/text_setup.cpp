@@ -1,5 +1,7 @@
 #include "onmt/data/text_setup.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace onmt {
@@ -16,8 +18,8 @@ std::vector<Steps> all_steps(const DataOptions& options) {
   return steps;
 }
 
-// Translation follows the first corpus that starts from raw text. It takes over a prefix or suffix
-// only if all corpora have the same, since otherwise the tag is the user's choice.
+// Translation follows the first corpus that starts from raw text. It takes over a prefix, suffix or
+// language only if all corpora have the same, since otherwise the tag is the user's choice.
 Steps translation_steps(const DataOptions& options) {
   const std::vector<Steps> all = all_steps(options);
   const auto raw = std::ranges::find_if(all, &Steps::has_subwords);
@@ -28,9 +30,13 @@ Steps translation_steps(const DataOptions& options) {
     for (const Steps& other : all) {
       if (other.prefix[side] != steps.prefix[side]) steps.prefix[side].clear();
       if (other.suffix[side] != steps.suffix[side]) steps.suffix[side].clear();
+      if (other.language[side] != steps.language[side]) steps.language[side].clear();
     }
     steps.prefix[side] = options.transform.sides[side].prefix.value_or(steps.prefix[side]);
     steps.suffix[side] = options.transform.sides[side].suffix.value_or(steps.suffix[side]);
+    if (steps.language[side].empty()) {
+      steps.language[side] = options.transform.sides[side].language.value_or("");
+    }
   }
   return steps;
 }
@@ -61,6 +67,41 @@ TextModel make_text_model(const DataOptions& options, TextModel earlier) {
   if (steps.has_subwords() || !earlier.steps.has_subwords()) earlier.steps = steps;
   earlier.subwords = load_subwords(options, std::move(earlier.subwords));
   return earlier;
+}
+
+void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems& problems) {
+  const auto lead_with_tokenizer = [](std::vector<TransformKind>& transforms) {
+    if (std::ranges::none_of(transforms, is_subword)) {
+      transforms.insert(transforms.begin(), TransformKind::pretrained);
+    }
+  };
+  lead_with_tokenizer(options.transform.transforms);
+  for (CorpusOptions& corpus : options.corpora) {
+    if (!corpus.inherits_transforms) lead_with_tokenizer(corpus.steps.transforms);
+    for (const Side side : kSides) {
+      const std::string& own = pretrained.steps.language[side];
+      if (options.steps_of(corpus).language[side].empty() && !own.empty()) {
+        options.transform.sides[side].language = own;
+      }
+    }
+  }
+
+  // The first faulty corpus stands for all, since most take their settings from the top level.
+  for (const CorpusOptions& corpus : options.corpora) {
+    const Steps steps = options.steps_of(corpus);
+    const auto refuse = [&](std::string_view reason) {
+      problems.error(corpus.at, fmt::format("corpus '{}': {}", corpus.name, reason));
+    };
+    if (!steps.has(TransformKind::pretrained) ||
+        std::ranges::count_if(steps.transforms, is_subword) > 1) {
+      return refuse("the model brings its own tokeniser, so list no other subword transform");
+    }
+    try {
+      pretrained.subwords.src.pretrained.value().frame(steps.language);
+    } catch (const InputError& error) {
+      return refuse(error.what());
+    }
+  }
 }
 
 Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier) {

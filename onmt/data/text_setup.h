@@ -12,6 +12,10 @@ TextModel make_text_model(const DataOptions& options);
 // With the vocabularies of an earlier model, and its subword models unless the config names others.
 TextModel make_text_model(const DataOptions& options, TextModel earlier);
 
+// Has every corpus cut by a pretrained model's own tokeniser, in the model's languages unless the
+// config names others. Reports other subword transforms, and languages that the model lacks.
+void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems& problems);
+
 // The config's subword models on top of `earlier` ones; just those if no corpus needs any.
 Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier = {});
 

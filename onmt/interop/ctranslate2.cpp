@@ -19,6 +19,8 @@ const std::vector<Renaming> kDictionary = {
     {"encoder.embedding.weight", {"encoder.embeddings_0.weight"}},
     {"decoder.embedding.weight", {"decoder.embeddings.weight"}},
     {"embedding.positions", {"position_encodings.encodings"}},
+    {"embedding.norm.weight", {"layernorm_embedding.gamma"}},
+    {"embedding.norm.bias", {"layernorm_embedding.beta"}},
     {"generator.", {"decoder.projection."}},
     {"layers.", {"layer_"}},
     {"norm.weight", {"layer_norm.gamma"}},
@@ -87,9 +89,18 @@ class Exporter {
     }
   }
 
+  // CTranslate2 keeps no list of them.
+  void rule_out_banned_tokens(const Tensor& bias) const {
+    constexpr float kNever = -1e4;  // Still finite in fp16.
+    for (const std::string& token : saved_.text.generation.banned) {
+      if (const auto id = saved_.text.vocabularies.tgt.find(token)) bias[*id].fill_(kNever);
+    }
+  }
+
   void add_parameter(const Parameter& parameter) {
     const Tensor value = at::empty(parameter.shape);
-    saved_.read(slot::name(slot::kWeights, parameter.name), value);
+    saved_.reader(slot::kWeights)(parameter, value);
+    if (parameter.name == "generator.bias") rule_out_banned_tokens(value);
     const std::string name = replaced(rename(parameter.name, kDictionary).front(), ".", "/");
     const bool quantizable = parameter.multiplied || parameter.indexed;
     if (is_gated(options().pos_ffn_activation_fn) &&
@@ -117,6 +128,7 @@ class Exporter {
     switch (options().pos_ffn_activation_fn) {
       case ops::Activation::relu:
         return 0;
+      case ops::Activation::silu:
       case ops::Activation::gated_silu:
         return 2;
       case ops::Activation::gelu:
@@ -136,7 +148,7 @@ class Exporter {
     };
     number("/num_heads", model.heads);
     flag("/pre_norm", !model.post_norm);
-    flag("/scale_embeddings", model.position_encoding);
+    flag("/scale_embeddings", model.scales_embeddings());
     writer_.add_scalar(stack + "/activation", activation_code());
     if (stack == "decoder") {
       const AlignmentOptions& alignment = model_.spec().alignment;
@@ -179,7 +191,8 @@ void write_text_model(const TextModel& text, const std::filesystem::path& folder
     write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"),
                text.vocabularies[side].tokens());
     const SubwordSpec& subwords = text.subwords[side];
-    const bool merges = text.steps.has(TransformKind::bpe) || subwords.type == SubwordType::bpe;
+    const bool merges = text.steps.has(TransformKind::bpe) || subwords.type == SubwordType::bpe ||
+                        (subwords.pretrained && subwords.pretrained->family == Family::bart);
     if (!subwords.model.empty())
       write_file(folder / (name + (merges ? ".bpe" : ".spm")), subwords.model);
   }

@@ -1,9 +1,11 @@
 #include "onmt/interop/open_model.h"
 
 #include <filesystem>
+#include <set>
 
 #include "onmt/base/mapped_file.h"
 #include "onmt/checkpoint/checkpoint.h"
+#include "onmt/interop/huggingface.h"
 #include "onmt/interop/opennmt.h"
 
 namespace onmt {
@@ -16,8 +18,23 @@ std::string resolve_model_path(const std::string& path) {
   return fs::exists(ours) ? ours.string() : path;
 }
 
+std::vector<std::string> model_files(const std::string& path) {
+  if (!fs::is_directory(path)) return {resolve_model_path(path)};
+  const std::set<fs::path> kinds{".safetensors", ".bin", ".json", ".spm", ".model"};
+  std::set<std::string> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    const fs::path& file = entry.path();
+    if (kinds.contains(file.extension()) || file.filename() == "merges.txt") files.insert(file);
+  }
+  return {files.begin(), files.end()};
+}
+
 SavedModel open_model(const std::string& path) {
   const std::string found = resolve_model_path(path);
+  if (fs::is_directory(found)) return import_huggingface(found);
+  if (fs::path(found).filename() == "pytorch_model.bin" && fs::exists(found)) {
+    throw InputError({found}, "for a Hugging Face model, name its folder instead of this file");
+  }
   const MappedFile file(found);
   // A safetensors file starts with the size of its JSON header.
   constexpr std::size_t kHeaderStart = 8;

@@ -7,6 +7,9 @@ namespace onmt {
 // A missing X.pt stands for X.safetensors, so that scripts written for OpenNMT-py keep working.
 std::string resolve_model_path(const std::string& path);
 
+// The files that make up a model, in a fixed order: its own, or several in its folder.
+std::vector<std::string> model_files(const std::string& path);
+
 // Reads a model in any format that we know, which is told by its content and not by its name.
 SavedModel open_model(const std::string& path);
 

@@ -8,8 +8,15 @@ namespace {
 std::int64_t query_width(const ops::Heads& heads) { return heads.query * heads.width; }
 std::int64_t key_width(const ops::Heads& heads) { return heads.key_value * heads.width; }
 
-Linear projection(const Scope& scope, const std::vector<std::int64_t>& outputs) {
-  return {scope, scope.options.hidden_size, outputs, scope.options.add_qkvbias};
+Linear projection(const Scope& scope, std::initializer_list<Projection> roles,
+                  Linear::Rows rows = Linear::Rows::own) {
+  const ops::Heads heads = scope.options.head_layout();
+  std::vector<Linear::Part> parts;
+  for (const Projection role : roles) {
+    const bool of_keys = role == Projection::keys || role == Projection::values;
+    parts.push_back({role, of_keys ? key_width(heads) : query_width(heads)});
+  }
+  return {scope, scope.options.hidden_size, parts, scope.options.add_qkvbias, rows};
 }
 
 // An undefined tensor marks where the kernel's state begins.
@@ -39,8 +46,8 @@ SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal)
       causal_(causal),
       window_(scope.options.attention_window),
       input_(
-          projection(scope / "input", {query_width(heads_), key_width(heads_), key_width(heads_)})),
-      output_(projection(scope / "output", {query_width(heads_)})),
+          projection(scope / "input", {Projection::query, Projection::keys, Projection::values})),
+      output_(projection(scope / "output", {Projection::attention_output})),
       relative_(scope, causal),
       site_((scope / "weights").site()) {}
 
@@ -97,9 +104,10 @@ CrossAttention::CrossAttention(const Scope& scope, int layer)
     : heads_(scope.options.head_layout()),
       layer_(layer),
       is_last_(layer + 1 == scope.options.dec_layers),
-      query_(projection(scope / "query", {query_width(heads_)})),
-      key_value_(projection(scope / "key_value", {key_width(heads_), key_width(heads_)})),
-      output_(projection(scope / "output", {query_width(heads_)})),
+      query_(projection(scope / "query", {Projection::query})),
+      key_value_(projection(scope / "key_value", {Projection::keys, Projection::values},
+                            Linear::Rows::source)),
+      output_(projection(scope / "output", {Projection::attention_output})),
       site_((scope / "weights").site()) {}
 
 ops::Attention CrossAttention::rule(const Context& context) const {

@@ -43,6 +43,7 @@ struct Regime {
   std::uint64_t update_key = 0;
   bool recompute_attention = false;
   bool recompute_feed_forward = false;
+  float lora_dropout = 0;
 };
 
 // Keys and values side by side, [rows, 2 * key heads * head width], one tensor for each layer.

@@ -11,12 +11,17 @@ namespace onmt {
 Embedding::Embedding(const Scope& scope, Parameter& table)
     : options_(scope.options),
       table_(table),
-      // OpenNMT-py scales only together with absolute positions.
-      scale_(options_.position_encoding ? std::sqrt(static_cast<float>(options_.hidden_size)) : 1),
+      scale_(options_.scales_embeddings() ? std::sqrt(static_cast<float>(options_.hidden_size))
+                                          : 1),
       site_(scope.site()) {
   table.indexed = true;
   if (options_.position_encoding && options_.position_encoding_type == PositionTable::learned) {
     learned_ = &scope.declare("positions", {options_.max_positions, options_.hidden_size});
+  }
+  if (options_.embedding_norm) norm_.emplace(scope / "norm");
+  if (scope.lora && scope.lora->lora_embedding && !table.merged_adapter) {
+    table.merged_adapter =
+        scope.parameters.adapt(table, 0, *scope.lora, std::sqrt(3));  // Variance 1.
   }
 }
 
@@ -25,8 +30,8 @@ Tensor Embedding::learned_rows(const Context& context) const {
   return context.tokens.positions.clamp_max(options_.max_positions - 1);
 }
 
-Tensor Embedding::forward(const Context& context) const {
-  const Tensor x = table_.value.index_select(0, context.tokens.ids).mul_(scale_);
+Tensor Embedding::forward(const Context& context, Tape& tape) const {
+  Tensor x = table_.value.index_select(0, context.tokens.ids).mul_(scale_);
   if (learned_) {
     x.add_(learned_->value.index_select(0, learned_rows(context)));
   } else if (options_.position_encoding) {
@@ -34,13 +39,25 @@ Tensor Embedding::forward(const Context& context) const {
         sinusoids(context.tokens.positions, options_.hidden_size, options_.position_encoding_type)
             .to(x.scalar_type()));
   }
+  if (norm_) x = norm_->forward(x, context, trainable() ? tape : Tape::off());
   return context.kernels.dropout(x, context.dropout(context.regime.dropout, site_), {});
 }
 
-void Embedding::backward(const Tensor& gradient, const Context& context) const {
+// Leaves the table's gradient at 0, for another embedding that shares it.
+void Embedding::pass_gradient_to_adapter(const ops::Kernels& kernels) const {
+  const Adapter& adapter = *table_.merged_adapter;
+  const Tensor& of_table = table_.gradient.mul_(adapter.scale);
+  kernels.add_product_(adapter.a->gradient, adapter.b->master.t(), of_table);
+  kernels.add_product_(adapter.b->gradient, of_table, adapter.a->master.t());
+  of_table.zero_();
+}
+
+void Embedding::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
-  const Tensor kept = kernels.dropout(gradient, context.dropout(context.regime.dropout, site_), {});
-  if (table_.trainable) kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, scale_);
+  Tensor kept = kernels.dropout(gradient, context.dropout(context.regime.dropout, site_), {});
+  if (norm_) kept = norm_->backward(kept, context, tape);
+  kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, scale_);
+  if (table_.merged_adapter) pass_gradient_to_adapter(kernels);
   if (learned_ && learned_->trainable) {
     kernels.scatter_rows_(learned_->gradient, learned_rows(context), kept, 1);
   }

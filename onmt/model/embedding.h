@@ -1,27 +1,29 @@
 #pragma once
 
-#include "onmt/model/context.h"
-#include "onmt/model/scope.h"
+#include "onmt/model/norm.h"
 
 namespace onmt {
 
-// dropout(table[id] * sqrt(width) + position)
+// dropout(table[id] * sqrt(width) + position), perhaps with a norm before the dropout.
 class Embedding {
  public:
   // The table is declared by the caller, because it may be tied to others.
   Embedding(const Scope& scope, Parameter& table);
 
-  Tensor forward(const Context& context) const;
-  void backward(const Tensor& gradient, const Context& context) const;
+  Tensor forward(const Context& context, Tape& tape) const;
+  void backward(const Tensor& gradient, const Context& context, Tape& tape) const;
 
-  bool trainable() const { return table_.trainable || (learned_ && learned_->trainable); }
+  // Positions and the norm are trained only together with the table.
+  bool trainable() const { return table_.trainable || table_.merged_adapter; }
 
  private:
   Tensor learned_rows(const Context& context) const;
+  void pass_gradient_to_adapter(const ops::Kernels& kernels) const;
 
   const ModelOptions& options_;
   const Parameter& table_;
   const Parameter* learned_ = nullptr;
+  std::optional<Norm> norm_;
   float scale_;
   std::uint32_t site_;
 };

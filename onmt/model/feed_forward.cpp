@@ -1,14 +1,24 @@
 #include "onmt/model/feed_forward.h"
 
 namespace onmt {
+namespace {
+
+std::vector<Linear::Part> inner_parts(const ModelOptions& options) {
+  std::vector<Linear::Part> parts{{Projection::inner, options.transformer_ff}};
+  if (is_gated(options.pos_ffn_activation_fn)) {
+    parts.push_back({Projection::inner_gate, options.transformer_ff});
+  }
+  return parts;
+}
+
+}  // namespace
 
 FeedForward::FeedForward(const Scope& scope)
     : activation_(scope.options.pos_ffn_activation_fn),
-      inner_(scope / "inner", scope.options.hidden_size,
-             std::vector<std::int64_t>(is_gated(activation_) ? 2 : 1, scope.options.transformer_ff),
+      inner_(scope / "inner", scope.options.hidden_size, inner_parts(scope.options),
              scope.options.add_ffnbias),
-      outer_(scope / "outer", scope.options.transformer_ff, {scope.options.hidden_size},
-             scope.options.add_ffnbias),
+      outer_(scope / "outer", scope.options.transformer_ff,
+             {{Projection::outer, scope.options.hidden_size}}, scope.options.add_ffnbias),
       site_((scope / "inner").site()) {}
 
 Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape) const {

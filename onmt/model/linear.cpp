@@ -1,27 +1,78 @@
 #include "onmt/model/linear.h"
 
-#include <numeric>
+#include <algorithm>
+#include <cmath>
 
 namespace onmt {
+namespace {
 
-Linear::Linear(const Scope& scope, std::int64_t inputs, const std::vector<std::int64_t>& outputs,
-               bool has_bias)
-    : weight_(scope.declare("weight", {std::reduce(outputs.begin(), outputs.end()), inputs})) {
-  weight_.fused_rows = outputs;
+Tensor columns_of(const Adapter& adapter, const Tensor& outputs) {
+  return outputs.narrow(1, adapter.first_row, adapter.b->shape[0]);
+}
+
+// [tokens, rank]. So cheap that the backward pass computes it again.
+Tensor low_rank(const Adapter& adapter, const Tensor& x, const ops::Kernels& kernels) {
+  return kernels.linear(x, adapter.a->matrix, {}).mul_(adapter.scale);
+}
+
+}  // namespace
+
+Linear::Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>& parts,
+               bool has_bias, Rows rows)
+    : weight_(scope.declare("weight", {0, inputs})), rows_(rows), site_((scope / "lora").site()) {
+  for (const Part& part : parts) {
+    weight_.shape[0] += part.outputs;
+    weight_.fused_rows.push_back(part.outputs);
+  }
   weight_.multiplied = true;
   if (has_bias) bias_ = &scope.declare("bias", {weight_.shape[0]}, Parameter::Kind::bias);
+  for (std::size_t part = 0; scope.lora && part < parts.size(); ++part) {
+    if (std::ranges::count(scope.lora->lora_layers, parts[part].role) == 0) continue;
+    adapters_.push_back(scope.parameters.adapt(weight_, part, *scope.lora, 1 / std::sqrt(inputs)));
+  }
+}
+
+ops::Dropout Linear::adapter_dropout(std::size_t index, const Context& context) const {
+  ops::Dropout dropout = context.dropout(context.regime.lora_dropout,
+                                         static_cast<std::uint32_t>(derive_key(site_, index)));
+  if (rows_ == Rows::source && dropout.rate > 0) dropout.row_keys = context.source->dropout_keys;
+  return dropout;
 }
 
 Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) const {
-  if (weight_.trainable) tape.push(x);
-  return context.kernels.linear(x, weight_.matrix, bias_ ? bias_->value : Tensor());
+  const ops::Kernels& kernels = context.kernels;
+  if (keeps_input()) tape.push(x);
+  Tensor y = kernels.linear(x, weight_.matrix, bias_ ? bias_->value : Tensor());
+  for (std::size_t index = 0; index < adapters_.size(); ++index) {
+    const Adapter& adapter = adapters_[index];
+    const Tensor kept = kernels.dropout(x.contiguous(), adapter_dropout(index, context), {});
+    kernels.add_product_(columns_of(adapter, y), low_rank(adapter, kept, kernels),
+                         adapter.b->value.t());
+  }
+  return y;
 }
 
 Tensor Linear::backward(const Tensor& gradient, const Context& context, Tape& tape,
                         bool input_wanted) const {
-  if (weight_.trainable) context.kernels.add_product_(weight_.gradient, gradient.t(), tape.pop());
-  if (bias_ && bias_->trainable) context.kernels.add_rows_(bias_->gradient, gradient);
-  return input_wanted ? context.kernels.multiply(gradient, weight_.value) : Tensor();
+  const ops::Kernels& kernels = context.kernels;
+  if (weight_.trainable) kernels.add_product_(weight_.gradient, gradient.t(), tape.pop());
+  if (bias_ && bias_->trainable) kernels.add_rows_(bias_->gradient, gradient);
+  Tensor of_input = input_wanted ? kernels.multiply(gradient, weight_.value) : Tensor();
+  if (adapters_.empty()) return of_input;
+
+  const Tensor x = tape.pop().contiguous();
+  for (std::size_t index = 0; index < adapters_.size(); ++index) {
+    const Adapter& adapter = adapters_[index];
+    const ops::Dropout dropout = adapter_dropout(index, context);
+    const Tensor kept = kernels.dropout(x, dropout, {});
+    const Tensor own = columns_of(adapter, gradient);
+    kernels.add_product_(adapter.b->gradient, own.t(), low_rank(adapter, kept, kernels));
+    const Tensor of_low_rank = kernels.multiply(own, adapter.b->value).mul_(adapter.scale);
+    kernels.add_product_(adapter.a->gradient, of_low_rank.t(), kept);
+    if (!input_wanted) continue;
+    of_input = kernels.dropout(kernels.multiply(of_low_rank, adapter.a->value), dropout, of_input);
+  }
+  return of_input;
 }
 
 }  // namespace onmt

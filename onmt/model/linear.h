@@ -7,9 +7,16 @@ namespace onmt {
 
 class Linear {
  public:
-  // Several `outputs` fuse that many layers of the same input into one product.
-  Linear(const Scope& scope, std::int64_t inputs, const std::vector<std::int64_t>& outputs,
-         bool has_bias);
+  struct Part {
+    Projection role;
+    std::int64_t outputs;
+  };
+  // Whose tokens the input's rows are: the stack's own, or in a decoder, the source's.
+  enum class Rows { own, source };
+
+  // Several parts fuse that many layers of the same input into one product.
+  Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>& parts, bool has_bias,
+         Rows rows = Rows::own);
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const;
 
@@ -18,8 +25,14 @@ class Linear {
                   bool input_wanted = true) const;
 
  private:
+  bool keeps_input() const { return weight_.trainable || !adapters_.empty(); }
+  ops::Dropout adapter_dropout(std::size_t index, const Context& context) const;
+
   Parameter& weight_;
   const Parameter* bias_ = nullptr;
+  std::vector<Adapter> adapters_;
+  Rows rows_;
+  std::uint32_t site_;
 };
 
 }  // namespace onmt

@@ -33,23 +33,28 @@ void ModelOptions::describe(OptionSet& option) {
          "Layer norm or RMS norm.");
   option("norm_eps", norm_eps, above(0), "Added to the variance in each norm.");
   option("post_norm", post_norm, "Normalise after each residual sum, with no final norm.");
+  option("embedding_norm", embedding_norm, "Normalise the embeddings, as BART does.");
   option("pos_ffn_activation_fn", pos_ffn_activation_fn,
          one_of<Activation>({{"relu", Activation::relu},
                              {"gelu", Activation::gelu},
+                             {"swish", Activation::silu},
                              {"silu", Activation::gated_silu},
                              {"gated-gelu", Activation::gated_gelu}}),
-         "The feed-forward activation; silu is gated too.");
+         "The feed-forward activation; silu is swish with a gate.");
   option("multiquery", multiquery, "All query heads share one key and value head.");
   option("num_kv", num_kv, at_least(0), "Key and value heads; 0 gives each query head its own.");
   option("attention_window", attention_window, at_least(0),
          "Self-attention sees only tokens nearer than this, in linear time; 0 sees all.");
 
   option.section("Positions");
-  option("position_encoding", position_encoding,
-         "Add absolute positions, and scale embeddings by the root of the width.");
+  option("position_encoding", position_encoding, "Add absolute positions.");
+  option("scale_embeddings", scale_embeddings,
+         "With absolute positions, scale embeddings by the root of the width.");
   option("position_encoding_type", position_encoding_type,
          one_of<PositionTable>({{"SinusoidalInterleaved", PositionTable::interleaved},
                                 {"SinusoidalConcat", PositionTable::concatenated},
+                                {"SinusoidalMarian", PositionTable::marian},
+                                {"SinusoidalM2M100", PositionTable::m2m100},
                                 {"Learned", PositionTable::learned}}),
          "The kind of absolute positions.");
   option("max_positions", max_positions, at_least(1),
@@ -135,6 +140,27 @@ int AlignmentOptions::layer(const ModelOptions& model) const {
 
 int AlignmentOptions::heads(const ModelOptions& model) const {
   return alignment_heads > 0 ? std::min(alignment_heads, model.heads) : model.heads;
+}
+
+void LoraOptions::describe(OptionSet& option) {
+  using enum Projection;
+  constexpr int kHighestRank = 4096;
+  option.section("LoRA");
+  option("lora_layers", lora_layers,
+         one_of<Projection>({{"linear_query", query},
+                             {"linear_keys", keys},
+                             {"linear_values", values},
+                             {"final_linear", attention_output},
+                             {"w_1", inner},
+                             {"w_2", outer},
+                             {"w_3", inner_gate}}),
+         "Fix the model, and train a low-rank adapter on each of these matrices.");
+  option("lora_embedding", lora_embedding,
+         "Likewise on the embeddings, and whatever is tied to them.");
+  option("lora_rank", lora_rank, within(1, kHighestRank), "The rank of each adapter.");
+  option("lora_alpha", lora_alpha, above(0),
+         "An adapter's output is scaled by this over its rank.");
+  option("lora_dropout", lora_dropout, within(0, 0.99), "On the input of each layer's adapters.");
 }
 
 void FreezeOptions::describe(OptionSet& option) {

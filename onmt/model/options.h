@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "onmt/ops/activation.h"
 
@@ -11,7 +12,7 @@ class OptionSet;
 class Problems;
 
 enum class NormKind { standard, rms };
-enum class PositionTable { interleaved, concatenated, learned };
+enum class PositionTable { interleaved, concatenated, marian, m2m100, learned };
 enum class RelativeScheme { none, shaw, t5, rotary, alibi };
 
 // The architecture: all that a checkpoint must say about its weights.
@@ -35,12 +36,14 @@ struct ModelOptions {
   NormKind layer_norm = NormKind::standard;
   double norm_eps = 1e-6;
   bool post_norm = false;
+  bool embedding_norm = false;
   ops::Activation pos_ffn_activation_fn = ops::Activation::relu;
   bool multiquery = false;
   int num_kv = 0;
   int attention_window = 0;
 
   bool position_encoding = false;
+  bool scale_embeddings = true;
   PositionTable position_encoding_type = PositionTable::interleaved;
   int max_positions = 1024;
   int max_relative_positions = 0;
@@ -59,6 +62,9 @@ struct ModelOptions {
     return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads};
   }
   RelativeScheme relative_scheme() const;
+
+  // OpenNMT-py scales only together with absolute positions.
+  bool scales_embeddings() const { return position_encoding && scale_embeddings; }
 };
 
 // Which cross-attention stands for the word alignment.
@@ -84,6 +90,24 @@ struct FreezeOptions {
   void describe(OptionSet& option);
 };
 
+// The matrices of a layer, before we fuse them.
+enum class Projection { query, keys, values, attention_output, inner, outer, inner_gate };
+
+// Low-rank adaptation (Hu et al., 2021): the model stays fixed, and chosen matrices W act as
+// W + scale * B A, where only A [rank, inputs] and B [outputs, rank] are trained.
+struct LoraOptions {
+  std::vector<Projection> lora_layers;
+  bool lora_embedding = false;
+  int lora_rank = 2;
+  double lora_alpha = 1;
+  double lora_dropout = 0;
+
+  void describe(OptionSet& option);
+
+  bool on() const { return !lora_layers.empty() || lora_embedding; }
+  float scale() const { return static_cast<float>(lora_alpha / lora_rank); }
+};
+
 // All that it takes to build a Transformer.
 struct ModelSpec {
   ModelOptions options;
@@ -91,6 +115,7 @@ struct ModelSpec {
   std::int64_t target_vocabulary = 0;
   FreezeOptions frozen;
   AlignmentOptions alignment;
+  LoraOptions lora;
 };
 
 }  // namespace onmt

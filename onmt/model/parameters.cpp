@@ -3,8 +3,10 @@
 #include <ATen/ATen.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "onmt/base/random.h"
+#include "onmt/model/options.h"
 
 namespace onmt {
 namespace {
@@ -26,6 +28,19 @@ void fill_uniform(const Tensor& into, double bound, RandomStream& random) {
 }  // namespace
 
 std::int64_t Parameter::size() const { return c10::multiply_integers(shape); }
+
+Adapter Parameters::adapt(const Parameter& weight, std::size_t part, const LoraOptions& lora,
+                          double bound) {
+  const std::vector<std::int64_t>& parts = weight.fused_rows;
+  const auto factor = [&](char letter, std::int64_t rows, std::int64_t columns, double within) {
+    return &declare({.name = Adapter::name(weight.name, part, letter),
+                     .shape = {rows, columns},
+                     .factor_bound = within});
+  };
+  return {factor('A', lora.lora_rank, weight.shape[1], bound),
+          factor('B', parts.empty() ? weight.shape[0] : parts[part], lora.lora_rank, 0),
+          std::reduce(parts.begin(), parts.begin() + part), lora.scale()};
+}
 
 std::int64_t Parameters::count(bool trainable_only) const {
   std::int64_t total = 0;
@@ -51,7 +66,8 @@ void Parameters::allocate_for_training(const ops::Backend& backend) {
       parameter.value = parameter.part_of(working_);
     } else {
       parameter.master = at::zeros(parameter.shape, wide);
-      parameter.value = parameter.master.to(backend.dtype);
+      parameter.value = parameter.master.to(backend.dtype, /*non_blocking=*/false,
+                                            /*copy=*/parameter.merged_adapter.has_value());
     }
     parameter.matrix = {.values = parameter.value, .outputs = parameter.shape[0]};
   }
@@ -61,6 +77,7 @@ void Parameters::allocate_gradients() {
   gradient_ = at::zeros_like(master_);
   for (Parameter& parameter : all_) {
     if (parameter.trainable) parameter.gradient = parameter.part_of(gradient_);
+    if (parameter.merged_adapter) parameter.gradient = at::zeros_like(parameter.master);
   }
 }
 
@@ -69,10 +86,23 @@ void Parameters::fill(const Reader& read) {
     read(parameter, parameter.master);
     if (!working_.is_same(master_)) parameter.value.copy_(parameter.master);
   }
+  merge_table_adapters();
 }
 
 void Parameters::refresh() {
   if (!working_.is_same(master_)) working_.copy_(master_);
+  merge_table_adapters();
+}
+
+void Parameters::merge_table_adapters() const {
+  for (const Parameter& table : all_) {
+    if (!table.merged_adapter) continue;
+    const Adapter& adapter = *table.merged_adapter;
+    // The gradient is idle between passes, and gives room for the sum in fp32.
+    table.gradient.copy_(table.master)
+        .addmm_(adapter.b->master, adapter.a->master, 1, adapter.scale);
+    table.value.copy_(table.gradient);
+  }
 }
 
 void Parameters::load_for_inference(const ops::Backend& backend, bool int8, const Reader& read) {
@@ -89,7 +119,9 @@ void Parameters::load_for_inference(const ops::Backend& backend, bool int8, cons
 Parameters::Reader random_weights(const Initialisation& initialisation, std::uint64_t seed) {
   return [=](const Parameter& parameter, const Tensor& into) {
     RandomStream random(derive_key_from_text(seed, parameter.name));
-    if (!initialisation.param_init_glorot) {
+    if (parameter.factor_bound) {
+      fill_uniform(into, *parameter.factor_bound, random);
+    } else if (!initialisation.param_init_glorot) {
       fill_uniform(into, initialisation.param_init, random);
     } else if (parameter.kind != Parameter::Kind::matrix) {
       into.fill_(parameter.kind == Parameter::Kind::gain ? 1 : 0);

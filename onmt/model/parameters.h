@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "onmt/ops/backend.h"
@@ -9,6 +10,23 @@
 namespace onmt {
 
 using at::Tensor;
+
+struct LoraOptions;
+
+struct Parameter;
+
+// LoRA's addition of scale * B A to some rows of a fixed matrix.
+struct Adapter {
+  const Parameter* a = nullptr;  // [rank, inputs]
+  const Parameter* b = nullptr;  // [rows, rank]
+  std::int64_t first_row = 0;
+  float scale = 0;
+
+  // The name of factor 'A' or 'B' for one of the matrices that are fused into `weight`.
+  static std::string name(const std::string& weight, std::size_t part, char factor) {
+    return weight + ".lora_" + factor + std::to_string(part);
+  }
+};
 
 struct Parameter {
   enum class Kind { matrix, gain, bias };
@@ -21,6 +39,12 @@ struct Parameter {
   std::vector<std::int64_t> fused_rows;
   bool multiplied = false;  // How the model reads it; a tied table is read in both ways.
   bool indexed = false;
+  std::optional<double>
+      factor_bound;  // Of an adapter's factor only: it starts uniform within this.
+
+  // A table's adapter is kept merged into its value, since the output layer may read that too. The
+  // table then has a gradient though it is fixed, which lasts only until it is passed on.
+  std::optional<Adapter> merged_adapter;
 
   Tensor master;            // fp32; training only.
   Tensor value;             // In the working precision. In fp32 it is the master itself.
@@ -49,6 +73,9 @@ class Parameters {
   static constexpr std::int64_t kFlatMultiple = 1024;
 
   Parameter& declare(Parameter parameter) { return all_.emplace_back(std::move(parameter)); }
+  // Declares the factors for one part of `weight`. B starts at 0, and A within `bound` of it.
+  Adapter adapt(const Parameter& weight, std::size_t part, const LoraOptions& lora, double bound);
+
   const std::deque<Parameter>& all() const { return all_; }
   std::int64_t count(bool trainable_only) const;
 
@@ -62,13 +89,15 @@ class Parameters {
   // Sets each master weight, and then its working copy.
   void fill(const Reader& read);
 
-  // Brings the 16-bit working copy up to date with the master weights.
+  // Brings the 16-bit working copy and adapted tables up to date with the master weights.
   void refresh();
 
   // No master weights, and matrices in the form that the kernels read fastest.
   void load_for_inference(const ops::Backend& backend, bool int8, const Reader& read);
 
  private:
+  void merge_table_adapters() const;
+
   std::deque<Parameter> all_;
   Tensor master_;
   Tensor working_;

@@ -49,8 +49,10 @@ std::vector<float> alibi_slopes(int heads) {
 Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout) {
   const bool interleaved = layout == PositionTable::interleaved;
   const std::int64_t half = width / 2;
-  const Tensor angle =
-      angles(positions, half, 10000, static_cast<double>(interleaved ? half : half - 1));
+  const bool from_two = layout == PositionTable::m2m100;  // Its first two rows are for padding.
+  const bool ends_at_base = from_two || layout == PositionTable::concatenated;
+  const Tensor angle = angles(from_two ? positions + 2 : positions, half, 10000,
+                              static_cast<double>(ends_at_base ? half - 1 : half));
   const std::int64_t axis = interleaved ? 2 : 1;
   return at::cat({angle.sin().unsqueeze(axis), angle.cos().unsqueeze(axis)}, axis).flatten(1);
 }

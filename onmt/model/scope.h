@@ -14,9 +14,10 @@ struct Scope {
   const ModelOptions& options;
   std::string name;
   bool trainable = true;
+  const LoraOptions* lora = nullptr;  // Null where no adapter is wanted.
 
   Scope operator/(const std::string& child) const {
-    return {parameters, options, name + "." + child, trainable};
+    return {parameters, options, name + "." + child, trainable, lora};
   }
 
   Parameter& declare(const std::string& leaf, std::vector<std::int64_t> shape,

@@ -7,7 +7,7 @@ namespace onmt {
 Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table, Role role)
     : embedding_(embedding_scope, table),
       per_layer_(role == Role::decoder ? 3 : 2),
-      layers_trainable_(scope.trainable),
+      layers_trainable_(scope.trainable || (scope.lora && !scope.lora->lora_layers.empty())),
       site_(scope.site()) {
   const bool decodes = role == Role::decoder;
   const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place,
@@ -38,7 +38,7 @@ int Stack::first_to_learn(const Context& context) const {
 
 Tensor Stack::run(int end, const Context& context, Tape& tape) const {
   const int first = first_to_learn(context);
-  Tensor x = embedding_.forward(context);
+  Tensor x = embedding_.forward(context, tape);
   for (int index = 0; index < end; ++index) {
     if (is_dropped(index / per_layer_, context.regime)) continue;
     x = sublayers_[index].forward(x, context, index >= first ? tape : Tape::off());
@@ -53,7 +53,7 @@ void Stack::unwind(int end, Tensor gradient, const Context& context, Tape& tape,
     gradient = sublayers_[index].backward(gradient, context, tape);
     if (on_final) on_final(first_parameters_[index]);
   }
-  if (embedding_.trainable()) embedding_.backward(gradient, context);
+  if (embedding_.trainable()) embedding_.backward(gradient, context, tape);
 }
 
 Tensor Stack::forward(const Context& context, Tape& tape) const {

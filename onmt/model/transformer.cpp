@@ -20,16 +20,16 @@ Transformer::Transformer(const ModelSpec& spec)
           scope("encoder.embedding", is_table_frozen(spec, spec.frozen.freeze_word_vecs_enc))
               .declare("weight", {spec.source_vocabulary, spec.options.hidden_size})),
       encoder_(scope("encoder", spec.frozen.freeze_encoder),
-               scope("encoder.embedding", !source_table_.trainable), source_table_,
-               Stack::Role::encoder),
+               scope("encoder.embedding", is_table_frozen(spec, spec.frozen.freeze_word_vecs_enc)),
+               source_table_, Stack::Role::encoder),
       target_table_(
           spec.options.share_embeddings
               ? source_table_
               : scope("decoder.embedding", spec.frozen.freeze_word_vecs_dec)
                     .declare("weight", {spec.target_vocabulary, spec.options.hidden_size})),
       decoder_(scope("decoder", spec.frozen.freeze_decoder),
-               scope("decoder.embedding", !target_table_.trainable), target_table_,
-               Stack::Role::decoder),
+               scope("decoder.embedding", is_table_frozen(spec, spec.frozen.freeze_word_vecs_dec)),
+               target_table_, Stack::Role::decoder),
       generator_weight_(spec.options.share_decoder_embeddings
                             ? target_table_
                             : scope("generator", false).declare("weight", target_table_.shape)),
@@ -39,7 +39,9 @@ Transformer::Transformer(const ModelSpec& spec)
 }
 
 Scope Transformer::scope(const std::string& name, bool frozen) {
-  return {parameters_, spec_.options, name, !frozen};
+  const bool adapted = spec_.lora.on();
+  return {parameters_, spec_.options, name, !frozen && !adapted,
+          !frozen && adapted ? &spec_.lora : nullptr};
 }
 
 ops::Generator Transformer::generator() const {
@@ -60,6 +62,9 @@ Context Transformer::decoder_context(const Context& encoding, const PackedPairs&
 
 Tensor Transformer::learn(const ops::Kernels& kernels, const PackedPairs& pairs,
                           const Regime& regime, const Objective& objective) const {
+  for (const Parameter* table : {&source_table_, &target_table_}) {
+    if (table->merged_adapter) table->gradient.zero_();
+  }
   Tape tape;
   const Context encoding{kernels, pairs.source, regime, pairs.key};
   Context decoding = decoder_context(encoding, pairs, encoder_.trainable() ? tape : Tape::off());

@@ -5,12 +5,16 @@
 namespace onmt::ops {
 namespace {
 
+bool is_silu(Activation activation) {
+  return activation == Activation::silu || activation == Activation::gated_silu;
+}
+
 Tensor smooth(const Tensor& x, Activation activation) {
-  return activation == Activation::gated_silu ? at::silu(x) : at::gelu(x);
+  return is_silu(activation) ? at::silu(x) : at::gelu(x);
 }
 
 void smooth_backward_(Tensor gradient, const Tensor& x, Activation activation) {
-  if (activation == Activation::gated_silu) {
+  if (is_silu(activation)) {
     at::silu_backward_out(gradient, gradient, x);
   } else {
     at::gelu_backward_out(gradient, gradient, x);

@@ -110,8 +110,8 @@ struct Table {
            "it applies to the inlinetags transform only");
     ignore({"response_patterns"},
            "it applies to the insert_mask_before_placeholder transform only");
-    ignore({"src_lang", "tgt_lang", "penn", "norm_quote_commas", "norm_numbers",
-            "pre_replace_unicode_punct", "post_remove_control_chars"},
+    ignore({"penn", "norm_quote_commas", "norm_numbers", "pre_replace_unicode_punct",
+            "post_remove_control_chars"},
            "it applies to the normalize transform only");
     ignore({"termbase_path", "src_spacy_language_model", "tgt_spacy_language_model",
             "term_corpus_ratio", "term_example_ratio", "src_term_stoken", "tgt_term_stoken",
@@ -146,12 +146,6 @@ struct Table {
     refuse({"src_embeddings", "tgt_embeddings", "both_embeddings", "pre_word_vecs_enc",
             "pre_word_vecs_dec"},
            "pretrained word vectors are not implemented");
-
-    constexpr std::string_view kNoLora =
-        "LoRA is not implemented; freeze parts of the model instead";
-    refuse({"lora_layers", "lora_embedding", "lora_dropout"}, kNoLora);
-    refuse({"lora_rank"}, kNoLora, "2");
-    refuse({"lora_alpha"}, kNoLora, "1");
   }
 
   void add_other_training() {

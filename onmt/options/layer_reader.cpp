@@ -24,8 +24,8 @@ constexpr std::array<BothSides, 3> kBothSides = {
 
 constexpr std::array<std::string_view, 5> kCorpusOnlyKeys = {"path", "path_src", "path_tgt",
                                                              "path_align", "weight"};
-constexpr std::array<std::string_view, 5> kCorpusOrTopKeys = {
-    "transforms", "src_prefix", "tgt_prefix", "src_suffix", "tgt_suffix"};
+constexpr std::array<std::string_view, 7> kCorpusOrTopKeys = {
+    "transforms", "src_prefix", "tgt_prefix", "src_suffix", "tgt_suffix", "src_lang", "tgt_lang"};
 
 // Past this it is some other kind of file, and a suggestion for every line would help nobody.
 constexpr int kMaxUnknownKeys = 100;

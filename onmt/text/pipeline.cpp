@@ -12,9 +12,11 @@ namespace {
 
 class FilterTooLong final : public Transform {
  public:
-  FilterTooLong(const TrainingTransformOptions& options, bool listed)
-      : limits_{options.length_limit(Side::src, listed).value_or(INT_MAX),
-                options.length_limit(Side::tgt, listed).value_or(INT_MAX)} {}
+  // The frame is added later, so room is left for it.
+  FilterTooLong(const TrainingTransformOptions& options, bool listed, const Frame& frame)
+      : limits_{options.length_limit(Side::src, listed).value_or(INT_MAX) - frame.size(Side::src),
+                options.length_limit(Side::tgt, listed).value_or(INT_MAX) - frame.size(Side::tgt)} {
+  }
 
   Verdict apply(Example& example, RandomStream&) const override {
     const bool fits =
@@ -105,6 +107,16 @@ Tokens Steps::specials(Side side) const {
   return split_words(text);
 }
 
+void truncate_tokens(Tokens& tokens, std::int64_t length) {
+  if (std::ssize(tokens) <= length) return;
+  if (tokens.back() == kEndToken) tokens[length - 1] = kEndToken;
+  tokens.resize(length);
+}
+
+Tokens Pipeline::split(std::string_view line) const {
+  return keeps_spaces_ ? split_fields(line, ' ') : split_words(line);
+}
+
 Verdict Pipeline::apply(Example& example, RandomStream& random) const {
   for (const auto& transform : transforms_) {
     if (transform->apply(example, random) == Verdict::drop) return Verdict::drop;
@@ -125,7 +137,10 @@ TokenIds Pipeline::to_ids(const Tokens& tokens, Side side, const Vocabulary& voc
 std::string Pipeline::undo(Tokens target) const {
   std::for_each(transforms_.rbegin(), transforms_.rend(),
                 [&](const auto& transform) { transform->undo(target); });
-  return join(target);
+  std::string text = join(target);
+  if (!keeps_spaces_) return text;
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.erase(0, text.find_first_not_of(' '));
 }
 
 std::vector<int> Pipeline::word_numbers(const Tokens& tokens, const Tokens& words,
@@ -157,6 +172,7 @@ std::vector<int> Pipeline::word_numbers(const Tokens& tokens, const Tokens& word
 Pipeline PipelineFactory::for_inference(const Steps& steps) {
   Pipeline pipeline;
   for (const TransformKind kind : steps.transforms) add_reversible(pipeline, kind, steps, {});
+  add_frame(pipeline, steps);
   return pipeline;
 }
 
@@ -171,7 +187,7 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
   for (const TransformKind kind : steps.transforms) {
     switch (kind) {
       case TransformKind::filtertoolong:
-        list.push_back(std::make_shared<FilterTooLong>(options, true));
+        list.push_back(std::make_shared<FilterTooLong>(options, true, frame(steps)));
         break;
       case TransformKind::switchout:
         if (vocabularies) {
@@ -192,8 +208,9 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
     }
   }
   if (!steps.has(TransformKind::filtertoolong)) {
-    list.push_back(std::make_shared<FilterTooLong>(options, false));
+    list.push_back(std::make_shared<FilterTooLong>(options, false, frame(steps)));
   }
+  add_frame(pipeline, steps);
   return pipeline;
 }
 
@@ -211,6 +228,22 @@ const PipelineFactory::Models& PipelineFactory::models(TransformKind kind) {
     models_[kind] = {src, tgt};
   }
   return models_[kind];
+}
+
+Frame PipelineFactory::frame(const Steps& steps) const {
+  const auto& pretrained = subwords_.src.pretrained;
+  if (!pretrained || !steps.has(TransformKind::pretrained)) return {};
+  return pretrained->frame(steps.language);
+}
+
+// Last of all, so that neither noise nor the user's tags displace it.
+void PipelineFactory::add_frame(Pipeline& pipeline, const Steps& steps) const {
+  if (!steps.has(TransformKind::pretrained)) return;
+  const auto [before, after] = frame(steps);
+  pipeline.prefix_ = before;
+  pipeline.suffix_ = after;
+  pipeline.keeps_spaces_ = true;
+  pipeline.transforms_.push_back(std::make_shared<Surround>(before, after));
 }
 
 void PipelineFactory::add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,

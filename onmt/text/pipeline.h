@@ -17,6 +17,7 @@ struct Steps {
   std::vector<TransformKind> transforms;
   Sided<std::string> prefix;
   Sided<std::string> suffix;
+  Sided<std::string> language;
 
   bool has(TransformKind kind) const;
   bool has_subwords() const;
@@ -30,6 +31,9 @@ struct Steps {
 // Transforms that are ready to run, in order. Threads can share one.
 class Pipeline {
  public:
+  // A line as `apply` takes it.
+  Tokens split(std::string_view line) const;
+
   Verdict apply(Example& example, RandomStream& random) const;
 
   // Control tokens get their own ids only where a prefix or suffix put them.
@@ -40,6 +44,9 @@ class Pipeline {
   // For each of the tokens that stand for `words`, which word it is part of; -1 for a tag.
   std::vector<int> word_numbers(const Tokens& tokens, const Tokens& words, Side side) const;
 
+  // What every line of the side starts with.
+  const Tokens& prefix(Side side) const { return prefix_[side]; }
+
  private:
   friend class PipelineFactory;
 
@@ -47,7 +54,11 @@ class Pipeline {
   Sided<std::shared_ptr<const SubwordModel>> subwords_;
   Sided<Tokens> prefix_;
   Sided<Tokens> suffix_;
+  bool keeps_spaces_ = false;
 };
+
+// Keeps the first `length` tokens, and an end marker as the last of them.
+void truncate_tokens(Tokens& tokens, std::int64_t length);
 
 // Makes pipelines that share their subword models.
 class PipelineFactory {
@@ -68,6 +79,8 @@ class PipelineFactory {
   using Models = Sided<std::shared_ptr<const SubwordModel>>;
 
   const Models& models(TransformKind kind);
+  Frame frame(const Steps& steps) const;
+  void add_frame(Pipeline& pipeline, const Steps& steps) const;
   void add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
                       const Sided<Sampling>& sampling);
 

@@ -49,6 +49,10 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
     if (!model.empty()) return;
     throw InputError(fmt::format("a subword transform needs {}_subword_model", side_name(side)));
   };
+  if (kind == TransformKind::pretrained) {
+    if (pretrained) return pretrained->tokenizer(model, name, allowed);
+    throw InputError("the transform pretrained needs a model that came from a Hugging Face folder");
+  }
   if (kind != TransformKind::onmt_tokenize) {
     require_model();
     if (kind == TransformKind::bpe) return std::make_shared<Bpe>(model, name, allowed);

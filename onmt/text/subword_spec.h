@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "onmt/text/pretrained.h"
 #include "onmt/text/subword_model.h"
 #include "onmt/text/transform_options.h"
 
@@ -15,6 +16,7 @@ struct SubwordSpec {
   SubwordType type = SubwordType::none;  // For onmt_tokenize, as are the kwargs.
   std::string kwargs = "{'mode': 'none'}";
   AllowedPieces allowed;
+  std::optional<PretrainedText> pretrained;  // The same on both sides.
 
   // Takes over whatever the options set, and reads the files that they name.
   void update(const TransformOptions::PerSide& options);

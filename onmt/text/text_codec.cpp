@@ -2,12 +2,26 @@
 
 namespace onmt {
 
+void Encoded::truncate(std::int64_t length) {
+  if (std::ssize(ids) <= length) return;
+  if (tokens.back() == kEndToken) ids[length - 1] = ids.back();
+  ids.resize(length);
+  truncate_tokens(tokens, length);
+}
+
 TextCodec::TextCodec(const TextModel& model) : vocabularies_(model.vocabularies) {
   PipelineFactory factory(model.subwords);
   Steps steps = model.steps;
   pipeline_ = factory.for_inference(steps);
   steps.suffix = {};
   without_suffix_ = factory.for_inference(steps);
+
+  if (model.generation.forces_frame && model.is_pretrained()) {
+    opening_ = pipeline_.to_ids(pipeline_.prefix(Side::tgt), Side::tgt, vocabularies_.tgt);
+  }
+  for (const std::string& token : model.generation.banned) {
+    if (const auto id = vocabularies_.tgt.find(token)) banned_.push_back(*id);
+  }
 }
 
 Encoded TextCodec::encode_source(std::string_view line) const {
@@ -24,7 +38,7 @@ Encoded TextCodec::encode_target_start(std::string_view line) const {
 
 Encoded TextCodec::encode(const Pipeline& pipeline, Side side, std::string_view line) const {
   Example example;
-  example[side] = split_words(line);
+  example[side] = pipeline.split(line);
   RandomStream unused(0);
   pipeline.apply(example, unused);
   TokenIds ids = pipeline.to_ids(example[side], side, vocabularies_[side]);

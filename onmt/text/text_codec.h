@@ -11,6 +11,9 @@ namespace onmt {
 struct Encoded {
   Tokens tokens;
   TokenIds ids;
+
+  // As truncate_tokens().
+  void truncate(std::int64_t length);
 };
 
 // Between raw text and ids, with no filter, sampling or noise. Threads can share one.
@@ -34,12 +37,18 @@ class TextCodec {
   const Pipeline& pipeline() const { return pipeline_; }
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
 
+  // What a pretrained model's translations must start with, and what they may not hold.
+  const TokenIds& opening() const { return opening_; }
+  const TokenIds& banned() const { return banned_; }
+
  private:
   Encoded encode(const Pipeline& pipeline, Side side, std::string_view line) const;
 
   Sided<Vocabulary> vocabularies_;
   Pipeline pipeline_;
   Pipeline without_suffix_;
+  TokenIds opening_;
+  TokenIds banned_;
 };
 
 }  // namespace onmt

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "onmt/base/log.h"
 #include "onmt/options/yaml.h"
@@ -28,6 +29,47 @@ Enum value_of(const std::string& name, const Choices<Enum>& choices) {
 
 std::string key(Side side, std::string_view name) {
   return fmt::format("{}_{}", side_name(side), name);
+}
+
+void read_pretrained_blobs(const std::function<const std::string&(const std::string&)>& blob,
+                           TextModel& model) {
+  const PretrainedText pretrained{value_of(blob("family"), family_names()),
+                                  unpack_tokens(blob("language_tags")),
+                                  unpack_tokens(blob("silent_tokens"))};
+  for (const Side side : kSides) {
+    model.subwords[side].pretrained = pretrained;
+    model.steps.language[side] = blob(key(side, "lang"));
+  }
+  const Tokens search = unpack_tokens(blob("search_defaults"));
+  for (std::size_t i = 0; i + 1 < search.size(); i += 2) {
+    model.generation.search[search[i]] = search[i + 1];
+  }
+  model.generation.banned = unpack_tokens(blob("banned_tokens"));
+  model.generation.forces_frame = blob("forces_frame") == scalar::print(true);
+}
+
+void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
+  const PretrainedText& pretrained = *model.subwords.src.pretrained;
+  blobs["family"] = name_of(pretrained.family, family_names());
+  blobs["language_tags"] = pack_tokens(pretrained.language_tags);
+  blobs["silent_tokens"] = pack_tokens(pretrained.silent);
+  for (const Side side : kSides) blobs[key(side, "lang")] = model.steps.language[side];
+  Tokens search;  // Names and values in turn.
+  for (const auto& [name, value] : model.generation.search) {
+    search.insert(search.end(), {name, value});
+  }
+  blobs["search_defaults"] = pack_tokens(search);
+  blobs["banned_tokens"] = pack_tokens(model.generation.banned);
+  blobs["forces_frame"] = scalar::print(model.generation.forces_frame);
+}
+
+void set_language(TextModel& model, Side side, const std::string& language) {
+  if (!model.is_pretrained()) {
+    return log::warning("{} has no effect without a pretrained model's tokeniser",
+                        key(side, "lang"));
+  }
+  if (!language.empty()) model.subwords[side].pretrained->tag(language, side);
+  model.steps.language[side] = language;
 }
 
 }  // namespace
@@ -69,6 +111,7 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
       spec.allowed = unpack_tokens(blob(name));
     }
   }
+  if (blobs.contains("family")) read_pretrained_blobs(blob, model);
   return model;
 }
 
@@ -86,6 +129,7 @@ TextModel::Blobs TextModel::to_blobs() const {
     blobs[key(side, "onmttok_kwargs")] = spec.kwargs;
     if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
   }
+  if (subwords.src.pretrained) write_pretrained_blobs(*this, blobs);
   return blobs;
 }
 
@@ -94,6 +138,7 @@ void TextModel::update(const TransformOptions& options) {
   for (const Side side : kSides) {
     steps.prefix[side] = options.sides[side].prefix.value_or(steps.prefix[side]);
     steps.suffix[side] = options.sides[side].suffix.value_or(steps.suffix[side]);
+    if (const auto& language = options.sides[side].language) set_language(*this, side, *language);
   }
   if (steps.has(TransformKind::prefix) && steps.prefix == Sided<std::string>()) {
     log::warning("the transform prefix has nothing to add; set src_prefix or tgt_prefix");

@@ -7,6 +7,13 @@
 
 namespace onmt {
 
+// How a pretrained model's makers would have it decode.
+struct Generation {
+  OptionValues search;        // Defaults for our search options.
+  Tokens banned;              // Never written.
+  bool forces_frame = false;  // Whether search is given the target's tag or marker.
+};
+
 // All that a checkpoint needs, besides its weights, to translate raw text.
 struct TextModel {
   using Blobs = std::map<std::string, std::string>;
@@ -24,10 +31,16 @@ struct TextModel {
 
   Markers markers() const;
 
+  // Whether it cuts text with the tokeniser that a pretrained model came with.
+  bool is_pretrained() const {
+    return subwords.src.pretrained && steps.has(TransformKind::pretrained);
+  }
+
   Sided<Vocabulary> vocabularies;
   std::string decoder_start_token;
   Steps steps;
   Sided<SubwordSpec> subwords;
+  Generation generation;
 };
 
 }  // namespace onmt

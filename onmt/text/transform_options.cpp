@@ -8,6 +8,7 @@ const Choices<TransformKind>& transform_names() {
                                                    {"sentencepiece", sentencepiece},
                                                    {"bpe", bpe},
                                                    {"onmt_tokenize", onmt_tokenize},
+                                                   {"pretrained", pretrained},
                                                    {"prefix", prefix},
                                                    {"suffix", suffix},
                                                    {"switchout", switchout},
@@ -46,6 +47,8 @@ void TransformOptions::describe(OptionSet& option) {
            "What the prefix transform puts before each " + noun + " in translation.");
     option(name + "_suffix", own.suffix,
            "What the suffix transform puts after each " + noun + " in translation.");
+    option(name + "_lang", own.language,
+           "The " + noun + " language, as a multilingual pretrained model names it.");
   }
 }
 

@@ -15,6 +15,7 @@ enum class TransformKind {
   sentencepiece,
   bpe,
   onmt_tokenize,
+  pretrained,
   prefix,
   suffix,
   switchout,
@@ -30,7 +31,7 @@ const Choices<SubwordType>& subword_type_names();
 
 constexpr bool is_subword(TransformKind kind) {
   return kind == TransformKind::sentencepiece || kind == TransformKind::bpe ||
-         kind == TransformKind::onmt_tokenize;
+         kind == TransformKind::onmt_tokenize || kind == TransformKind::pretrained;
 }
 
 // OpenNMT-py counts the start and end markers in a target's length.
@@ -47,6 +48,7 @@ struct TransformOptions {
     std::int64_t vocab_threshold = 0;
     std::optional<std::string> prefix;
     std::optional<std::string> suffix;
+    std::optional<std::string> language;
   };
 
   std::vector<TransformKind> transforms;

@@ -63,7 +63,7 @@ void UpdateOptions::describe(OptionSet& option) {
   option("use_ckpting", use_ckpting,
          one_of<Recompute>(
              {{"ffn", Recompute::ffn}, {"mha", Recompute::mha}, {"lora", Recompute::lora}}),
-         "Blocks whose activations are always recomputed instead of kept.")
+         "Blocks whose activations are always recomputed instead of kept; LoRA's are anyway.")
       .incidental();
   option("average_decay", average_decay, within(0, 1),
          "Above 0, validate and save a moving average of the weights, such as 0.0005.");
@@ -113,7 +113,8 @@ void RunOptions::describe(OptionSet& option) {
   option("keep_checkpoint", keep_checkpoint, at_least(-1),
          "How many to keep, besides the best; -1 is all, and 0 saves nothing.");
   option("resume", resume, "Continue from the newest whole checkpoint, or start if there is none.");
-  option("train_from", train_from, "A model to start from: ours, or OpenNMT-py's.");
+  option("train_from", train_from,
+         "A model to start from: ours, OpenNMT-py's, or a Hugging Face folder.");
   option("reset_optim", reset_optim,
          one_of<ResetOptim>({{"none", ResetOptim::none},
                              {"states", ResetOptim::states},
@@ -144,6 +145,7 @@ TrainConfig::TrainConfig() {
           "Instead: Glorot's uniform for matrices, 1 for gains and 0 for biases.");
   dropout.describe(options);
   frozen.describe(options);
+  lora.describe(options);
   alignment.describe(options);
   update.describe(options);
   ranks.describe(options);
@@ -210,6 +212,18 @@ void TrainConfig::check(Problems& problems) const {
                      "with keep_checkpoint: 0 nothing is saved; -1 keeps every checkpoint");
   }
 
+  for (const char* key : {"lora_rank", "lora_alpha"}) warn_unless(lora.on(), key, "lora_layers");
+  warn_unless(!lora.lora_layers.empty(), "lora_dropout", "lora_layers");
+  require(is_gated(model.pos_ffn_activation_fn) ||
+              std::ranges::count(lora.lora_layers, Projection::inner_gate) == 0,
+          "lora_layers", "only a gated feed-forward block has w_3");
+  require(lora.lora_layers.empty() || !frozen.freeze_encoder || !frozen.freeze_decoder,
+          "lora_layers", "with both stacks frozen, no layer is left for lora_layers");
+  require(!lora.lora_embedding || (!frozen.freeze_word_vecs_enc && !frozen.freeze_word_vecs_dec),
+          "lora_embedding", "lora_embedding cannot go with freeze_word_vecs_enc or _dec");
+  require(!lora.on() || !run.update_vocab || lora.lora_embedding, "update_vocab",
+          "under LoRA, the new tokens of update_vocab are trained only with lora_embedding");
+
   const bool validates = std::ranges::any_of(data.corpora, &CorpusOptions::is_validation);
   for (const char* key : {"early_stopping", "valid_metrics"}) {
     warn_unless(validates, key, "a corpus named valid");
@@ -236,7 +250,8 @@ Regime TrainConfig::regime_at(std::int64_t step, std::uint64_t seed) const {
           .layer_dropout = static_cast<float>(dropout.layer_dropout),
           .update_key = derive_key(derive_key_from_text(seed, "dropout"), step),
           .recompute_attention = std::ranges::count(update.use_ckpting, Recompute::mha) > 0,
-          .recompute_feed_forward = std::ranges::count(update.use_ckpting, Recompute::ffn) > 0};
+          .recompute_feed_forward = std::ranges::count(update.use_ckpting, Recompute::ffn) > 0,
+          .lora_dropout = static_cast<float>(lora.lora_dropout)};
 }
 
 }  // namespace onmt

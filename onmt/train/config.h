@@ -100,6 +100,7 @@ struct TrainConfig {
   Initialisation initialisation;
   DropoutOptions dropout;
   FreezeOptions frozen;
+  LoraOptions lora;
   AlignmentOptions alignment;
   UpdateOptions update;
   RankOptions ranks;

@@ -51,6 +51,15 @@ Vocabulary extended(const Vocabulary& old, std::span<const Vocabulary> fresh, in
 Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
   open();
   if (saved_) inherit_settings(problems);
+  if (saved_ && saved_->text.is_pretrained()) {
+    adopt_tokenizer(saved_->text, config.data, problems);
+    choose_optimizer(problems);
+  }
+  if (!saved_ && config.lora.on() && !config.run.dry_run) {
+    problems.error(
+        config.options.where(config.lora.lora_embedding ? "lora_embedding" : "lora_layers"),
+        "LoRA adapts a trained model, so it needs train_from");
+  }
   config.model.resolve(config.options, problems);
   if (saved_) check_architecture(problems);
   if (resumes_) report_changes(problems);
@@ -73,16 +82,19 @@ void Start::open() {
   }
 }
 
+bool Start::inherits_optimizer() const {
+  const ResetOptim reset = config_.run.reset_optim;
+  return resumes_ || reset == ResetOptim::none || reset == ResetOptim::states;
+}
+
 void Start::inherit_settings(Problems& problems) {
   OptionValues stored = saved_->options;
   OptionValues keys = values_of(saved_->spec().options);
   for (const auto& [key, value] : keys) stored[key] = value;
   keys.merge(values_of<DropoutOptions>());
   keys.merge(OptionValues{{"param_init", ""}, {"param_init_glorot", ""}});
-  const ResetOptim reset = config_.run.reset_optim;
-  if (resumes_ || reset == ResetOptim::none || reset == ResetOptim::states) {
-    keys.merge(values_of<OptimizerOptions>());
-  }
+  if (inherits_optimizer()) keys.merge(values_of<OptimizerOptions>());
+  if (resumes_) keys.merge(values_of<LoraOptions>());
   // A schedule of rates is taken or replaced as a whole.
   OptionSet& options = config_.options;
   if (options.given("dropout") || options.given("attention_dropout")) keys.erase("dropout_steps");
@@ -112,6 +124,17 @@ void Start::inherit_settings(Problems& problems) {
   if (!from_checkpoint.empty()) {
     problems.note({saved_->path},
                   fmt::format("settings taken from it: {}", fmt::join(from_checkpoint, ", ")));
+  }
+}
+
+// A downloaded model names no optimiser, and one step of OpenNMT-py's default would ruin it.
+void Start::choose_optimizer(Problems& problems) {
+  OptionSet& options = config_.options;
+  for (const auto& [key, value] : OptionValues{{"optim", "adam"}, {"learning_rate", "5e-5"}}) {
+    const bool inherited = inherits_optimizer() && saved_->options.contains(key);
+    if (inherited || options.origin(key).kind != Origin::Kind::by_default) continue;
+    options.assign({{key, value}}, saved_->path);
+    problems.note({}, fmt::format("{} is {}, the default for a pretrained model", key, value));
   }
 }
 
@@ -145,7 +168,13 @@ void Start::report_changes(Problems& problems) const {
   const std::set<std::string> unremarkable{"resume",      "train_from",    "dry_run",
                                            "reset_optim", "override_opts", "update_vocab"};
   const OptionValues architecture = values_of<ModelOptions>();
-  const OptionValues vocabulary = values_of<VocabularyOptions>();
+  OptionValues fixed = values_of<VocabularyOptions>();
+  fixed.merge(OptionValues{{"seed", ""}, {"optim", ""}});
+  if (config_.lora.on() || saved_->has_adapters()) {  // These decide which adapters there are.
+    fixed.merge(values_of<LoraOptions>());
+    fixed.merge(values_of<FreezeOptions>());
+    fixed.erase("lora_dropout");
+  }
   for (const auto& [key, value] : config_.options.values()) {
     const auto earlier = saved_->options.find(key);
     if (earlier == saved_->options.end() || earlier->second == value) continue;
@@ -157,7 +186,7 @@ void Start::report_changes(Problems& problems) const {
     const Location& at = config_.options.where(key);
     if (key == "src_vocab" || key == "tgt_vocab") {
       problems.warning(at, change + "; the run keeps the vocabulary in its checkpoint");
-    } else if (key == "seed" || key == "optim" || vocabulary.contains(key)) {
+    } else if (fixed.contains(key)) {
       problems.error(at,
                      change + "; a resumed run cannot change it. Start a new run with train_from");
     } else {
@@ -215,6 +244,8 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   // A run that goes on continues from its raw weights, and a new one from their average.
   const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
   return [this, draw, goes_on](const Parameter& parameter, const Tensor& into) {
+    // A new run has new adapters, and any earlier ones become part of the weights.
+    if (parameter.factor_bound && !resumes_) return draw(parameter, into);
     const std::string raw = slot::name(slot::kRawWeights, parameter.name);
     const std::string name =
         goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
@@ -224,10 +255,14 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
     }
     const bool by_token =
         parameter.name.ends_with("embedding.weight") || parameter.name.starts_with("generator");
-    if (!by_token || !config_.run.update_vocab || resumes_) return saved_->read(name, into);
-    draw(parameter, into);
-    const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
-    saved_->read(name, into.narrow(0, 0, saved_->text.vocabularies[side].size()));
+    Tensor stored = into;
+    if (by_token && config_.run.update_vocab && !resumes_) {
+      draw(parameter, into);
+      const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
+      stored = into.narrow(0, 0, saved_->text.vocabularies[side].size());
+    }
+    saved_->read(name, stored);
+    if (!resumes_) saved_->merge_adapters(parameter, stored);
   };
 }
 
@@ -252,10 +287,10 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
   if (resumes_) learner.load_average(*saved_);
 
   if (saved_ && (resumes_ || reset == ResetOptim::none || reset == ResetOptim::keep_states)) {
-    if (learner.load_moments(*saved_)) {
+    if ((resumes_ || !saved_->has_adapters()) && learner.load_moments(*saved_)) {
       state.optimizer_steps = saved_->state->optimizer_steps;
     } else if (config_.optimizer.optim != Method::sgd) {
-      log::info("{} holds no Adam state, so that starts afresh", saved_->path);
+      log::info("{} holds no Adam state for these weights, so that starts afresh", saved_->path);
     }
   }
   return state;

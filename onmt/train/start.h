@@ -29,7 +29,9 @@ class Start {
 
  private:
   void open();
+  bool inherits_optimizer() const;
   void inherit_settings(Problems& problems);
+  void choose_optimizer(Problems& problems);
   void check_architecture(Problems& problems);
   void report_changes(Problems& problems) const;
   Parameters::Reader stored_weights(std::uint64_t seed) const;

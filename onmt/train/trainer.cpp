@@ -27,7 +27,8 @@ bool is_due(std::int64_t step, std::int64_t every) { return every > 0 && step % 
 
 ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
                      std::int64_t target_vocabulary) {
-  return {config.model, source_vocabulary, target_vocabulary, config.frozen, config.alignment};
+  return {config.model,  source_vocabulary, target_vocabulary,
+          config.frozen, config.alignment,  config.lora};
 }
 
 Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,

@@ -8,6 +8,7 @@
 #include "onmt/metrics/bleu.h"
 #include "onmt/metrics/chrf.h"
 #include "onmt/metrics/ter.h"
+#include "onmt/translate/engine.h"
 #include "onmt/translate/scheduler.h"
 
 namespace onmt {
@@ -25,7 +26,7 @@ class TextScorer {
   TextScorer(const ValidationOptions& options, Learner& learner, const TextCodec& codec,
              const Markers& markers, std::int64_t step)
       : ensemble_{learner.backend(), {&learner.model()}},
-        rules_{{.beam_size = 1}, markers, codec.vocabularies().tgt.size()},
+        rules_(search_rules({.beam_size = 1}, codec, markers)),
         codec_(codec) {
     for (const Criterion criterion : options.text_metrics())
       metrics_[criterion] = make_metric(criterion);
@@ -36,7 +37,7 @@ class TextScorer {
 
   void add(ValidationBatch batch) {
     constexpr std::size_t kLinesAtOnce = 1024;
-    for (Pair& pair : batch.pairs) requests_.push_back({std::move(pair.src)});
+    for (Pair& pair : batch.pairs) requests_.push_back({std::move(pair.src), codec_.opening()});
     std::ranges::move(batch.origins, std::back_inserter(origins_));
     if (requests_.size() >= kLinesAtOnce) translate();
   }

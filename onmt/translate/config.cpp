@@ -7,7 +7,8 @@ namespace onmt {
 
 void EngineOptions::describe(OptionSet& option) {
   option.section("Models");
-  option("model", models, "Checkpoints, ours or OpenNMT-py's; several form an ensemble.");
+  option("model", models,
+         "Checkpoints, ours or OpenNMT-py's, or Hugging Face folders; several form an ensemble.");
   option("precision", precision,
          one_of<Precision>({{"fp32", Precision::fp32},
                             {"", Precision::fp32},

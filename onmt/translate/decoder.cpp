@@ -43,6 +43,7 @@ Decoder::Decoder(const Ensemble& ensemble, const SearchRules& rules, const SlotL
       with_attention_(with_attention),
       device_(ensemble.backend.device),
       slots_(layout.slots) {
+  if (!rules.banned.empty()) banned_ = upload(rules.banned, device_).to(at::kLong);
   for (const Transformer* model : ensemble.models) {
     caches_.push_back(model->make_cache(ensemble.backend, layout.slots * layout.beam * layout.steps,
                                         layout.slots * layout.source_length));
@@ -149,8 +150,8 @@ Tensor Decoder::next_logits(const PackedTokens& last, DecodingStep& step,
       logits = index == 0 ? own : logits.add_(own);
     }
   }
-
-  return logits;
+  constexpr float kNever = -1e4;  // Still finite in fp16.
+  return banned_.defined() ? logits.index_fill_(1, banned_, kNever) : logits;
 }
 
 Tensor Decoder::next_logits(const std::vector<Row>& rows,

@@ -78,6 +78,7 @@ class Decoder {
   SlotLayout layout_;
   bool with_attention_;
   at::Device device_;
+  Tensor banned_;                      // int64; undefined if no token is.
   std::vector<KeyValueCache> caches_;  // One for each model.
   std::vector<std::optional<Slot>> slots_;
 };

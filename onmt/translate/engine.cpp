@@ -14,6 +14,17 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   TextModel text = saved.text;
   if (options.replaces_transforms) text.steps.transforms.clear();
   text.update(options.transform);
+  if (const auto& pretrained = text.subwords.tgt.pretrained;
+      text.is_pretrained() && !pretrained->language_tags.empty()) {
+    const auto& [from, into] = text.steps.language;
+    if (!into.empty()) {
+      log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
+    } else if (pretrained->family == Family::marian) {
+      log::warning(
+          "{}: it has language tags, so give -tgt_lang, or start each line with one like {}",
+          saved.path, pretrained->language_tags.front());
+    }
+  }
   // OpenNMT-py's files name their subword model but do not hold it.
   const auto trained_with = saved.options.find("src_subword_model");
   const bool lacks_model = saved.text.subwords.src.model.empty() && !text.steps.has_subwords();
@@ -50,6 +61,7 @@ Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ense
       const TextModel text = text_model_of(saved, options);
       codec_.emplace(text);
       markers_ = text.markers();
+      search_defaults_ = text.generation.search;
     } else if (saved.text.vocabularies != codec_->vocabularies()) {
       throw InputError(
           {saved.path},
@@ -74,9 +86,12 @@ Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ense
       options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : kLongestForFullAttention);
 }
 
-SearchRules Engine::rules(const SearchOptions& options) const {
-  const Vocabulary& vocabulary = codec_->vocabularies().tgt;
-  SearchRules rules{options, markers_, vocabulary.size()};
+SearchRules search_rules(const SearchOptions& options, const TextCodec& codec,
+                         const Markers& markers) {
+  const Vocabulary& vocabulary = codec.vocabularies().tgt;
+  SearchRules rules{options, markers, vocabulary.size()};
+  rules.banned = codec.banned();
+  rules.unscored_steps = std::ssize(codec.opening());
   for (const std::string& token : options.ignore_when_blocking) {
     if (const auto id = vocabulary.find(token)) {
       rules.may_repeat.push_back(*id);

@@ -7,6 +7,10 @@
 
 namespace onmt {
 
+// The rules that follow from the options and from the model's text.
+SearchRules search_rules(const SearchOptions& options, const TextCodec& codec,
+                         const Markers& markers);
+
 // Models loaded for inference, with the tokeniser that they share. Threads can share one.
 class Engine {
  public:
@@ -17,7 +21,12 @@ class Engine {
 
   const Ensemble& ensemble() const { return ensemble_; }
   const TextCodec& codec() const { return *codec_; }
-  SearchRules rules(const SearchOptions& options) const;
+  SearchRules rules(const SearchOptions& options) const {
+    return search_rules(options, *codec_, markers_);
+  }
+
+  // What a pretrained model's makers chose for search options.
+  const OptionValues& search_defaults() const { return search_defaults_; }
 
   // Tokens past this are not read: full attention takes time in the square of the length.
   std::int64_t longest_input() const { return longest_input_; }
@@ -27,6 +36,7 @@ class Engine {
   Ensemble ensemble_;
   std::optional<TextCodec> codec_;
   Markers markers_;
+  OptionValues search_defaults_;
   std::int64_t longest_input_ = 0;
 };
 

@@ -30,7 +30,9 @@ std::string job_key(const TranslateConfig& config) {
   const auto& [src, tgt] = config.engine.transform.sides;
   std::vector<std::string> inputs{config.io.src, config.io.tgt, config.io.phrase_table,
                                   src.subword_model, tgt.subword_model};
-  for (const std::string& model : config.engine.models) inputs.push_back(resolve_model_path(model));
+  for (const std::string& model : config.engine.models) {
+    std::ranges::move(model_files(model), std::back_inserter(inputs));
+  }
   for (const std::string& path : inputs) {
     if (!fs::is_regular_file(path)) continue;
     const MappedFile file(path);

@@ -66,7 +66,8 @@ std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& pre
   candidates.reserve(prediction.tokens.size());
   for (std::size_t index = 0; index < prediction.tokens.size(); ++index) {
     const auto token = static_cast<TokenId>(prediction.tokens[index]);
-    const float log_prob = prediction.log_probs[index] / temperature;
+    const float log_prob =
+        steps_ < rules_.unscored_steps ? 0 : prediction.log_probs[index] / temperature;
     if (!contains(banned, token)) {
       candidates.push_back({parent, token, live_[parent].log_prob + log_prob, log_prob});
     }

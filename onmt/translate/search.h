@@ -39,7 +39,9 @@ struct SearchRules {
   SearchOptions options;
   Markers markers;
   TokenId vocabulary = 0;
-  TokenIds may_repeat;  // ignore_when_blocking
+  TokenIds may_repeat;              // ignore_when_blocking
+  TokenIds banned;                  // The decoder takes these out of the distribution.
+  std::int64_t unscored_steps = 0;  // A language tag is given, so its odds say nothing.
 };
 
 // Beam search or sampling for one sentence. Every rule lives here, and nothing here knows of other

@@ -1,7 +1,10 @@
 #include "onmt/translate/search_options.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
+#include "onmt/base/log.h"
 #include "onmt/options/option_set.h"
 #include "onmt/options/problems.h"
 
@@ -62,6 +65,28 @@ void SearchOptions::check(const OptionSet& options, Problems& problems) const {
               "block_ngram_repeat");
   warn_unless(samples(), "random_sampling_temp", random_sampling_temp != 1,
               "random_sampling_topk or random_sampling_topp");
+}
+
+void SearchOptions::adopt(const OptionValues& defaults, OptionSet& options,
+                          const std::string& model) {
+  const auto is_set = [&](const std::string& name) {
+    return options.origin(name).kind != Origin::Kind::by_default;
+  };
+  const bool min_length_was_set = is_set("min_length");
+  OptionValues taken = defaults;
+  std::erase_if(taken, [&](const auto& entry) {
+    return options.find(entry.first) == nullptr || is_set(entry.first);
+  });
+  if (taken.empty()) return;
+  options.assign(taken, model);
+  beam_size = std::max(beam_size, n_best);
+  if (min_length_was_set) max_length = std::max(max_length, min_length);
+  min_length = std::min(min_length, max_length);
+
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : taken)
+    settings.push_back(name + " " + options.find(name)->text());
+  log::info("{}: settings taken from it: {}", model, fmt::join(settings, ", "));
 }
 
 std::int64_t SearchOptions::step_limit(std::int64_t source_length,

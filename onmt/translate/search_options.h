@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,11 @@ struct SearchOptions {
 
   void describe(OptionSet& option);
   void check(const OptionSet& options, Problems& problems) const;
+
+  // Takes a model's own defaults, save where they are at odds with what the user gave. `options`
+  // must be bound to these fields.
+  void adopt(const std::map<std::string, std::string>& defaults, OptionSet& options,
+             const std::string& model);
 
   bool samples() const { return random_sampling_topk != 0 || random_sampling_topp > 0; }
   bool covers() const { return coverage_penalty != CoveragePenalty::none; }

@@ -70,12 +70,13 @@ Encoded SegmentReader::bounded(Encoded encoded, const LineReader& reader) const 
   if (std::ssize(encoded.ids) <= longest) return encoded;
   log::warning("{}: the line has {} tokens; only the first {} are read (see -src_seq_length_trunc)",
                reader.location().str(), encoded.ids.size(), longest);
-  return {{encoded.tokens.begin(), encoded.tokens.begin() + longest},
-          {encoded.ids.begin(), encoded.ids.begin() + longest}};
+  encoded.truncate(longest);
+  return encoded;
 }
 
 void SegmentReader::read_reference(Segment& segment) {
   const TextCodec& codec = engine_.codec();
+  segment.prefix = codec.opening();
   if (!reference_) {
     if (options_.tgt_file_prefix) segment.prefix = codec.encode_target_start("").ids;
     return;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <nlohmann/json.hpp>
 
 #include "tests/support/files.h"
 
@@ -36,6 +37,16 @@ Lines texts(const std::vector<Translation>& translations) {
 
 auto FailsWith(const std::string& part) {
   return ThrowsMessage<std::runtime_error>(HasSubstr(part));
+}
+
+TEST(EmbeddedPretrained, TakesTheFoldersSettingsAndLanguageTags) {
+  const std::string folder = source_path("tests/fixtures/huggingface/");
+  const Translator nllb(folder + "nllb", {{"tgt_lang", "deu_Latn"}, {"beam_size", "1"}});
+  Lines expected;
+  for (const std::string& line : file_lines(folder + "nllb.jsonl")) {
+    expected.push_back(nlohmann::json::parse(line)["greedy"]);
+  }
+  EXPECT_EQ(texts(nllb.translate_all(file_lines(folder + "varied.src"))), expected);
 }
 
 class Embedded : public ::testing::Test {

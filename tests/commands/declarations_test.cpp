@@ -111,7 +111,10 @@ TEST_F(Declarations, ExampleConfigsLoadWithoutAWord) {
       Problems problems = config.load(program, "", arguments).value().problems;
       if (program == Program::translate) config.translate.check(problems);
       if (program == Program::train) {
-        config.train.model.resolve(config.train.options, problems);
+        // Otherwise the architecture is the parent's.
+        if (config.train.run.train_from.empty()) {
+          config.train.model.resolve(config.train.options, problems);
+        }
         config.train.check(problems);
       }
       EXPECT_THAT(problems.errors(), IsEmpty());

@@ -47,7 +47,7 @@ void expect_textbook_gradients(const OptionValues& options) {
   const auto check = [&](const ops::Kernels& kernels) {
     EXPECT_TRUE(close(subject.learn({}, kernels), expected));
     for (const Parameter& parameter : subject.model.parameters().all()) {
-      EXPECT_EQ(parameter.gradient.defined(), parameter.trainable);
+      EXPECT_EQ(parameter.gradient.defined(), parameter.trainable || parameter.merged_adapter);
       if (!parameter.trainable) continue;
       EXPECT_TRUE(close(parameter.gradient, plain.weight(parameter.name).grad(), 2e-4))
           << parameter.name;
@@ -102,6 +102,38 @@ TEST(Transformer, AnyPartsCanBeFrozen) {
     SCOPED_TRACE(chosen);
     expect_textbook_gradients(options);
   }
+}
+
+const std::string kEveryProjection =
+    "[linear_query, linear_keys, linear_values, final_linear, w_1, w_2, w_3]";
+
+TEST(Lora, HasTheGradientsOfTheMergedModel) {
+  expect_textbook_gradients({{"lora_layers", kEveryProjection},
+                             {"lora_embedding", "true"},
+                             {"lora_alpha", "0.7"},
+                             {"pos_ffn_activation_fn", "silu"},
+                             {"num_kv", "2"},
+                             {"lambda_align", "0.5"}});
+  expect_textbook_gradients(
+      {{"lora_layers", "[linear_values]"}, {"lora_rank", "1"}, {"freeze_encoder", "true"}});
+  expect_textbook_gradients({{"lora_embedding", "true"},
+                             {"share_embeddings", "true"},
+                             {"share_decoder_embeddings", "true"},
+                             {"embedding_norm", "true"}});
+}
+
+TEST(Lora, UnderItsDropoutTheGradientIsTheSlopeOfTheLossInAnyPasses) {
+  Subject subject({{"lora_layers", kEveryProjection}, {"pos_ffn_activation_fn", "silu"}});
+  const Regime regime{.update_key = 9, .lora_dropout = 0.4F};
+  const Tensor gradient = subject.gradient(regime);
+  EXPECT_FALSE(close(gradient, subject.gradient(), 0.05));
+  EXPECT_TRUE(close(subject.gradient(regime, ops::Kernels(), 2), gradient));
+  const Tensor step = gradient / gradient.norm() * 0.004;
+  const Tensor& weights = subject.model.parameters().flat_master();
+  weights.add_(step);
+  const Tensor above = subject.learn(regime);
+  weights.sub_(2 * step);
+  EXPECT_TRUE(close((above - subject.learn(regime)) / 2, gradient.dot(step), 2e-3));
 }
 
 TEST(Transformer, GuidedAlignmentHasTheTextbooksGradient) {

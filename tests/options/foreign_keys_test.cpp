@@ -30,8 +30,7 @@ TEST_F(ForeignKeys, EachIsListedOnceAndActedOn) {
 }
 
 TEST_F(ForeignKeys, UsualValuesPass) {
-  EXPECT_THAT(train("self_attn_type: scaled-dot\nmodel_task: seq2seq\nlora_rank: 2").errors(),
-              IsEmpty());
+  EXPECT_THAT(train("self_attn_type: scaled-dot\nmodel_task: seq2seq").errors(), IsEmpty());
   EXPECT_THAT(train("self_attn_type: average").errors(), Say("average attention"));
 }
 

@@ -45,7 +45,7 @@ std::unique_ptr<TrainConfig> small_config(const OptionValues& changes) {
 }
 
 ModelSpec spec_of(const TrainConfig& config, std::int64_t vocabulary) {
-  return {config.model, vocabulary, vocabulary, config.frozen, config.alignment};
+  return {config.model, vocabulary, vocabulary, config.frozen, config.alignment, config.lora};
 }
 
 void lively_weights(const Parameter& parameter, const Tensor& into) {
@@ -90,6 +90,11 @@ const std::map<std::string, OptionValues>& architectures() {
       {"post_norm_gated_gelu", {{"post_norm", "true"}, {"pos_ffn_activation_fn", "gated-gelu"}}},
       {"learned_window",
        {{"position_encoding_type", "Learned"}, {"max_positions", "7"}, {"attention_window", "3"}}},
+      {"swish_embedding_norm",
+       {{"pos_ffn_activation_fn", "swish"},
+        {"embedding_norm", "true"},
+        {"scale_embeddings", "false"},
+        {"position_encoding_type", "SinusoidalMarian"}}},
       {"grouped", {{"num_kv", "2"}}},
       {"shaw", relative("3")},
       {"t5", relative("9", {{"relative_positions_buckets", "8"}})},

@@ -33,6 +33,19 @@ PlainTransformer::PlainTransformer(const Transformer& model) : spec_(model.spec(
   for (const Parameter& parameter : model.parameters().all()) {
     weights_[parameter.name] = parameter.master.cpu().to(at::kDouble).requires_grad_();
   }
+  for (const Parameter& parameter : model.parameters().all()) {
+    const std::vector<std::int64_t>& rows = parameter.fused_rows;
+    if (!spec_.lora.on() || parameter.factor_bound) continue;
+    const Tensor fixed = weight(parameter.name);
+    std::vector<Tensor> parts = rows.empty() ? std::vector{fixed} : fixed.split_with_sizes(rows);
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      const auto name = [&](char factor) { return Adapter::name(parameter.name, part, factor); };
+      if (!weights_.contains(name('A'))) continue;
+      parts[part] = parts[part] + weight(name('B')).mm(weight(name('A'))) * spec_.lora.lora_alpha /
+                                      spec_.lora.lora_rank;
+    }
+    weights_[parameter.name] = at::cat(parts);
+  }
   weights_.try_emplace("decoder.embedding.weight", weight("encoder.embedding.weight"));
   weights_.try_emplace("generator.weight", weight("decoder.embedding.weight"));
 }
@@ -62,10 +75,13 @@ Tensor PlainTransformer::embed(const std::string& stack, const TokenIds& ids) co
     const Tensor angle = position / at::pow(10000, counting(half) / half);
     table = at::stack({angle.sin(), angle.cos()}, 2).flatten(1);
   } else {
-    const Tensor angle = position / at::pow(10000, counting(half) / (half - 1));
+    const int last = options_.position_encoding_type == PositionTable::marian ? half : half - 1;
+    const int first = options_.position_encoding_type == PositionTable::m2m100 ? 2 : 0;
+    const Tensor angle = (position + first) / at::pow(10000, counting(half) / last);
     table = at::cat({angle.sin(), angle.cos()}, 1);
   }
-  return x * std::sqrt(options_.hidden_size) + table;
+  x = x * (options_.scale_embeddings ? std::sqrt(options_.hidden_size) : 1) + table;
+  return options_.embedding_norm ? norm(stack + ".embedding", x) : x;
 }
 
 // [heads, tokens, width], as complex numbers.
@@ -130,9 +146,10 @@ Tensor PlainTransformer::feed_forward(const std::string& name, const Tensor& x) 
   const ops::Activation kind = options_.pos_ffn_activation_fn;
   const Tensor inner = linear(name + ".inner", x);
   const Tensor first = inner.slice(1, 0, options_.transformer_ff);
-  Tensor hidden = kind == relu         ? first.relu()
-                  : kind == gated_silu ? first * first.sigmoid()
-                                       : first * (1 + (first / std::sqrt(2)).erf()) / 2;
+  Tensor hidden = kind == relu ? first.relu()
+                  : kind == silu || kind == gated_silu
+                      ? first * first.sigmoid()
+                      : first * (1 + (first / std::sqrt(2)).erf()) / 2;
   if (is_gated(kind)) hidden = hidden * inner.slice(1, options_.transformer_ff);
   return linear(name + ".outer", hidden);
 }

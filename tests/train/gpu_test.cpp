@@ -35,6 +35,16 @@ TEST(Gpu, TrainsEveryArchitectureAsTheCpuDoes) {
   }
 }
 
+TEST(Gpu, TrainsLoraAsTheCpuDoes) {
+  OptionValues options{{"lora_layers", "[linear_query, linear_values, w_2]"},
+                       {"lora_embedding", "true"},
+                       {"share_decoder_embeddings", "true"}};
+  const Tensor expected = training_on(at::kCPU, options);
+  EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 1e-3));
+  options["model_dtype"] = "fp16";
+  EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 0.05));
+}
+
 TEST(Gpu, RecomputationDrawsTheSameMasks) {
   for (const char* precision : {"fp32", "fp16"}) {
     OptionValues options{

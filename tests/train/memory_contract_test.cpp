@@ -39,6 +39,21 @@ void expect_plan_to_hold(const OptionValues& options, std::int64_t vocabulary, a
   EXPECT_LE(peak_of(session, random_pairs(workload.most_pairs({30, 30}), 30, 1)), plan.peak());
 }
 
+TEST(MemoryPlan, HoldsWithLoraWhichSavesTheGradientsAndMoments) {
+  const OptionValues full{{"hidden_size", "96"},
+                          {"model_dtype", "bf16"},
+                          {"src_seq_length", "40"},
+                          {"tgt_seq_length", "40"}};
+  OptionValues adapted = full;
+  adapted.merge(
+      OptionValues{{"lora_layers", "[linear_query, linear_values, w_1]"}, {"lora_dropout", "0.1"}});
+  const std::int64_t optimizer = Session(full).planner->plan().optimizer;
+  EXPECT_LT(Session(adapted).planner->plan().optimizer, optimizer / 20);
+  expect_plan_to_hold(adapted, 900, at::kCPU);
+  adapted["lora_embedding"] = "true";
+  expect_plan_to_hold(adapted, 900, at::kCPU);
+}
+
 TEST(MemoryPlan, HoldsWithinATenthOverWidthsDepthsVocabulariesLengthsAndPrecisions) {
   int index = 0;
   for (const char* precision : {"fp32", "bf16", "fp16"}) {

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "onmt/base/error.h"
+#include "onmt/base/mapped_file.h"
+#include "onmt/formats/tensor_view.h"
+
+// The files of a model folder as Hugging Face's `transformers` saves it.
+namespace onmt {
+
+// A file that holds one JSON object. An entry that is null counts as absent.
+class JsonFile {
+ public:
+  enum class Need { required, optional };
+
+  // An optional file that is missing has no entries.
+  JsonFile(std::string path, Need need);
+
+  const std::string& path() const { return path_; }
+  const nlohmann::json& root() const { return root_; }
+  bool has(const std::string& key) const { return root_.contains(key) && !root_[key].is_null(); }
+
+  // Throws InputError if the entry is absent or of another type.
+  template <class Value>
+  Value get(const std::string& key) const {
+    if (!has(key)) throw InputError({path_}, "it lacks '" + key + "'");
+    try {
+      return root_[key].get<Value>();
+    } catch (const nlohmann::json::exception& error) {
+      throw InputError({path_}, "its '" + key + "' cannot be read: " + error.what());
+    }
+  }
+
+  template <class Value>
+  Value get(const std::string& key, Value fallback) const {
+    return has(key) ? get<Value>(key) : fallback;
+  }
+
+ private:
+  std::string path_;
+  nlohmann::json root_ = nlohmann::json::object();
+};
+
+// model.safetensors or else pytorch_model.bin, whole or in shards. Tensors stay in their files.
+class HuggingFaceWeights {
+ public:
+  explicit HuggingFaceWeights(const std::string& folder);
+
+  // Names are without the "model." that only some folders put before them.
+  const std::map<std::string, TensorView>& tensors() const { return tensors_; }
+
+  // Stops bytes that have been read from counting as resident.
+  void release(std::string_view bytes) const;
+
+ private:
+  void add_file(const std::string& path);
+  void add_shards(const std::string& folder, const JsonFile& index);
+
+  std::vector<MappedFile> files_;
+  std::map<std::string, TensorView> tensors_;
+};
+
+}  // namespace onmt

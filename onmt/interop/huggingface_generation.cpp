@@ -1,0 +1,108 @@
+#include "onmt/interop/huggingface_generation.h"
+
+#include <fmt/ranges.h>
+
+#include "onmt/base/log.h"
+
+namespace onmt {
+namespace {
+
+const std::string& token_with_id(std::int64_t id, const JsonFile& settings, const std::string& key,
+                                 const Vocabulary& vocabulary) {
+  if (id >= 0 && id < vocabulary.size()) return vocabulary.token(static_cast<TokenId>(id));
+  throw InputError({settings.path()}, fmt::format("its {}, {}, is not in the vocabulary", key, id));
+}
+
+// Their lengths count the start marker and all that is forced; ours count what search chooses.
+OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
+  const auto chosen_tokens = [&](const std::string& bound) -> std::optional<std::int64_t> {
+    const std::string fresh = bound + "_new_tokens";
+    if (settings.has(fresh)) return settings.get<std::int64_t>(fresh) - forced_at_start;
+    if (!settings.has(bound + "_length")) return std::nullopt;
+    return settings.get<std::int64_t>(bound + "_length") - 1 - forced_at_start;
+  };
+  OptionValues search;
+  if (const auto most = chosen_tokens("max")) {
+    const int forced_at_end = settings.has("forced_eos_token_id") ? 1 : 0;
+    search["max_length"] = scalar::print(std::max<std::int64_t>(*most - forced_at_end, 1));
+    search["max_length_ratio"] = "0";
+  }
+  if (const auto fewest = chosen_tokens("min"); fewest > 0) {
+    search["min_length"] = scalar::print(*fewest);
+  }
+  for (const auto& [theirs, ours] : {std::pair{"num_beams", "beam_size"},
+                                     {"no_repeat_ngram_size", "block_ngram_repeat"},
+                                     {"length_penalty", "alpha"}}) {
+    if (settings.has(theirs)) search[ours] = scalar::print(settings.get<double>(theirs));
+  }
+  return search;
+}
+
+void warn_of_unapplied(const JsonFile& settings, Tokens unapplied) {
+  const nlohmann::json neutral = {{"do_sample", false},
+                                  {"repetition_penalty", 1},
+                                  {"encoder_repetition_penalty", 1},
+                                  {"encoder_no_repeat_ngram_size", 0},
+                                  {"num_beam_groups", 1},
+                                  {"num_return_sequences", 1},
+                                  {"begin_suppress_tokens", nlohmann::json::array()},
+                                  {"sequence_bias", nullptr},
+                                  {"exponential_decay_length_penalty", nullptr}};
+  for (const auto& entry : neutral.items()) {
+    if (settings.has(entry.key()) && settings.root()[entry.key()] != entry.value()) {
+      unapplied.push_back(entry.key());
+    }
+  }
+  if (unapplied.empty()) return;
+  log::warning("{}: these settings are not applied: {}", settings.path(),
+               fmt::join(unapplied, ", "));
+}
+
+}  // namespace
+
+const std::string& token_in_setting(const JsonFile& settings, const std::string& key,
+                                    const Vocabulary& vocabulary) {
+  const bool is_list = settings.has(key) && settings.root()[key].is_array();
+  const std::vector ids = is_list ? settings.get<std::vector<std::int64_t>>(key)
+                                  : std::vector{settings.get<std::int64_t>(key)};
+  if (ids.size() != 1) throw InputError({settings.path()}, "its " + key + " must be one token");
+  return token_with_id(ids.front(), settings, key, vocabulary);
+}
+
+void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
+  const PretrainedText& pretrained = text.subwords.tgt.pretrained.value();
+  const Vocabulary& vocabulary = text.vocabularies.tgt;
+  Generation& generation = text.generation;
+  Tokens unapplied;
+
+  generation.forces_frame =
+      pretrained.family == Family::m2m100 || pretrained.family == Family::nllb;
+  if (const std::string key = "forced_bos_token_id"; settings.has(key)) {
+    const std::string& token = token_in_setting(settings, key, vocabulary);
+    if (generation.forces_frame && !pretrained.language_of(token).empty()) {
+      text.steps.language.tgt = pretrained.language_of(token);
+    } else if (pretrained.family == Family::bart && token == kStartToken) {
+      generation.forces_frame = true;
+    } else {
+      unapplied.push_back(key);
+    }
+  }
+
+  using Ids = std::vector<std::int64_t>;
+  Ids banned = settings.get<Ids>("suppress_tokens", {});
+  bool bans_phrases = false;
+  for (const Ids& word : settings.get<std::vector<Ids>>("bad_words_ids", {})) {
+    if (word.size() == 1) banned.push_back(word.front());
+    bans_phrases |= word.size() > 1;
+  }
+  if (bans_phrases) unapplied.emplace_back("bad_words_ids of several tokens");
+  for (const std::int64_t id : banned) {
+    const std::string& token = token_with_id(id, settings, "banned token", vocabulary);
+    if (token != kEndToken) generation.banned.push_back(token);
+  }
+
+  generation.search = search_settings(settings, generation.forces_frame ? 1 : 0);
+  warn_of_unapplied(settings, std::move(unapplied));
+}
+
+}  // namespace onmt

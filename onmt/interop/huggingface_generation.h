@@ -1,0 +1,16 @@
+#pragma once
+
+#include "onmt/formats/huggingface_folder.h"
+#include "onmt/text/text_model.h"
+
+namespace onmt {
+
+// Puts the settings of a generation_config.json, or of an older config.json, in our terms. Warns of
+// those that have no counterpart here.
+void adopt_generation_settings(const JsonFile& settings, TextModel& text);
+
+// The token that a setting names by its id.
+const std::string& token_in_setting(const JsonFile& settings, const std::string& key,
+                                    const Vocabulary& vocabulary);
+
+}  // namespace onmt

@@ -1,0 +1,223 @@
+#include "onmt/interop/huggingface_text.h"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <set>
+
+#include "onmt/base/log.h"
+#include "onmt/interop/huggingface_generation.h"
+
+namespace onmt {
+namespace {
+
+using nlohmann::json;
+using TokensById = std::map<std::int64_t, std::string>;
+
+constexpr std::string_view kM2m100Languages =
+    "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu "
+    "ha he hi hr ht hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms "
+    "my ne nl no ns oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur "
+    "uz vi wo xh yi yo zh zu";
+constexpr std::string_view kWmt21Languages = "en ha is ja cs ru zh de";
+
+TokensById by_id(const json& ids_by_token) {
+  TokensById tokens;
+  for (const auto& entry : ids_by_token.items()) {
+    tokens[entry.value().get<std::int64_t>()] = entry.key();
+  }
+  return tokens;
+}
+
+// Releases of `transformers` have spread a tokeniser over these files in different ways.
+class TokenizerFiles {
+ public:
+  TokenizerFiles(const JsonFile& config, Family family)
+      : folder_(std::filesystem::path(config.path()).parent_path()),
+        settings_(optional("tokenizer_config.json")),
+        whole_(optional("tokenizer.json")),
+        pretrained_{family} {
+    // Only M2M100's own tokeniser keeps its ids in a vocab.json.
+    if (family == Family::m2m100 && !exists("vocab.json")) pretrained_.family = Family::nllb;
+    refuse_other_tokenizers(config);
+  }
+
+  TextModel read(const JsonFile& generation, const JsonFile& config,
+                 const Sided<std::int64_t>& sizes) {
+    TokensById source = base_tokens();
+    add_tokens(source);
+    const bool separate = settings_.get("separate_vocabs", false);
+    const TokensById target = separate ? by_id(required("target_vocab.json").root()) : source;
+    const Sided<Vocabulary> vocabularies{vocabulary(source, sizes.src),
+                                         vocabulary(target, sizes.tgt)};
+
+    const auto marker = [&](const char* key) {
+      return token_in_setting(generation.has(key) ? generation : config, key, vocabularies.tgt);
+    };
+    if (marker("eos_token_id") != kEndToken) {
+      throw InputError({config.path()}, "its eos_token_id is not the tokeniser's </s>");
+    }
+    TextModel text(vocabularies, marker("decoder_start_token_id"));
+    text.steps.transforms = {TransformKind::pretrained};
+    find_language_tags(vocabularies.src);
+    if (pretrained_.family == Family::nllb && pretrained_.language_tags.empty()) {
+      throw InputError(
+          {whole_.path()},
+          "it adds no language tags, as NLLB's does; M2M100's tokeniser needs vocab.json");
+    }
+    for (const Side side : kSides) {
+      text.subwords[side] = subwords(side);
+      const auto language = settings_.get<std::string>(fmt::format("{}_lang", side_name(side)), "");
+      const auto is_its_tag = [&](const auto& tag) {
+        return pretrained_.language_of(tag) == language;
+      };
+      if (std::ranges::any_of(pretrained_.language_tags, is_its_tag)) {
+        text.steps.language[side] = language;
+      }
+    }
+    return text;
+  }
+
+ private:
+  bool exists(const char* name) const { return std::filesystem::exists(folder_ / name); }
+  JsonFile optional(const char* name) const { return {folder_ / name, JsonFile::Need::optional}; }
+  JsonFile required(const char* name) const { return {needed(name), JsonFile::Need::required}; }
+
+  std::string needed(const char* name) const {
+    if (exists(name)) return folder_ / name;
+    throw InputError({folder_}, fmt::format("its tokeniser needs {}; download that too, or copy it "
+                                            "from the model that this one was adapted from",
+                                            name));
+  }
+
+  void refuse_other_tokenizers(const JsonFile& config) const {
+    static const std::multimap<Family, std::string_view> kClasses{{Family::marian, "Marian"},
+                                                                  {Family::m2m100, "M2M100"},
+                                                                  {Family::m2m100, "Nllb"},
+                                                                  {Family::bart, "Bart"},
+                                                                  {Family::bart, "Roberta"}};
+    const JsonFile& file = settings_.has("tokenizer_class") ? settings_ : config;
+    const auto name = file.get<std::string>("tokenizer_class", "");
+    const auto [first, last] = kClasses.equal_range(
+        pretrained_.family == Family::nllb ? Family::m2m100 : pretrained_.family);
+    const auto fits = [&](const auto& entry) {
+      return name.starts_with(std::string(entry.second) + "Tokenizer");
+    };
+    if (!name.empty() && std::none_of(first, last, fits)) {
+      throw InputError({file.path()}, fmt::format("the tokeniser {} is not supported", name));
+    }
+    for (const char* key : {"legacy_behaviour", "add_prefix_space"}) {
+      if (settings_.get(key, false) && pretrained_.family != Family::marian) {
+        throw InputError({settings_.path()}, fmt::format("{}: true is not supported", key));
+      }
+    }
+  }
+
+  TokensById base_tokens() const {
+    if (pretrained_.family == Family::nllb) needed("tokenizer.json");
+    if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json").root());
+    return by_id(whole_.root()["model"].at("vocab"));
+  }
+
+  // Its files do not say where its tags are: they follow the other tokens, in a fixed order.
+  void add_m2m100_tags(TokensById& tokens, std::set<std::string>& special) const {
+    const bool is_wmt21 = settings_.get<std::string>("language_codes", "") == "wmt21";
+    for (const std::string& language : split_words(is_wmt21 ? kWmt21Languages : kM2m100Languages)) {
+      tokens.emplace(std::ssize(tokens), *special.insert("__" + language + "__").first);
+    }
+  }
+
+  void add_tokens(TokensById& tokens) {
+    std::set<std::string> special{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
+    if (pretrained_.family == Family::m2m100) add_m2m100_tags(tokens, special);
+
+    TokensById added = by_id(optional("added_tokens.json").root());
+    const auto add = [&](const json& id, const json& token) {
+      const auto text = token.at("content").get<std::string>();
+      added[id.get<std::int64_t>()] = text;
+      if (token.value("special", false)) special.insert(text);
+    };
+    for (const json& token : whole_.get("added_tokens", json::array())) add(token.at("id"), token);
+    const json by_number = settings_.get("added_tokens_decoder", json::object());
+    for (const auto& entry : by_number.items()) add(json::parse(entry.key()), entry.value());
+
+    Tokens words;
+    for (const auto& [id, token] : added) {
+      tokens[id] = token;
+      if (!pretrained_.language_of(token).empty()) special.insert(token);
+      if (!special.contains(token)) words.push_back(token);
+    }
+    pretrained_.silent.assign(special.begin(), special.end());
+    if (words.empty()) return;
+    log::warning("{}: words added to its tokeniser, such as '{}', are cut like any other text",
+                 folder_.string(), words.front());
+  }
+
+  // Tables are often longer than the tokeniser's list, and BART's may lack its last token.
+  Vocabulary vocabulary(const TokensById& known, std::int64_t size) const {
+    Tokens tokens;
+    tokens.reserve(size);
+    for (std::int64_t id = 0; id < size; ++id) {
+      const auto found = known.find(id);
+      tokens.push_back(found != known.end() ? found->second
+                                            : fmt::format("{}{}", kFillerToken, id));
+    }
+    for (const std::string_view token : {kUnknownToken, kEndToken}) {
+      if (std::ranges::count(tokens, token) > 0) continue;
+      throw InputError({folder_}, fmt::format("its vocabulary lacks {}", token));
+    }
+    return Vocabulary(std::move(tokens));
+  }
+
+  void find_language_tags(const Vocabulary& source) {
+    // Marian's tags are ordinary entries. Among the others', a piece may only look like a tag.
+    for (const std::string& token :
+         pretrained_.family == Family::marian ? source.tokens() : pretrained_.silent) {
+      if (!pretrained_.language_of(token).empty() && source.find(token)) {
+        pretrained_.language_tags.push_back(token);
+      }
+    }
+  }
+
+  SubwordSpec subwords(Side side) const {
+    SubwordSpec spec{.pretrained = pretrained_};
+    if (pretrained_.family == Family::bart && !exists("merges.txt") && whole_.has("model")) {
+      spec.name = whole_.path();
+      for (const json& merge : whole_.root()["model"].at("merges")) {
+        spec.model +=
+            (merge.is_array() ? join(merge.get<Tokens>()) : merge.get<std::string>()) + "\n";
+      }
+      return spec;
+    }
+    const char* own = side == Side::src ? "source.spm" : "target.spm";
+    spec.update({.subword_model =
+                     needed(pretrained_.family == Family::marian ? own
+                            : pretrained_.family == Family::bart ? "merges.txt"
+                                                                 : "sentencepiece.bpe.model")});
+    return spec;
+  }
+
+  std::filesystem::path folder_;
+  JsonFile settings_;
+  JsonFile whole_;
+  PretrainedText pretrained_;
+};
+
+}  // namespace
+
+TextModel read_huggingface_text(const JsonFile& config, Family family,
+                                const Sided<std::int64_t>& sizes) {
+  const std::filesystem::path folder = std::filesystem::path(config.path()).parent_path();
+  const JsonFile separate(folder / "generation_config.json", JsonFile::Need::optional);
+  const JsonFile& generation = separate.root().empty() ? config : separate;
+  try {
+    TextModel text = TokenizerFiles(config, family).read(generation, config, sizes);
+    adopt_generation_settings(generation, text);
+    return text;
+  } catch (const json::exception& error) {
+    throw InputError({folder},
+                     fmt::format("its tokeniser's files are malformed: {}", error.what()));
+  }
+}
+
+}  // namespace onmt
