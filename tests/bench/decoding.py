@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from . import multi30k, training
+from . import multi30k, pretrained, training
 from .bench import Bench, Result, Suite, note
 from .process import Finished, Settings
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
@@ -170,7 +170,10 @@ def draw_chart(bench: Bench) -> Path:
 def report(bench: Bench, results: dict[str, Result]) -> str:
     header = ["Decoding", "Program", "Tokens/s", "Ours is (range)", "Target", "BLEU"]
     header += ["Tokens a line", "Lines like ours", "Resident MiB", "Best settings"]
-    text = [table(header, [row for item in results.items() for row in rows_of(*item)])]
+    rows = [row for part in results if part in WORKS for row in rows_of(part, results[part])]
+    text = [table(header, rows)] if rows else []
+    if "pretrained" in results:
+        text.append(pretrained.report(results["pretrained"]))
     exact, rounded = results.get("reference-beam"), results.get("reference-int8")
     if exact and rounded:
         loss = exact["bleu"]["ours"] - rounded["bleu"]["ours"]
@@ -179,4 +182,6 @@ def report(bench: Bench, results: dict[str, Result]) -> str:
     return "\n\n".join(text)
 
 
-SUITE = Suite({part: partial(measure, part) for part in WORKS}, report)
+SUITE = Suite(
+    {**{part: partial(measure, part) for part in WORKS}, "pretrained": pretrained.measure}, report
+)

@@ -17,6 +17,7 @@ LIBRARIES = [
     "matplotlib",
     "sacrebleu",
     "sentencepiece",
+    "transformers",
     # What the toolkits import.
     "aiohttp",
     "configargparse",
@@ -58,5 +59,5 @@ def versions(venv: Path) -> str:
     folders = [str(folder) for folder in venv.glob("lib/python*/site-packages")]
     return ", ".join(
         f"{name} {next(iter(metadata.distributions(name=name, path=folders))).version}"
-        for name in ("OpenNMT-py", "Eole", "CTranslate2", "torch")
+        for name in ("OpenNMT-py", "Eole", "CTranslate2", "transformers", "torch")
     )
