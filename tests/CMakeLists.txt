@@ -38,7 +38,7 @@ foreach(layer base options text data metrics formats interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 
-add_library(torch_test_support STATIC 
+add_library(torch_test_support STATIC
   support/cuda_imitations.cpp support/models.cpp support/plain_transformer.cpp support/stand_in.cpp)
 target_link_libraries(torch_test_support PUBLIC test_support commands_layer)
 target_compile_options(torch_test_support PRIVATE -O0)
@@ -60,3 +60,10 @@ onmt_tests(end_to_end SHARDS 8 USES formats_layer metrics_layer)
 add_dependencies(end_to_end_test programs)
 target_compile_definitions(end_to_end_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
 target_precompile_headers(end_to_end_test PRIVATE <fmt/ranges.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+
+# `make fuzz` links these. Here they are only compiled, so that they stay in step with the code.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
+add_library(fuzzers OBJECT ${fuzzers})
+target_link_libraries(fuzzers PRIVATE data_layer formats_layer)
+target_compile_options(fuzzers PRIVATE -O0)
+set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF)

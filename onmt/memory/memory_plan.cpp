@@ -17,7 +17,7 @@ std::vector<std::string> MemoryPlan::lines() const {
   row("gradients", gradients);
   row("optimiser", optimizer);
   row("activations", activations);
-  row("loss", loss);
+  row("loss", loss, loss > 0 ? "" : "(the logits are gone before the peak)");
   row("validation", validation, "(instead of activations and loss)");
   if (allowance > 0) row("allowance", allowance, "(CUDA context, workspaces, rounding)");
   row("peak", peak(), limit == kUnlimited ? "" : "of " + format_bytes(limit));
