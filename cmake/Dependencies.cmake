@@ -6,6 +6,12 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 
+# Libraries that come with a C++ runtime, as conda's do, may need more than the compiler's own has.
+find_path(ONMT_CXX_RUNTIME_DIR libstdc++.so PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib NO_DEFAULT_PATH)
+if(ONMT_CXX_RUNTIME_DIR)
+  link_directories(${ONMT_CXX_RUNTIME_DIR})
+endif()
+
 # For libraries that install no CMake package.
 function(onmt_find_plain_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)

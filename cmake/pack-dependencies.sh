@@ -7,19 +7,20 @@ pack=$(realpath "$2")
 cd "$1"
 
 libraries=(fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test sentencepiece
-  sentencepiece_train spdlog utf8proc xxhash yaml-cpp z)
+  sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
   include/{sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 
-# The libraries, and what they need in turn. The C++ runtime must be the host's, like its compiler.
+# The libraries, and what they need in turn. That includes a newer C++ runtime than g++ 12 has.
 for library in "${libraries[@]}"; do
   files+=(lib/lib"$library".so*)
-  for needed in $(ldd "lib/lib$library.so" | awk '$2 == "=>" && $1 !~ /stdc|gcc_s/ { print $1 }'); do
+  for needed in $(ldd "lib/lib$library.so" | awk '$2 == "=>" && $1 !~ /gcc_s/ { print $1 }'); do
     [[ ! -e lib/$needed ]] || files+=("lib/$needed" "$(realpath --relative-to=. "lib/$needed")")
   done
 done
 
 rm -rf "${pack:?}"/{include,lib,share}
 printf '%s\n' "${files[@]}" | sort -u | xargs cp -a --parents --target-directory="$pack"
+strip --strip-unneeded "$(realpath "$pack/lib/libstdc++.so")"
 echo "Packed $(du -sm "$pack" | cut -f1) MiB into $2"

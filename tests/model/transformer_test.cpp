@@ -157,7 +157,7 @@ TEST(Transformer, AlignsEachTargetToItsMostAttendedSource) {
 }
 
 TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
-  Subject subject({{"layers", "4"}});
+  Subject subject(OptionValues{{"layers", "4"}});
   int skipped = 0;
   for (std::uint64_t update = 0; update < 50; ++update) {
     subject.learn({.layer_dropout = 0.25F, .update_key = update});
@@ -170,7 +170,7 @@ TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
 }
 
 TEST(Transformer, GlorotTreatsFusedMatricesSeparately) {
-  Subject subject({{"hidden_size", "64"}});
+  Subject subject(OptionValues{{"hidden_size", "64"}});
   subject.model.parameters().fill(random_weights({.param_init_glorot = true}, 1));
   const auto& all = subject.model.parameters().all();
   const auto fused =

@@ -69,7 +69,7 @@ TEST(Update, SchedulesHaveTheirPublishedValues) {
 }
 
 TEST(Update, TheMovingAverageFollowsItsFormulaAndSwapsBackExactly) {
-  Session session({{"average_decay", "0.7"}});
+  Session session(OptionValues{{"average_decay", "0.7"}});
   Tensor average;
   for (int step = 1; step <= 5; ++step) {
     session.update({random_pairs(4, 6, step)});
@@ -111,7 +111,7 @@ TEST(Update, AModelLearnsToReverseInEachPrecision) {
 }
 
 TEST(Update, Fp16LowersItsScaleOnOverflowAndRaisesItLater) {
-  Session session({{"model_dtype", "fp16"}});
+  Session session(OptionValues{{"model_dtype", "fp16"}});
   const Tensor before = session.weights();
   session.state.loss_scale = 0x1p40;
   session.update({random_pairs(4, 6, 1)});
