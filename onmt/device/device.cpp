@@ -104,7 +104,7 @@ bool is_present(c10::Device device) {
 std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
                          int processes) {
   at::set_num_threads(options.threads.value_or(allowed_cores(processes)));
-  if (options.tf32 && !(device.is_cuda() && dtype == c10::kFloat)) {
+  if (options.tf32 && (!device.is_cuda() || dtype != c10::kFloat)) {
     log::warning("tf32 has no effect except in fp32 on a GPU");
   }
   const std::int64_t free =

@@ -36,7 +36,7 @@ class JsonFile {
   }
 
   template <class Value>
-  Value get(const std::string& key, Value fallback) const {
+  Value get(const std::string& key, const Value& fallback) const {
     return has(key) ? get<Value>(key) : fallback;
   }
 

@@ -166,7 +166,7 @@ class FolderImporter {
   }
 
   std::string activation() const {
-    const auto name = config_.get<std::string>("activation_function", type_.activation);
+    auto name = config_.get<std::string>("activation_function", type_.activation);
     if (name == "silu") return "swish";
     if (name == "relu" || name == "gelu" || name == "swish") return name;
     throw InputError({config_.path()},

@@ -141,7 +141,9 @@ void Reporter::report_training(std::int64_t step, double epochs) {
 }
 
 void Reporter::report_validation(std::int64_t step, const Validation& validation) {
-  if (Statistics so_far = total_; (so_far += recent_).batches > 0) {
+  Statistics so_far = total_;
+  so_far += recent_;
+  if (so_far.batches > 0) {
     log::info("Train perplexity: {:g}", so_far.ppl());
     log::info("Train accuracy: {:g}", so_far.accuracy());
     plot("train", so_far, step);

@@ -239,7 +239,7 @@ std::optional<DataCursor> Start::data_cursor(const Dataset& dataset) const {
 }
 
 Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
-  const Parameters::Reader draw = random_weights(config_.initialisation, seed);
+  Parameters::Reader draw = random_weights(config_.initialisation, seed);
   if (!saved_) return draw;
   // A run that goes on continues from its raw weights, and a new one from their average.
   const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;

@@ -198,7 +198,7 @@ TEST_F(Pretrained, LoraIsMergedByWhateverReadsTheCheckpoint) {
   // Each new run first validates what it was given, which training did with the adapters apart.
   const std::string once = " -train_steps 1 -reset_optim all -overwrite -save_model next";
   for (const std::string& parent : {std::string("merged.safetensors"), at_step(6) + kAdapters}) {
-    train("-train_from " + parent + once);
+    train(fmt::format("-train_from {}{}", parent, once));
     EXPECT_NEAR(records("valid", "next").front()["xent"], xent, 1e-4);
   }
 }

@@ -166,7 +166,7 @@ TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {
         ++skipped;
     }
   }
-  EXPECT_NEAR(skipped, 50 * 8 / 4, 25);
+  EXPECT_NEAR(skipped, 50 * 8 * 0.25, 25);
 }
 
 TEST(Transformer, GlorotTreatsFusedMatricesSeparately) {

@@ -166,7 +166,7 @@ PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const
       x = options_.post_norm ? norm(name, x + function(name, x))
                              : x + function(name, norm(name, x));
     };
-    const bool causal = decodes && !(sees_future && layer == watched_layer);
+    const bool causal = decodes && (!sees_future || layer != watched_layer);
     residual("self_attention", [&](const auto& name, const Tensor& in) {
       return attend(name, in, {}, causal).output;
     });

@@ -54,6 +54,7 @@ Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
                                            c10::dtype_or_default(type));
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): the signature is LibTorch's.
 const Tensor& resize_on_device(const Tensor& x, at::IntArrayRef sizes,
                                std::optional<at::MemoryFormat> /*format*/) {
   if (x.sizes() == sizes) return x;
@@ -64,6 +65,8 @@ const Tensor& resize_on_device(const Tensor& x, at::IntArrayRef sizes,
   }
   return x;
 }
+
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 Tensor copy_from(const Tensor& from, const Tensor& to, bool /*non_blocking*/) {
   if (!in_fallback) ++(to.is_cpu() ? stand_in_counts().host_reads : stand_in_counts().operators);

@@ -14,7 +14,7 @@ Tensor logical_shift(const Tensor& x, int count) {
   return at::bitwise_right_shift(x, count).bitwise_and_(bits(~0U >> count));
 }
 
-Tensor hash(Tensor x) {
+Tensor hash_(const Tensor& x) {
   x.bitwise_xor_(logical_shift(x, 16)).mul_(bits(dropout_hash::kFirstFactor));
   x.bitwise_xor_(logical_shift(x, 15)).mul_(bits(dropout_hash::kSecondFactor));
   return x.bitwise_xor_(logical_shift(x, 16));
@@ -27,7 +27,7 @@ Tensor dropout_factors(const Dropout& dropout, const Tensor& row_keys, const Ten
   Tensor rows = row_keys + bits(dropout.site);
   if (heads.defined()) rows = rows + heads * bits(dropout_hash::kHeadStride);
   const Tensor draws =
-      logical_shift(hash(hash(rows) + columns * bits(dropout_hash::kColumnStride)), 8);
+      logical_shift(hash_(hash_(rows) + columns * bits(dropout_hash::kColumnStride)), 8);
   return draws.ge(dropout_hash::threshold(dropout.rate)).to(at::kFloat).mul_(dropout.keep_scale());
 }
 
