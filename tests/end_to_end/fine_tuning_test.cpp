@@ -69,7 +69,8 @@ TEST_F(FineTuning, UpdateVocabKeepsEveryOldRow) {
   const Tensors after = tensors(at_step(1));
   EXPECT_THAT(after.at("text/tgt_vocab"), HasSubstr("Zebra"));
   for (const auto& [name, bytes] : before) {
-    if (name.starts_with("model/")) EXPECT_TRUE(after.at(name).starts_with(bytes)) << name;
+    if (!name.starts_with("model/")) continue;
+    EXPECT_TRUE(after.at(name).starts_with(bytes)) << name;
   }
   EXPECT_GT(after.at("model/generator.bias").size(), before.at("model/generator.bias").size());
 }
