@@ -10,13 +10,26 @@ constexpr bool kSanitized = true;  // Its shadow memory and quarantine would cou
 constexpr bool kSanitized = false;
 #endif
 
-// 400 MB, which is more than the cap.
+// 400 MB, which is more than the cap leaves.
 const std::string kHugeLine = "yes 'the dog' | tr '\\n' ' ' | head -c 400000000";
 
 class Limits : public Programs {
  protected:
   Outcome run_capped(const std::string& command) const {
-    return run(kSanitized ? command : "ulimit -t 20 -d 350000; " + command);
+    if (kSanitized) return run(command);
+    static const int kilobytes = kilobytes_to_start() + 250'000;
+    return run(fmt::format("ulimit -t 20 -d {}; {}", kilobytes, command));
+  }
+
+ private:
+  // The libraries' own data counts against the cap, and CUDA's have hundreds of megabytes.
+  int kilobytes_to_start() const {
+    constexpr int kStep = 100'000;
+    for (int kilobytes = kStep; kilobytes <= 30 * kStep; kilobytes += kStep) {
+      if (run(fmt::format("ulimit -d {}; onmt_train -version", kilobytes)).status == 0)
+        return kilobytes;
+    }
+    throw std::runtime_error("onmt_train does not start under any cap");
   }
 };
 
