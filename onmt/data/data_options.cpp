@@ -172,7 +172,9 @@ Steps DataOptions::steps_of(const CorpusOptions& corpus) const {
 std::optional<int> DataOptions::longest(Side side) const {
   const int cut = training_transform.sides[side].seq_length_trunc.value_or(0);
   std::optional<int> longest;
-  for (const CorpusOptions& corpus : corpora) {
+  // A dry run may list no corpus, and then plans for one with no settings of its own.
+  const std::vector<CorpusOptions> plain(1);
+  for (const CorpusOptions& corpus : corpora.empty() ? plain : corpora) {
     if (corpus.is_validation() || corpus.weight == 0) continue;
     const Steps steps = steps_of(corpus);
     const auto filter = std::ranges::find(steps.transforms, TransformKind::filtertoolong);

@@ -109,31 +109,33 @@ std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const Device
   }
   const std::int64_t free =
       device.is_cuda() ? open_gpu(device, dtype, options.tf32) : free_host_memory() / processes;
-  // The host also holds the data, and everybody else's programs.
-  const std::int64_t by_default = device.is_cuda() ? free : free / 10 * 9;
+  // CUDA's context grows as kernels and NCCL are loaded. The host also holds the data, and
+  // everybody else's programs.
+  const std::int64_t by_default =
+      device.is_cuda() ? std::max<std::int64_t>(free - Allowance::of(device).context, 0)
+                       : free / 10 * 9;
   const std::int64_t limit = options.memory_limit ? options.memory_limit->bytes : by_default;
   if (limit > free) {
     log::warning("memory_limit is {}, but only {} is free", format_bytes(limit),
                  format_bytes(free));
   }
-  memory_meter(device).set_limit(std::max<std::int64_t>(limit - Allowance::of(device).context, 0));
+  memory_meter(device).set_limit(limit);
   return limit;
 }
 
 Allowance Allowance::of(c10::Device device) {
   return device.is_cuda()
-             ? Allowance{.context = 600'000'000, .workspaces = 150'000'000, .share = 0.04}
+             ? Allowance{.workspaces = 100'000'000, .share = 0.03, .context = 600'000'000}
              : Allowance{};
 }
 
 std::int64_t Allowance::on_top_of(std::int64_t tensor_bytes) const {
-  return context + workspaces +
-         static_cast<std::int64_t>(share * static_cast<double>(tensor_bytes));
+  return workspaces + static_cast<std::int64_t>(share * static_cast<double>(tensor_bytes));
 }
 
 std::int64_t Allowance::tensor_bytes_within(std::int64_t limit) const {
   if (limit == kUnlimited) return limit;
-  return static_cast<std::int64_t>(static_cast<double>(limit - context - workspaces) / (1 + share));
+  return static_cast<std::int64_t>(static_cast<double>(limit - workspaces) / (1 + share));
 }
 
 }  // namespace onmt

@@ -29,12 +29,11 @@ bool is_present(c10::Device device);
 std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
                          int processes = 1);
 
-// Memory that the device needs besides our tensors, which a plan must leave free.
+// Memory that the device needs besides our tensors.
 struct Allowance {
-  std::int64_t context = 0;  // What the allocator never sees: CUDA's context, and NCCL's buffers.
-  std::int64_t workspaces =
-      0;             // What it sees besides tensors: cuBLAS's, and its own part-filled pages.
-  double share = 0;  // Of the tensors, for the caching allocator's rounding.
+  std::int64_t workspaces = 0;  // cuBLAS's, and the allocator's part-filled pages.
+  double share = 0;             // Of the tensors, for the allocator's rounding.
+  std::int64_t context = 0;     // CUDA's own, which no allocator sees, so it is outside the limit.
 
   static Allowance of(c10::Device device);
 

@@ -19,8 +19,9 @@ std::vector<std::string> MemoryPlan::lines() const {
   row("activations", activations);
   row("loss", loss, loss > 0 ? "" : "(the logits are gone before the peak)");
   row("validation", validation, "(instead of activations and loss)");
-  if (allowance > 0) row("allowance", allowance, "(CUDA context, workspaces, rounding)");
+  if (allowance > 0) row("allowance", allowance, "(workspaces and rounding)");
   row("peak", peak(), limit == kUnlimited ? "" : "of " + format_bytes(limit));
+  if (context > 0) row("on the card", peak() + context, "(with CUDA's context)");
 
   text.push_back(fmt::format("Largest pass: {} x ({} source + {} target tokens). {}",
                              largest_pass.pairs, largest_pass.lengths.src, largest_pass.lengths.tgt,

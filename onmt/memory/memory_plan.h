@@ -19,6 +19,7 @@ struct MemoryPlan {
   std::int64_t validation = 0;
 
   std::int64_t allowance = 0;
+  std::int64_t context = 0;  // Outside both the peak and the limit.
   std::int64_t limit = 0;
 
   Lengths longest{};

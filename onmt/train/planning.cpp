@@ -48,6 +48,7 @@ Planner::Planner(const TrainConfig& config, const ModelSpec& spec, const ops::Ba
   plan_training(budget);
   plan_validation(longest_validation.value_or(plan_.longest), budget);
   plan_.allowance = allowance_.on_top_of(plan_.tensor_peak());
+  plan_.context = allowance_.context;
 }
 
 std::int64_t Planner::measure(const std::function<void()>& work) const {

@@ -101,6 +101,11 @@ void Reporter::report_plan(const MemoryPlan& plan, std::int64_t parameters) {
   append(record.dump(-1, ' ', false, Record::error_handler_t::replace));
 }
 
+void Reporter::add_update(const Statistics& statistics) {
+  recent_ += statistics;
+  recent_peak_bytes_ = std::max(recent_peak_bytes_, take_recent_peak());
+}
+
 void Reporter::report_training(std::int64_t step, double epochs) {
   if (recent_.batches == 0) return;
   const Statistics recent = std::exchange(recent_, {});
@@ -113,7 +118,7 @@ void Reporter::report_training(std::int64_t step, double epochs) {
   const double next_rate = config_.optimizer.rate_at(step + 1, config_.model.hidden_size);
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  const std::int64_t peak = take_recent_peak();
+  const std::int64_t peak = std::exchange(recent_peak_bytes_, 0);
 
   // People parse this line, so ours only adds to its end.
   const std::int64_t last = config_.run.train_steps;
@@ -162,7 +167,7 @@ void Reporter::report_validation(std::int64_t step, const Validation& validation
     record[name] = score;
     if (tensorboard_) tensorboard_->add_scalar("valid/" + name, score, step);
   }
-  record["peak_bytes"] = meter_.peak();
+  record["peak_bytes"] = take_recent_peak();
   append(record.dump());
 }
 

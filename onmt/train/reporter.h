@@ -19,7 +19,7 @@ class Reporter {
 
   void report_plan(const MemoryPlan& plan, std::int64_t parameters);
 
-  void add_update(const Statistics& statistics) { recent_ += statistics; }
+  void add_update(const Statistics& statistics);
 
   // Covers the updates since the last call, if there were any.
   void report_training(std::int64_t step, double epochs);
@@ -43,6 +43,7 @@ class Reporter {
   Statistics recent_;
   Statistics total_;
   std::int64_t peak_bytes_ = 0;
+  std::int64_t recent_peak_bytes_ = 0;  // Of the updates in `recent_`.
   double lowest_xent_ = std::numeric_limits<double>::infinity();
 };
 

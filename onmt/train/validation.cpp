@@ -102,11 +102,11 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
   // Search takes what memory it is allowed, so it is allowed what the plan says.
   const MemoryPlan& plan = planner.plan();
   MemoryMeter& meter = memory_meter(learner.backend().device);
-  const std::int64_t slack = plan.allowance - Allowance::of(learner.backend().device).context;
+
   std::optional<ScopedLimit> limit;
   std::optional<TextScorer> scorer;
   if (!config.validation.text_metrics().empty()) {
-    limit.emplace(meter, meter.live() + plan.validation + slack);
+    limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
     scorer.emplace(config.validation, learner, stream.codec(), markers, step);
   }
 

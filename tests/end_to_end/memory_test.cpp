@@ -13,7 +13,7 @@ class Memory : public Programs {
 };
 
 TEST_F(Memory, AResumedRunPeaksWhereAFreshOneDoesAndUnderTheSameCap) {
-  const std::string settings = "-valid_metrics BLEU -average_decay 0.1 ";
+  const std::string settings = "-valid_metrics BLEU -valid_steps 2 -average_decay 0.1 ";
   train(settings + "-save_model run/free");
   const std::int64_t limit = peaks("plan", "run/free").front() * 4 / 5;
   const std::string capped = settings + fmt::format("-memory_limit {} ", limit);

@@ -148,6 +148,9 @@ TEST_F(Training, BigModelsArePlannedWithoutGpuOrCorpus) {
     EXPECT_THAT(outcome.output, ContainsRegex("peak +[0-9.]+ GB"));
     EXPECT_LT(outcome.peak_resident_bytes, 1'000'000'000);
   }
+  EXPECT_THAT(
+      succeed("onmt_train -dry_run -extends base -src_seq_length 50 -tgt_seq_length 62").output,
+      HasSubstr("Longest pair: 50 source + 60 target"));
   EXPECT_FALSE(exists("run"));
 }
 
