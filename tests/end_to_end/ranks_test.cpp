@@ -10,9 +10,11 @@
 namespace onmt::testing {
 namespace {
 
+// Through libfabric, since MPICH's UCX module reads past a buffer as it starts, which sanitizers
+// see.
 const std::string kMpirun =
-    "env UCX_TLS=self,sm FI_TCP_IFACE=lo mpirun -launcher fork -hosts 127.0.0.1 -localhost "
-    "127.0.0.1 -n 2 ";
+    "env MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo mpirun -launcher fork "
+    "-hosts 127.0.0.1 -localhost 127.0.0.1 -n 2 ";
 const std::string kTwoRanks = "onmt_train -config run.yaml -device cpu -world_size 2 ";
 const std::string kForEver = "-train_steps 0 -save_checkpoint_steps 0 -report_every 1 ";
 
