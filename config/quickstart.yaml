@@ -25,10 +25,10 @@ share_decoder_embeddings: true
 seed: 1
 batch_size: 1024
 warmup_steps: 200
-train_steps: 1500
-valid_steps: 500
+train_steps: 800
+valid_steps: 400
 valid_metrics: [BLEU]
-report_every: 250
+report_every: 200
 save_model: run/quickstart/model
 
 translate:
