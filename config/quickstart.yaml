@@ -1,4 +1,4 @@
-# What `make quickstart` runs: a small Transformer on the generated sample, in about a minute.
+# What `make quickstart` runs: a small Transformer on the generated sample, in under a minute.
 extends: tiny
 
 data:
