@@ -16,7 +16,8 @@ BENCH_FLAGS ?=
 ENV := $(ENV_ROOT)/$(FLAVOR)
 HOST_PATH := $(PATH)
 export PATH := $(ENV)/bin:$(PATH)
-export CCACHE_BASEDIR := $(CURDIR)
+# A precompiled header holds absolute paths, so checkouts must not share one through ccache.
+export CCACHE_BASEDIR :=
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .PHONY: build env configure quickstart test test-address test-threads docs fuzz
