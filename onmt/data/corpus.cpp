@@ -5,6 +5,7 @@
 #include <span>
 
 #include "onmt/base/log.h"
+#include "onmt/base/progress.h"
 #include "onmt/base/utf8.h"
 #include "onmt/options/yaml.h"
 
@@ -105,6 +106,7 @@ Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool ali
   if (alignments && !corpus.path_align.empty()) {
     alignments_.emplace(corpus.path_align);
     require_equal_length(name_, files_.front(), *alignments_);
+    check_links();
   }
 }
 
@@ -143,14 +145,9 @@ Location Corpus::location(std::int64_t index, Side side) const {
   return {file(side).name(), index + 1};
 }
 
-std::vector<Link> Corpus::links(std::int64_t index, const RawPair& raw, const Example& tokens,
-                                const Pipeline& pipeline) const {
-  if (!alignments_) return {};
-  const Sided<std::vector<std::vector<int>>> words{
-      tokens_by_word(raw.text.src, tokens.src, pipeline, Side::src),
-      tokens_by_word(raw.text.tgt, tokens.tgt, pipeline, Side::tgt)};
-  const Sided<std::int64_t> lengths{std::ssize(words.src), std::ssize(words.tgt)};
-
+std::vector<Link> Corpus::word_links(std::int64_t index, const RawPair& raw) const {
+  const Sided<std::int64_t> lengths{std::ssize(split_words(raw.text.src)),
+                                    std::ssize(split_words(raw.text.tgt))};
   const Location at{alignments_->name(), index + 1};
   const std::optional<std::string> line = alignments_->line(index);
   if (!line) throw InputError(at, std::string(describe(Drop::huge_line)));
@@ -163,11 +160,33 @@ std::vector<Link> Corpus::links(std::int64_t index, const RawPair& raw, const Ex
                                        "write source-target, counting from 0",
                                        excerpt(word), lengths.src, lengths.tgt));
     }
+    links.push_back(*link);
+  }
+  return links;
+}
+
+// A stray link must not wait to stop the run until its line is reached, perhaps days later.
+void Corpus::check_links() const {
+  Progress progress("Checking " + alignments_->name(), "lines", size());
+  for (std::int64_t index = 0; index < size(); ++index) {
+    if (const RawPair raw = read(index); !raw.fault) word_links(index, raw);
+    progress.advance();
+  }
+}
+
+std::vector<Link> Corpus::links(std::int64_t index, const RawPair& raw, const Example& tokens,
+                                const Pipeline& pipeline) const {
+  if (!alignments_) return {};
+  const Sided<std::vector<std::vector<int>>> words{
+      tokens_by_word(raw.text.src, tokens.src, pipeline, Side::src),
+      tokens_by_word(raw.text.tgt, tokens.tgt, pipeline, Side::tgt)};
+  std::vector<Link> links;
+  for (const Link& link : word_links(index, raw)) {
     // Two lines of noise without a space must not cost the product of their lengths.
     constexpr std::size_t kMostSourcePieces = 16;
-    const std::vector<int>& sources = words.src[link->src];
+    const std::vector<int>& sources = words.src[link.src];
     for (const int source : std::span(sources).first(std::min(sources.size(), kMostSourcePieces))) {
-      for (const int target : words.tgt[link->tgt]) links.push_back({source, target});
+      for (const int target : words.tgt[link.tgt]) links.push_back({source, target});
     }
   }
   return links;

@@ -20,7 +20,7 @@ struct RawPair {
 // A parallel corpus whose pairs can be read in any order, by any thread.
 class Corpus {
  public:
-  // Reads the files once, and refuses those that cannot be what the user meant.
+  // Reads the files through, and refuses those that cannot be what the user meant.
   Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments);
 
   const std::string& name() const { return name_; }
@@ -35,7 +35,7 @@ class Corpus {
   Location location(std::int64_t index, Side side) const;
 
   // The file links the words of `raw`, and the result the tokens that `pipeline` made of them.
-  // Empty without alignments. Throws InputError for a link outside the sentences.
+  // Empty without alignments.
   std::vector<Link> links(std::int64_t index, const RawPair& raw, const Example& tokens,
                           const Pipeline& pipeline) const;
 
@@ -43,6 +43,8 @@ class Corpus {
   const IndexedFile& file(Side side) const {
     return side == Side::src ? files_.front() : files_.back();
   }
+  std::vector<Link> word_links(std::int64_t index, const RawPair& raw) const;
+  void check_links() const;
 
   std::string name_;
   double weight_;

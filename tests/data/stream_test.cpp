@@ -231,16 +231,21 @@ TEST_F(Stream, FaultInTheBackgroundReachesTheConsumer) {
   EXPECT_THAT([&] { start().next(); }, is_refused("has changed since the run began"));
 }
 
-TEST_F(Stream, CarriesAlignmentsAndRefusesStrayLinks) {
+TEST_F(Stream, CarriesAlignments) {
   add("a", "a b c\n", "x y\n").path_align = dir.write("align", "0-1 1-0 2-1\n");
   configure("src_seq_length_trunc: 2");
   open();
   dataset.emplace(options, true);
   const std::vector<Link> links = start().next().value().front().links;
   EXPECT_THAT(links, ElementsAre(::testing::FieldsAre(0, 1), ::testing::FieldsAre(1, 0)));
-  dir.write("align", "0-2\n");
-  dataset.emplace(options, true);
-  EXPECT_THAT([&] { start().next(); }, is_refused("align:1: '0-2'"));
+}
+
+TEST_F(Stream, AStrayLinkIsRefusedBeforeAnyBatchUnlessItsPairIsDropped) {
+  add("a", "a b\n\na b c\n", "x\nx\nx y\n").path_align = dir / "align";
+  for (const std::string stray : {"0-2", "3-0", "-1-0", "0:0"}) {
+    dir.write("align", "1-0\n9-9\n2-1 " + stray + "\n");
+    EXPECT_THAT([&] { dataset.emplace(options, true); }, is_refused("align:3: '" + stray));
+  }
 }
 
 TEST_F(Stream, ValidationSkipsNothingForLengthAndRepeatsItself) {
