@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -20,6 +21,13 @@ MappedFile open_download(const std::string& path) {
   return file;
 }
 
+bool is_nested_over(int levels, const nlohmann::json& value) {
+  if (!value.is_structured()) return false;
+  return levels == 0 || std::any_of(value.begin(), value.end(), [&](const nlohmann::json& inner) {
+           return is_nested_over(levels - 1, inner);
+         });
+}
+
 }  // namespace
 
 JsonFile::JsonFile(std::string path, Need need) : path_(std::move(path)) {
@@ -31,6 +39,10 @@ JsonFile::JsonFile(std::string path, Need need) : path_(std::move(path)) {
     throw InputError({path_}, fmt::format("this is not JSON: {}", error.what()));
   }
   if (!root_.is_object()) throw InputError({path_}, "this is not a JSON object");
+  constexpr int kMostLevels = 32;  // Copying or comparing a value recurses.
+  if (is_nested_over(kMostLevels, root_)) {
+    throw InputError({path_}, fmt::format("it is nested over {} levels deep", kMostLevels));
+  }
 }
 
 HuggingFaceWeights::HuggingFaceWeights(const std::string& folder) {

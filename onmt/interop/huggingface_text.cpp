@@ -7,6 +7,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/interop/huggingface_generation.h"
+#include "onmt/options/yaml.h"
 
 namespace onmt {
 namespace {
@@ -21,13 +22,23 @@ constexpr std::string_view kM2m100Languages =
     "uz vi wo xh yi yo zh zu";
 constexpr std::string_view kWmt21Languages = "en ha is ja cs ru zh de";
 
-TokensById by_id(const json& ids_by_token) {
+TokensById by_id(const json& ids_by_token, const std::string& path) {
   TokensById tokens;
   for (const auto& entry : ids_by_token.items()) {
-    tokens[entry.value().get<std::int64_t>()] = entry.key();
+    const json& id = entry.value();
+    if (!id.is_number_unsigned()) {
+      throw InputError({path}, fmt::format("the id of '{}' is malformed", excerpt(entry.key())));
+    }
+    const auto [holder, is_new] = tokens.emplace(id.get<std::int64_t>(), entry.key());
+    if (!is_new) {
+      throw InputError({path}, fmt::format("'{}' and '{}' have the same id",
+                                           excerpt(holder->second), excerpt(entry.key())));
+    }
   }
   return tokens;
 }
+
+TokensById by_id(const JsonFile& file) { return by_id(file.root(), file.path()); }
 
 // Releases of `transformers` have spread a tokeniser over these files in different ways.
 class TokenizerFiles {
@@ -47,7 +58,7 @@ class TokenizerFiles {
     TokensById source = base_tokens();
     add_tokens(source);
     const bool separate = settings_.get("separate_vocabs", false);
-    const TokensById target = separate ? by_id(required("target_vocab.json").root()) : source;
+    const TokensById target = separate ? by_id(required("target_vocab.json")) : source;
     const Sided<Vocabulary> vocabularies{vocabulary(source, sizes.src),
                                          vocabulary(target, sizes.tgt)};
 
@@ -115,8 +126,8 @@ class TokenizerFiles {
 
   TokensById base_tokens() const {
     if (pretrained_.family == Family::nllb) needed("tokenizer.json");
-    if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json").root());
-    return by_id(whole_.root()["model"].at("vocab"));
+    if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json"));
+    return by_id(whole_.root()["model"].at("vocab"), whole_.path());
   }
 
   // Its files do not say where its tags are: they follow the other tokens, in a fixed order.
@@ -131,7 +142,7 @@ class TokenizerFiles {
     std::set<std::string> special{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
     if (pretrained_.family == Family::m2m100) add_m2m100_tags(tokens, special);
 
-    TokensById added = by_id(optional("added_tokens.json").root());
+    TokensById added = by_id(optional("added_tokens.json"));
     const auto add = [&](const json& id, const json& token) {
       const auto text = token.at("content").get<std::string>();
       added[id.get<std::int64_t>()] = text;

@@ -167,6 +167,8 @@ TEST(PretrainedText, WhatWouldBeCutDifferentlyIsRefused) {
   EXPECT_THAT(with("bart", settings, {{"add_prefix_space", true}}), IsRefused("add_prefix_space"));
   EXPECT_THAT(with("nllb", settings, {{"legacy_behaviour", true}}), IsRefused("legacy_behaviour"));
   EXPECT_THAT(with("marian", "vocab.json", {{"<unk>", "one"}}), IsRefused("malformed"));
+  EXPECT_THAT(with("m2m100", "vocab.json", {{"A", 0}}),
+              IsRefused("vocab.json", "'<s>' and 'A' have the same id"));
   EXPECT_THAT(with("marian", "generation_config.json", {{"decoder_start_token_id", 9999}}),
               IsRefused("generation_config.json", "9999"));
   EXPECT_THAT([] { Folder("marian").without("target.spm").text(); }, IsRefused("needs target.spm"));
