@@ -154,6 +154,14 @@ void drop(float* row, Range keys, const RowMask& mask) {
   });
 }
 
+// The next heads' columns, whose rows are too short for the processor to foresee. Long sentences
+// have enough arithmetic to hide the wait.
+void fetch_neighbours(std::initializer_list<Block> blocks) {
+  for (const Block& x : blocks) {
+    if (x.rows <= kStripRows) fetch_block(x.column_range(x.columns, x.columns));
+  }
+}
+
 void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, float* workspace) {
   const float scale = 1 / std::sqrt(static_cast<float>(inputs.key.columns));
   Head head(rule, inputs.key.rows, inputs.key.columns, workspace);
@@ -163,6 +171,7 @@ void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, flo
   const Rows mixed = head.take_rows(kStripRows);
   const Rows weights = head.take_scores();
   head.load(inputs.value, values);
+  fetch_neighbours({inputs.query, inputs.key, inputs.value, out});
 
   for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
     const Range keys = head.keys_of_strip(queries);
@@ -209,6 +218,8 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
   head.load(inputs.key, scaled_keys, scale);
   std::fill(of_keys[0], of_keys[key_count], 0);
   std::fill(of_values[0], of_values[key_count], 0);
+  fetch_neighbours({inputs.query, inputs.key, inputs.value, gradient, gradients.query,
+                    gradients.key, gradients.value});
 
   for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
     const Range keys = head.keys_of_strip(queries);

@@ -23,6 +23,7 @@ constexpr bool kAddsPairs = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
 constexpr float kWeightSteps = kAddsPairs ? 63 : 127;
 constexpr float kInputSteps = 127;
 constexpr int kInt8Rows = kAddsPairs ? 5 : kTileRows;  // The extra steps need registers too.
+constexpr int kFetchingTiles = 4;  // So many share the fetching of the next panel.
 
 template <class Inputs, class Weights>
 HWY_INLINE hn::Vec<Integers> add_quads(Inputs inputs, Weights weights, hn::Vec<Integers> sums) {
@@ -86,8 +87,9 @@ HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, std::int64_t depth,
                            hn::Set(kIntegers, -kInputOffset));
     }
   }
+  HWY_UNROLL(2)
   for (std::int64_t k = 0; k < depth; k += kQuad) {
-    __builtin_prefetch(prefetch + k * 16, 0, 2);
+    fetch(prefetch + k * kPanelWidth / kFetchingTiles);
     hn::Vec<decltype(weights)> across[kTileVectors];
     HWY_UNROLL(4)
     for (int v = 0; v < kTileVectors; ++v) {
@@ -131,9 +133,10 @@ void multiply_int8(const Int8Rows& a, std::int64_t k, const Int8Weight& weight, 
     const Int8Weight panel{weight.panels + n * depth, weight.scales + n, weight.sums + n};
     const bool has_next = n + kPanelWidth < out.columns && out.rows > kInt8Rows;
     for (std::int64_t m = 0, tile = 0; m < out.rows; m += kInt8Rows, ++tile) {
-      const bool fetches = has_next && tile * 16 < kPanelWidth;
+      const bool fetches = has_next && tile < kFetchingTiles;
+      const std::int64_t size = kPanelWidth * depth;
       const std::int8_t* prefetch =
-          panel.panels + (fetches ? (kPanelWidth + tile * 16) * depth : 0);
+          panel.panels + (fetches ? size + tile * size / kFetchingTiles : 0);
       with_constant<kInt8Rows>(out.rows - m, [&](auto rows) HWY_ATTR {
         multiply_int8_tile<decltype(rows)::value>(
             {a.values + m * depth, a.scales + m}, depth, panel, bias ? bias + n : nullptr,

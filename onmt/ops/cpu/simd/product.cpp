@@ -13,26 +13,39 @@ constexpr std::int64_t kDepthBlock = 256;
 constexpr std::int64_t kColumnBlock = kPanelWidth * (kLanes >= 16 ? 8 : 16);
 constexpr std::int64_t kRowBlock = 8 * kTileRows;
 
+// Copies a block whose columns are contiguous into Layout::tiles.
+void pack_tiles(const Block& a, float* tiles) {
+  const Block stored = a.transposed();
+  float spare[kRowBlock] = {};
+  const bool is_whole = a.element == Element::f32 && a.rows % kTileRows == 0;
+  for (std::int64_t k = 0; k < a.columns; ++k) {
+    if (!is_whole) read_row(stored, k, spare);
+    const float* column = is_whole ? static_cast<const float*>(stored.at(k)) : spare;
+    for (std::int64_t row = 0; row < a.rows; row += kTileRows) {
+      std::memcpy(tiles + row * a.columns + k * kTileRows, column + row, kTileRows * sizeof(float));
+    }
+  }
+}
+
 // Points the product at a block of `a`, copied if it is narrow or transposed.
-void set_left(const Block& a, Product& product) {
+Layout set_left(const Block& a, Product& product) {
   static thread_local Scratch scratch;
   product.rows = a.rows;
   product.depth = a.columns;
   if (a.element == Element::f32 && a.column_stride == 1) {
     product.a = static_cast<const float*>(a.data);
     product.a_row_stride = a.row_stride;
-    product.a_depth_stride = 1;
-    return;
+    return Layout::rows;
   }
   float* copy = scratch.take(kRowBlock * kDepthBlock);
-  const bool transposed = a.column_stride != 1;
-  const Block stored = transposed ? a.transposed() : a;
-  for (std::int64_t row = 0; row < stored.rows; ++row) {
-    read_row(stored, row, copy + row * stored.columns);
-  }
   product.a = copy;
-  product.a_row_stride = transposed ? 1 : stored.columns;
-  product.a_depth_stride = transposed ? stored.columns : 1;
+  if (a.column_stride == 1) {
+    for (std::int64_t row = 0; row < a.rows; ++row) read_row(a, row, copy + row * a.columns);
+    product.a_row_stride = a.columns;
+    return Layout::rows;
+  }
+  pack_tiles(a, copy);
+  return Layout::tiles;
 }
 
 // A bf16 matrix [n, depth] whose rows are contiguous, as words [n, depth / 2].
@@ -64,13 +77,12 @@ void pair_rows(const Block& x, float* words, std::int64_t stride) {
   }
 }
 
-void set_paired_left(const Block& a, Product& product) {
+Layout set_paired_left(const Block& a, Product& product) {
   if (a.column_stride == 1) return set_left(as_words(a), product);
   static thread_local Scratch scratch;
   float* words = scratch.take(kRowBlock * kDepthBlock);
   pair_rows(a.transposed(), words, kRowBlock);
-  set_left({words, Element::f32, a.rows, a.columns / 2, 1, 1}, product);
-  product.a_depth_stride = kRowBlock;
+  return set_left({words, Element::f32, a.rows, a.columns / 2, 1, kRowBlock}, product);
 }
 
 void pack_paired_panels(const Block& b, float* panels) {
@@ -82,27 +94,66 @@ void pack_paired_panels(const Block& b, float* panels) {
   }
 }
 
+// Fetches a block that is needed next, in equal portions.
+class Lookahead {
+ public:
+  Lookahead(const Block& block, std::int64_t portions)
+      : rest_(block.column_stride == 1 ? block : block.transposed()),
+        portion_(rest_.columns > 0 ? (rest_.rows + portions - 1) / portions : 0) {}
+
+  void fetch_portion() {
+    const std::int64_t rows = std::min(portion_, rest_.rows);
+    fetch_block(rest_.row_range(0, rows));
+    rest_ = rest_.row_range(rows, rest_.rows - rows);
+  }
+
+ private:
+  Block rest_;
+  std::int64_t portion_;
+};
+
+// Fewer or none past the end.
+Block rows_from(std::int64_t first, const Block& x, std::int64_t most) {
+  first = std::min(first, x.rows);
+  return x.row_range(first, std::min(most, x.rows - first));
+}
+
 // `start` and `out` are fp32, and at most kColumnBlock wide.
 template <bool kPaired>
 void multiply_blocks(const Block& a, const Block& b, const Block& start, const Block& out) {
   static thread_local Scratch scratch;
   float* panels = scratch.take(kDepthBlock * kColumnBlock);
   constexpr std::int64_t kStep = kPaired ? 2 * kDepthBlock : kDepthBlock;
+  const auto left_block = [&](std::int64_t m, std::int64_t k) {
+    return rows_from(k, rows_from(m, a, kRowBlock).transposed(), kStep).transposed();
+  };
+  const std::int64_t across = (out.columns + kPanelWidth - 1) / kPanelWidth;
   for (std::int64_t k = 0; k < a.columns; k += kStep) {
-    const std::int64_t depth = std::min(kStep, a.columns - k);
     const Block& so_far = k == 0 ? start : out;
-    (kPaired ? pack_paired_panels : HWY_NAMESPACE::pack_panels)(b.row_range(k, depth), panels);
-    Product product{
-        .b_stride = kPanelWidth, .start_stride = so_far.row_stride, .out_stride = out.row_stride};
+    (kPaired ? pack_paired_panels : HWY_NAMESPACE::pack_panels)(rows_from(k, b, kStep), panels);
+    Product product{.start_stride = so_far.row_stride, .out_stride = out.row_stride};
     for (std::int64_t m = 0; m < a.rows; m += kRowBlock) {
-      const Block left = a.row_range(m, std::min(kRowBlock, a.rows - m)).column_range(k, depth);
-      (kPaired ? set_paired_left : set_left)(left, product);
+      const Layout layout = (kPaired ? set_paired_left : set_left)(left_block(m, k), product);
+      const std::int64_t tiles = across * ((product.rows + kTileRows - 1) / kTileRows);
+      const bool is_last = m + kRowBlock >= a.rows;
+      Lookahead next_left(is_last ? left_block(0, k + kStep) : left_block(m + kRowBlock, k), tiles);
+      Lookahead next_b_or_out(
+          is_last ? rows_from(k + kStep, b, kStep) : rows_from(m + kRowBlock, out, kRowBlock),
+          tiles);
+      const auto look_ahead = [&]() HWY_ATTR {
+        next_left.fetch_portion();
+        next_b_or_out.fetch_portion();
+      };
       for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
         product.b = panels + n * product.depth;
         product.start = so_far ? static_cast<const float*>(so_far.at(m, n)) : nullptr;
         product.out = static_cast<float*>(out.at(m, n));
         product.columns = std::min(kPanelWidth, out.columns - n);
-        multiply_panel<kPaired>(product);
+        if (layout == Layout::rows) {
+          multiply_panel<Layout::rows, kPaired>(product, look_ahead);
+        } else {
+          multiply_panel<Layout::tiles, kPaired>(product, look_ahead);
+        }
       }
     }
   }
@@ -149,9 +200,7 @@ void multiply_packed(const Block& a, const float* panels, const float* bias, con
   constexpr std::int64_t kDepthAtOnce = 2 * kDepthBlock;
   for (std::int64_t m = 0; m < a.rows; m += kRowsAtOnce) {
     for (std::int64_t k = 0; k < a.columns; k += kDepthAtOnce) {
-      Product product{.b_stride = kPanelWidth,
-                      .start_stride = k == 0 ? 0 : out.row_stride,
-                      .out_stride = out.row_stride};
+      Product product{.start_stride = k == 0 ? 0 : out.row_stride, .out_stride = out.row_stride};
       set_left(a.row_range(m, std::min(kRowsAtOnce, a.rows - m))
                    .column_range(k, std::min(kDepthAtOnce, a.columns - k)),
                product);
@@ -162,7 +211,7 @@ void multiply_packed(const Block& a, const float* panels, const float* bias, con
         product.out = static_cast<float*>(out.at(m, n));
         product.start = k > 0 ? product.out : bias ? bias + n : nullptr;
         product.columns = std::min(kPanelWidth, out.columns - n);
-        multiply_panel(product);
+        multiply_panel<Layout::rows>(product);
       }
     }
   }

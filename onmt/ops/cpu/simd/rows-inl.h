@@ -51,6 +51,25 @@ class Scratch {
   std::int64_t size_ = 0;
 };
 
+inline constexpr std::int64_t kLineBytes = 64;
+inline constexpr std::int64_t kLineFloats = kLineBytes / sizeof(float);
+// Floats to fetch ahead of a stream: a page, at whose end the processor itself stops fetching.
+inline constexpr std::int64_t kStreamLead = 1024;
+
+// Starts a load into the second-level cache. The address need not be valid.
+HWY_INLINE void fetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// For rows that are too short and too far apart for the processor to foresee.
+HWY_INLINE void fetch_block(const Block& x) {
+  for (std::int64_t row = 0; row < x.rows; ++row) {
+    const auto* last = static_cast<const std::byte*>(x.at(row, x.columns)) - 1;
+    for (const auto* at = static_cast<const std::byte*>(x.at(row)); at < last; at += kLineBytes) {
+      fetch(at);
+    }
+    fetch(last);
+  }
+}
+
 // One vector's place in a row: whole, or the shorter last one.
 template <bool kWhole>
 struct Chunk {
@@ -161,10 +180,12 @@ HWY_INLINE Vector exp_of_negative(Vector x) {
   return hn::IfThenElse(hn::IsNaN(x), x, result);
 }
 
-// Replaces the row by exp(row - shift) and returns its sum.
+// Replaces the row by exp(row - shift) and returns its sum. Memory is idle meanwhile, so as much as
+// follows the row is fetched.
 HWY_INLINE float exponentiate(float* row, std::int64_t size, float shift) {
   Vector sum = splat(0);
   for_each_chunk(size, [&](auto at) HWY_ATTR {
+    fetch(row + size + at.first);
     const Vector power = exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(shift)));
     sum = hn::Add(sum, power);
     at.store(power, row);

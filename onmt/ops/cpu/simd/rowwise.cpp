@@ -99,6 +99,8 @@ void dropout(const Block& x, const Mask& mask, bool relu, const Block& residual,
     float* result = output_row(out, row, spare[2]);
     const auto apply = [&](const auto& factors) HWY_ATTR {
       for_each_chunk(x.columns, [&](auto at) HWY_ATTR {
+        fetch(values + kStreamLead + at.first);
+        if (extra) fetch(extra + kStreamLead + at.first);
         Vector value = at.load(values);
         // Not Max, which would turn a NaN into 0 and hide it from the finiteness check.
         if (relu) value = hn::IfThenZeroElse(hn::Lt(value, splat(0)), value);
@@ -134,6 +136,7 @@ void add_rows(const Block& x, const std::int64_t* ids, float scale, const Block&
     const float* values = input_row(x, row, spare[0]);
     auto* into = static_cast<float*>(sum.at(ids ? ids[row] : 0));
     for_each_chunk(x.columns, [&](auto at) HWY_ATTR {
+      fetch(values + kStreamLead + at.first);
       at.store(hn::MulAdd(at.load(values), splat(scale), at.load(into)), into);
     });
   }

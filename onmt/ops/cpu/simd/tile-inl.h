@@ -19,7 +19,7 @@ inline constexpr std::int64_t kPanelWidth = kTileVectors * kLanes;
 // out [rows, columns] = start + a [rows, depth] b [depth, columns], at most one panel wide.
 struct Product {
   const float* a;
-  std::int64_t a_row_stride;
+  std::int64_t a_row_stride;  // Of the operands' strides, only those that the Layout leaves open.
   std::int64_t a_depth_stride;
   const float* b;  // Rows can be read up to a whole vector.
   std::int64_t b_stride;
@@ -45,7 +45,18 @@ HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
   return hn::RearrangeToOddPlusEven(sum, other);
 }
 
-template <int kRows, int kVectors, bool kPaired>
+// How the operands lie. Strides that the compiler knows spare the inner loop a third of its
+// instructions, which shows when another thread shares the core.
+enum class Layout {
+  any,
+  rows,   // b is a panel, and the rows of a are contiguous.
+  tiles,  // b is a panel, and a is [rows / kTileRows][depth][kTileRows].
+};
+
+inline constexpr int kStepsAtOnce = 4;
+
+// Meanwhile, it fetches 1 / kStepsAtOnce of a panel from `prefetch` on.
+template <int kRows, int kVectors, Layout kLayout, bool kPaired>
 HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const float* prefetch) {
   const Chunk<false> last{(kVectors - 1) * kLanes, p.columns - (kVectors - 1) * kLanes};
   const bool ragged = last.count < kLanes;
@@ -62,11 +73,13 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const 
     }
   }
 
-  const float* a = p.a + first_row * p.a_row_stride;
+  constexpr bool kTiled = kLayout == Layout::tiles;
+  const float* a = p.a + first_row * (kTiled ? p.depth : p.a_row_stride);
   const float* b = p.b;
-  const std::int64_t row_stride = p.a_row_stride;
-  for (std::int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += p.b_stride) {
-    __builtin_prefetch(prefetch + k * 16, 0, 2);
+  const std::int64_t row_stride = kTiled ? 1 : p.a_row_stride;
+  const std::int64_t a_step = kTiled ? kTileRows : kLayout == Layout::rows ? 1 : p.a_depth_stride;
+  const std::int64_t b_step = kLayout == Layout::any ? p.b_stride : kPanelWidth;
+  const auto step = [&]() HWY_ATTR {
     Vector across[kVectors];
     HWY_UNROLL(4)
     for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(kFloats, b + v * kLanes);
@@ -77,7 +90,18 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const 
       for (int v = 0; v < kVectors; ++v)
         sums[r][v] = multiply_add<kPaired>(down, across[v], sums[r][v]);
     }
+    a += a_step;
+    b += b_step;
+  };
+  std::int64_t left = p.depth;
+  if constexpr (kLayout != Layout::any) {
+    for (; left >= kStepsAtOnce; left -= kStepsAtOnce, prefetch += kPanelWidth) {
+      for (int line = 0; line < kPanelWidth; line += kLineFloats) fetch(prefetch + line);
+      HWY_UNROLL(4)
+      for (int n = 0; n < kStepsAtOnce; ++n) step();
+    }
   }
+  for (; left > 0; --left) step();
 
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
@@ -102,19 +126,25 @@ HWY_INLINE void with_constant(std::int64_t n, const Visit& visit) {
   visit(std::integral_constant<int, kLargest>());
 }
 
-template <bool kPaired = false>
-void multiply_panel(const Product& p) {
-  // Each tile fetches one cache line per step, so a few tiles cover the upcoming panel.
-  constexpr std::int64_t kFetchingTiles = std::max<std::int64_t>(kPanelWidth / 16, 1);
+template <Layout kLayout, bool kPaired, class Errand>
+HWY_INLINE void multiply_panel(const Product& p, const Errand& before_tile) {
   with_constant<kTileVectors>((p.columns + kLanes - 1) / kLanes, [&](auto vectors) HWY_ATTR {
     for (std::int64_t row = 0, tile = 0; row < p.rows; row += kTileRows, ++tile) {
-      const bool fetches = p.upcoming && tile < kFetchingTiles && p.rows > kTileRows;
-      const float* prefetch = fetches ? p.upcoming + tile * p.depth * 16 : p.b;
+      before_tile();
+      const bool fetches = p.upcoming && tile < kStepsAtOnce && p.rows > kTileRows;
+      const float* prefetch =
+          fetches ? p.upcoming + tile * p.depth * kPanelWidth / kStepsAtOnce : p.b;
       with_constant<kTileRows>(p.rows - row, [&](auto rows) HWY_ATTR {
-        multiply_tile<decltype(rows)::value, decltype(vectors)::value, kPaired>(p, row, prefetch);
+        multiply_tile<decltype(rows)::value, decltype(vectors)::value, kLayout, kPaired>(p, row,
+                                                                                         prefetch);
       });
     }
   });
+}
+
+template <Layout kLayout = Layout::any>
+void multiply_panel(const Product& p) {
+  multiply_panel<kLayout, false>(p, [] {});
 }
 
 // to[column][row] = from[row][column], for four rows.
@@ -163,6 +193,8 @@ inline void pack_panel(const Block& b, float* panel) {
   };
   std::int64_t n = 0;
   for (; n + 4 <= b.columns; n += 4) {
+    constexpr std::int64_t kLead = 8;
+    fetch_block(stored.row_range(n + kLead, 4));
     transpose_four_rows({column_of(n), column_of(n + 1), column_of(n + 2), column_of(n + 3)},
                         b.rows, panel + n, kPanelWidth);
   }
@@ -173,8 +205,14 @@ inline void pack_panel(const Block& b, float* panel) {
 }
 
 inline void pack_panels(const Block& b, float* panels) {
-  for (std::int64_t n = 0; n < b.columns; n += kPanelWidth) {
-    pack_panel(b.column_range(n, std::min(kPanelWidth, b.columns - n)), panels + n * b.rows);
+  // Memory is read in the order in which it lies, a few streams at a time.
+  const std::int64_t rows_at_once = b.column_stride == 1 ? 8 : b.rows;
+  for (std::int64_t k = 0; k < b.rows; k += rows_at_once) {
+    const Block strip = b.row_range(k, std::min(rows_at_once, b.rows - k));
+    for (std::int64_t n = 0; n < b.columns; n += kPanelWidth) {
+      pack_panel(strip.column_range(n, std::min(kPanelWidth, b.columns - n)),
+                 panels + n * b.rows + k * kPanelWidth);
+    }
   }
 }
 

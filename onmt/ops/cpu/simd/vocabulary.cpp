@@ -13,6 +13,7 @@ namespace onmt::ops::simd::HWY_NAMESPACE {
 float log_sum_exp(const float* row, std::int64_t size, float peak) {
   Vector sum = splat(0);
   for_each_chunk(size, [&](auto at) HWY_ATTR {
+    fetch(row + size + at.first);  // The next row.
     sum = hn::Add(sum, exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(peak))));
   });
   return peak + std::log(total(sum));
