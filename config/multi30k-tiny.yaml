@@ -34,6 +34,7 @@ share_decoder_embeddings: true
 dropout: 0.3
 attention_dropout: 0
 ffn_dropout: 0
+embedding_init_std: 0.088   # As in fairseq, which they used: 1 once it is scaled.
 
 seed: 1
 batch_size: 4096

@@ -121,6 +121,8 @@ Parameters::Reader random_weights(const Initialisation& initialisation, std::uin
     RandomStream random(derive_key_from_text(seed, parameter.name));
     if (parameter.factor_bound) {
       fill_uniform(into, *parameter.factor_bound, random);
+    } else if (parameter.indexed && initialisation.embedding_init_std > 0) {
+      fill_uniform(into, std::sqrt(3) * initialisation.embedding_init_std, random);
     } else if (!initialisation.param_init_glorot) {
       fill_uniform(into, initialisation.param_init, random);
     } else if (parameter.kind != Parameter::Kind::matrix) {

@@ -61,6 +61,7 @@ struct Parameter {
 struct Initialisation {
   double param_init = 0.1;
   bool param_init_glorot = false;
+  double embedding_init_std = 0;
 };
 
 // Owns a model's weights. Layers declare theirs, and memory comes afterwards, for one of two uses.

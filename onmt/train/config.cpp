@@ -143,6 +143,9 @@ TrainConfig::TrainConfig() {
           "Every weight starts uniform within this of 0.");
   options("param_init_glorot", initialisation.param_init_glorot,
           "Instead: Glorot's uniform for matrices, 1 for gains and 0 for biases.");
+  options("embedding_init_std", initialisation.embedding_init_std, at_least(0),
+          "If above 0, token embeddings start with this standard deviation. fairseq's is 1 over "
+          "the root of hidden_size.");
   dropout.describe(options);
   frozen.describe(options);
   lora.describe(options);

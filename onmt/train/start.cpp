@@ -92,7 +92,8 @@ void Start::inherit_settings(Problems& problems) {
   OptionValues keys = values_of(saved_->spec().options);
   for (const auto& [key, value] : keys) stored[key] = value;
   keys.merge(values_of<DropoutOptions>());
-  keys.merge(OptionValues{{"param_init", ""}, {"param_init_glorot", ""}});
+  keys.merge(
+      OptionValues{{"param_init", ""}, {"param_init_glorot", ""}, {"embedding_init_std", ""}});
   if (inherits_optimizer()) keys.merge(values_of<OptimizerOptions>());
   if (resumes_) keys.merge(values_of<LoraOptions>());
   // A schedule of rates is taken or replaced as a whole.

@@ -178,5 +178,17 @@ TEST(Transformer, GlorotTreatsFusedMatricesSeparately) {
   EXPECT_NEAR(fused->value.abs().max().item<double>(), std::sqrt(6.0 / (64 + 64)), 1e-3);
 }
 
+TEST(Transformer, OnlyEmbeddingsTakeTheirOwnDeviation) {
+  Subject subject(OptionValues{{"hidden_size", "64"}});
+  subject.model.parameters().fill(random_weights({.param_init = 0.1, .embedding_init_std = 2}, 1));
+  for (const Parameter& parameter : subject.model.parameters().all()) {
+    if (parameter.name.ends_with("embedding.weight")) {
+      EXPECT_NEAR(parameter.value.std().item<double>(), 2, 0.1) << parameter.name;
+    } else {
+      EXPECT_LT(parameter.value.abs().max().item<double>(), 0.1001) << parameter.name;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace onmt::testing
