@@ -30,7 +30,7 @@ endif()
 # Vector code is compiled once for each instruction set. Those left out add build time and no speed,
 # or have no fixed vector size. Unoptimised, it would be too slow to debug anything else with.
 file(GLOB vector_sources CONFIGURE_DEPENDS ops/cpu/simd/*.cpp)
-set(unused_targets "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
+set(unused_targets "HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
 set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   SKIP_UNITY_BUILD_INCLUSION ON
