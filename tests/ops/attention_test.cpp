@@ -97,13 +97,12 @@ TEST(Attention, LongerThanOneTile) {
   check_attention({.heads = {8, 8, 2}, .causal = true}, {3, 530}, {3, 530}, 0);
 }
 
-TEST(Attention, AStepReadsTheListedRowsOfTheCache) {
-  for_each_kernel([](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
-    const ops::Heads heads{4, 2, 19};
+void check_cached_step(const ops::Heads& heads) {
+  for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
     const std::vector<int> lengths{1, 21, 8};
-    const ops::QueryKeyValue inputs{at::randn({3, 4 * 19}).to(type),
-                                    at::randn({50, 2 * 19}).to(type),
-                                    at::randn({50, 2 * 19}).to(type)};
+    const ops::QueryKeyValue inputs{at::randn({3, heads.query * heads.width}).to(type),
+                                    at::randn({50, heads.key_value * heads.width}).to(type),
+                                    at::randn({50, heads.key_value * heads.width}).to(type)};
     const ops::CachedAttention step{.heads = heads,
                                     .rows = at::randint(50, {3, 21}, at::kInt),
                                     .lengths = at::tensor(lengths),
@@ -120,10 +119,19 @@ TEST(Attention, AStepReadsTheListedRowsOfTheCache) {
           .heads = heads, .queries = &queries, .keys = &keys, .dropout = random_dropout(0, 1)};
       EXPECT_TRUE(close(output.narrow(0, row, 1), plain_attention(own, rule), tolerance));
       const Tensor weights =
-          (own.key.slice(1, 0, 19).mv(own.query[0].slice(0, 0, 19)) / std::sqrt(19)).softmax(0);
+          (own.key.slice(1, 0, heads.width).mv(own.query[0].slice(0, 0, heads.width)) /
+           std::sqrt(heads.width))
+              .softmax(0);
       EXPECT_TRUE(close(step.first_head_weights[row], at::pad(weights, {0, 21 - lengths[row]})));
     }
   });
+}
+
+TEST(Attention, AStepReadsTheListedRowsOfTheCache) {
+  // Narrower than the four vectors that are summed at once, as wide, and wider.
+  check_cached_step({4, 2, 19});
+  check_cached_step({2, 2, 64});
+  check_cached_step({3, 1, 83});
 }
 
 }  // namespace

@@ -6,11 +6,17 @@ namespace {
 // Around the edges of vectors, tiles, panels and cache blocks.
 constexpr std::array<std::int64_t, 3> kSizes[] = {{1, 1, 1},   {1, 70, 3},    {7, 1, 17},
                                                   {5, 33, 1},  {49, 258, 65}, {13, 515, 30},
-                                                  {8, 6, 530}, {775, 10, 18}};
+                                                  {8, 6, 530}, {775, 10, 18}, {151, 515, 70}};
 
 Tensor matrix(std::int64_t rows, std::int64_t columns, at::ScalarType type,
               bool transposed = false) {
   return transposed ? at::randn({columns, rows}).to(type).t() : at::randn({rows, columns}).to(type);
+}
+
+void for_each_fp32_cpu_kernel(const std::function<void(const ops::Kernels&)>& check) {
+  for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double /*tolerance*/) {
+    if (type == at::kFloat && dynamic_cast<const ops::CpuKernels*>(&kernels)) check(kernels);
+  });
 }
 
 TEST(Products, MatchTheFormulaInEveryLayout) {
@@ -51,11 +57,10 @@ TEST(Products, Int8IsTheExactProductOfRoundedRows) {
     const Tensor step = x.abs().amax(1, true) / steps;
     return ((x / step).round() * step).to(at::kDouble);
   };
-  for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double /*tolerance*/) {
-    if (type != at::kFloat || dynamic_cast<const ops::CpuKernels*>(&kernels) == nullptr) return;
+  for_each_fp32_cpu_kernel([&](const ops::Kernels& kernels) {
     for (const auto& [m, k, n] : kSizes) {
-      const Tensor x = matrix(m, k, type);
-      const Tensor weight = matrix(n, k, type);
+      const Tensor x = at::randn({m, k});
+      const Tensor weight = at::randn({n, k});
       const Tensor bias = at::randn({n});
       const ops::Matrix packed = kernels.pack(weight, true);
       const int steps = packed.values.abs().max().item<int>();
@@ -67,16 +72,18 @@ TEST(Products, Int8IsTheExactProductOfRoundedRows) {
 }
 
 TEST(Products, ARowsResultIsTheSameToTheBitInAnyBatch) {
-  const ops::CpuKernels kernels;
-  const Tensor x = at::randn({200, 600});
-  for (const bool int8 : {false, true}) {
-    const ops::Matrix weight = kernels.pack(at::randn({150, 600}), int8);
-    const Tensor together = kernels.linear(x, weight, {});
-    for (const int row : {0, 5, 199}) {
-      EXPECT_TRUE(
-          kernels.linear(x.narrow(0, row, 1), weight, {}).equal(together.narrow(0, row, 1)));
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    const Tensor x = at::randn({200, 600});
+    const Tensor weight = at::randn({150, 600});
+    for (const ops::Matrix& form : {ops::Matrix{.values = weight, .outputs = 150},
+                                    kernels.pack(weight, false), kernels.pack(weight, true)}) {
+      const Tensor together = kernels.linear(x, form, {});
+      for (const int row : {0, 5, 199}) {
+        EXPECT_TRUE(
+            kernels.linear(x.narrow(0, row, 1), form, {}).equal(together.narrow(0, row, 1)));
+      }
     }
-  }
+  });
 }
 
 }  // namespace

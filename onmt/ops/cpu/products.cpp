@@ -90,6 +90,7 @@ Tensor CpuKernels::linear(const Tensor& x, const Matrix& weight, const Tensor& b
     return out;
   }
 
+  TORCH_INTERNAL_ASSERT(x.scalar_type() == at::kFloat && x.stride(1) == 1);
   const std::int64_t depth = weight.values.size(1);
   Tensor bytes;
   Tensor scales;

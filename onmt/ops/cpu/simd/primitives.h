@@ -52,7 +52,7 @@ void multiply(const Block& a, const Block& b, const Block& start, const Block& o
 // b [k, n] as fp32 panels [n / panel_width][k][panel_width], padded with zeros.
 void pack_panels(const Block& b, float* panels);
 
-// out = a b + bias, for an fp32 `a` and `out`.
+// out = a b + bias, for an fp32 `a` and `out` whose rows are contiguous.
 void multiply_packed(const Block& a, const float* panels, const float* bias, const Block& out);
 
 struct Int8Weight {

@@ -201,9 +201,10 @@ void multiply_packed(const Block& a, const float* panels, const float* bias, con
   for (std::int64_t m = 0; m < a.rows; m += kRowsAtOnce) {
     for (std::int64_t k = 0; k < a.columns; k += kDepthAtOnce) {
       Product product{.start_stride = k == 0 ? 0 : out.row_stride, .out_stride = out.row_stride};
-      set_left(a.row_range(m, std::min(kRowsAtOnce, a.rows - m))
-                   .column_range(k, std::min(kDepthAtOnce, a.columns - k)),
-               product);
+      product.a = static_cast<const float*>(a.at(m, k));
+      product.a_row_stride = a.row_stride;
+      product.rows = std::min(kRowsAtOnce, a.rows - m);
+      product.depth = std::min(kDepthAtOnce, a.columns - k);
       for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
         const bool is_last = n + kPanelWidth >= out.columns;
         product.b = panels + n * a.columns + k * kPanelWidth;
