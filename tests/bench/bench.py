@@ -98,11 +98,13 @@ class Bench:
         return self.run_python(arguments, self.folder("workers") / f"{name}.log", environment)
 
     def recall(self, key: str, conditions: Result | None = None) -> Result | None:
+        """What was measured in these conditions; by default, anything on this hardware."""
         path = self._result_path(key)
         if not path.exists():
             return None
         saved: dict[str, Result] = json.loads(path.read_text("utf-8"))
-        return saved["result"] if conditions in (None, saved["conditions"]) else None
+        wanted = conditions or {"hardware": self.hardware()}
+        return saved["result"] if wanted.items() <= saved["conditions"].items() else None
 
     def remember(
         self, key: str, measure: Callable[["Bench"], Result], *, of_ours: bool = True

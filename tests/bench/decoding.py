@@ -1,22 +1,26 @@
 """Decoding speed on test2016: ours and CTranslate2 take turns with the same weights."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from . import multi30k, pretrained, training
+from .arithmetic import forward_flops, matrix_rate, share, streaming_rate
 from .bench import Bench, Result, Suite, note
 from .process import Finished, Settings
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
 from .translators import Work, translate_ctranslate2, translate_opennmt, translate_ours
 
 ALL = 1000
+# The small model reads the text several times over, so that a run lasts some seconds.
 WORKS = {
-    "reference-beam": Work("Reference, beam 4", "reference", 4, ALL, target=1.2),
-    "reference-greedy": Work("Reference, greedy", "reference", 1, ALL, target=1.2),
-    "reference-int8": Work("Reference, beam 4", "reference", 4, ALL, "int8"),
+    "reference-beam": Work("Reference, beam 4", "reference", 4, 2 * ALL, target=1.2),
+    "reference-greedy": Work("Reference, greedy", "reference", 1, 4 * ALL, target=1.2),
+    "reference-int8": Work("Reference, beam 4", "reference", 4, 2 * ALL, "int8"),
     "base-beam": Work("Base, beam 4", "base", 4, 256, target=1.2),
     "base-greedy": Work("Base, greedy", "base", 1, 256, target=1.2),
     "base-int8": Work("Base, beam 4", "base", 4, 256, "int8", target=1.1),
@@ -55,7 +59,7 @@ def speed_of(finished: Finished) -> float:
 
 def first_lines(name: str, count: int, folder: Path) -> Path:
     lines = multi30k.text(name).read_text("utf-8").splitlines(keepends=True)
-    (folder / name).write_text("".join(lines[:count]), "utf-8")
+    (folder / name).write_text("".join(islice(cycle(lines), count)), "utf-8")
     return folder / name
 
 
@@ -64,14 +68,15 @@ class Contest:
 
     def __init__(self, part: str, bench: Bench) -> None:
         work = WORKS[part]
-        work = replace(work, sentences=min(work.sentences * bench.scale, ALL))
+        work = replace(work, sentences=work.sentences * bench.scale)
         if bench.gpu:
             precision = work.precision.replace("int8", "fp16")
-            work = replace(work, sentences=ALL, precision=precision)
+            work = replace(work, sentences=max(work.sentences, ALL), precision=precision)
         self.part, self.bench, self.work = part, bench, work
         self.folder = bench.folder(f"decoding/{part}")
         self.source = first_lines("test2016.en", work.sentences, self.folder)
         self.reference = first_lines("test2016.de", work.sentences, self.folder)
+        self.source_tokens = 0.0
 
     def output(self, name: str) -> Path:
         return self.folder / f"{name}.de"
@@ -81,6 +86,8 @@ class Contest:
             self.bench, self.work, self.source, self.output(name), settings
         )
         note(f"  {name} {settings}: {speed_of(finished):,.0f} tokens/s")
+        if name == "CTranslate2":
+            self.source_tokens = finished.number_after("Source tokens:")
         return self.figures(finished)
 
     def figures(self, finished: Finished) -> Result:
@@ -90,6 +97,21 @@ class Contest:
             "length": tokens / self.work.sentences,
             "resident_bytes": finished.resident_bytes,
         }
+
+    def flops(self, run: Result) -> float:
+        """Counts each beam only until the best translation ends, which no search can undercut."""
+        _, exported = multi30k.released(self.bench, self.work.model)
+        vocabulary = len(json.loads((exported / "shared_vocabulary.json").read_bytes()))
+        shape = multi30k.SHAPES[self.work.model]
+        source = self.source_tokens / self.work.sentences
+        # The first step has a single beam, and the last one writes the end marker.
+        a_line = forward_flops(shape, vocabulary, source, 1 + self.work.beam * run["length"])
+        return float(a_line * run["speed"] / run["length"])
+
+    def peak_flops(self) -> float:
+        if self.work.one_at_a_time:
+            return streaming_rate(self.bench, self.work.beam)
+        return matrix_rate(self.bench, self.work.precision)
 
     def best_settings(self, name: str) -> Settings:
         def search(bench: Bench) -> Settings:
@@ -113,7 +135,9 @@ def measure(part: str, bench: Bench) -> Result:
     work = contest.work
     settings = {name: contest.best_settings(name) for name in TRANSLATORS}
     runs: dict[str, list[Result]] = {name: [] for name in TRANSLATORS}
+    peak_flops = []
     for _ in range(bench.rounds):
+        peak_flops.append(contest.peak_flops())
         for name in TRANSLATORS:
             runs[name].append(contest.translate(name, settings[name]))
     if part == "reference-beam" and multi30k.opennmt_model():
@@ -125,6 +149,8 @@ def measure(part: str, bench: Bench) -> Result:
         "same_lines": contest.same_lines(),
         "settings": settings,
         "runs": runs,
+        "flops": median(map(contest.flops, runs["ours"])),
+        "peak_flops": max(peak_flops),
         "bleu": {name: contest.bleu(name) for name in runs},
     }
 
@@ -147,6 +173,7 @@ def rows_of(part: str, result: Result) -> list[list[str]]:
                 if name == "CTranslate2"
                 else "",
                 mebibytes(max(run["resident_bytes"] for run in runs)),
+                share(result) if name == "ours" else "",
                 ", ".join(f"{key} {value}" for key, value in settings.items()),
             ]
         )
@@ -169,7 +196,8 @@ def draw_chart(bench: Bench) -> Path:
 
 def report(bench: Bench, results: dict[str, Result]) -> str:
     header = ["Decoding", "Program", "Tokens/s", "Ours is (range)", "Target", "BLEU"]
-    header += ["Tokens a line", "Lines like ours", "Resident MiB", "Best settings"]
+    header += ["Tokens a line", "Lines like ours", "Resident MiB"]
+    header += ["Share of the matrix-product rate", "Best settings"]
     rows = [row for part in results if part in WORKS for row in rows_of(part, results[part])]
     text = [table(header, rows)] if rows else []
     if "pretrained" in results:

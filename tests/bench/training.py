@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from . import multi30k
+from .arithmetic import matrix_rate, share, training_flops
 from .bench import Bench, Result, Suite, note
 from .process import BenchError, Finished, Settings
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
@@ -41,19 +42,6 @@ def speed_after_warm_up(finished: Finished) -> Result:
     }
 
 
-def model_flops(shape: Settings, vocabulary: float, speed: Result) -> float:
-    """Six operations for each weight and token: a multiply and an add, in three products.
-
-    Attention's own products add under 2% at these lengths, and are left out.
-    """
-    square = shape["hidden_size"] ** 2
-    feed_forward = 2 * shape["hidden_size"] * shape["transformer_ff"]
-    # Each side has four projections for self-attention, and two of cross-attention's four.
-    stack = shape["layers"] * (6 * square + feed_forward)
-    output = shape["hidden_size"] * vocabulary
-    return float(6 * (stack * speed["source_speed"] + (stack + output) * speed["speed"]))
-
-
 def measure(size: str, bench: Bench) -> Result:
     every, reports = GPU_SCHEDULE if bench.gpu else SCHEDULES[size]
     steps = {"report_every": every, "train_steps": every * (1 + reports * bench.scale)}
@@ -61,23 +49,21 @@ def measure(size: str, bench: Bench) -> Result:
     runs: dict[str, list[Result]] = {name: [] for name in TRAINERS}
     flops, peak_flops = [], []
     for turn in range(1, bench.rounds + 1):
-        products = bench.run_worker("matrix_rate", {"device": bench.device})
-        peak_flops.append(products.number_after("FLOPS:"))
+        peak_flops.append(matrix_rate(bench))
         for name, train in TRAINERS.items():
             folder = bench.work / "training" / size / name
             finished = train(bench, folder, settings | {"seed": turn})
             runs[name].append(speed := speed_after_warm_up(finished))
             note(f"  round {turn}, {name}: {speed['speed']:,.0f} tokens/s")
             if name == "ours":
-                flops.append(model_flops(settings, finished.number_after("vocabularies of"), speed))
+                vocabulary = finished.number_after("vocabularies of")
+                flops.append(training_flops(settings, vocabulary, speed))
     return {"runs": runs, "flops": median(flops), "peak_flops": max(peak_flops)}
 
 
 def report(_: Bench, results: dict[str, Result]) -> str:
     rows = []
     for size, result in results.items():
-        share = result["flops"] / result["peak_flops"]
-        rate = f"{share:.0%} of {result['peak_flops'] / 1e9:,.0f} GFLOPS"
         for name, runs in result["runs"].items():
             rows.append(
                 [
@@ -87,7 +73,7 @@ def report(_: Bench, results: dict[str, Result]) -> str:
                     "" if name == "ours" else with_spread(ratios_to(result, name)),
                     f"{TARGETS[size]}x" if name == "OpenNMT-py" else "",
                     mebibytes(max(run["resident_bytes"] for run in runs)),
-                    rate if name == "ours" else "",
+                    share(result) if name == "ours" else "",
                 ]
             )
     header = ["Work", "Program", "Target tokens/s", "Ours is (range)", "Target", "Resident MiB"]

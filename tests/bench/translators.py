@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import multi30k
+from .arithmetic import DTYPES
 from .bench import Bench
 from .process import Finished, Process, Settings, as_flags, run
 
@@ -63,7 +64,7 @@ def translate_ctranslate2(
         "translator": {
             "model_path": model,
             "device": bench.device,
-            "compute_type": {"fp32": "float32", "fp16": "float16", "int8": "int8"}[work.precision],
+            "compute_type": DTYPES[work.precision],
             "inter_threads": workers,
             "intra_threads": max(bench.threads // workers, 1),
         },

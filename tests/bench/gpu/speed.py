@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..arithmetic import training_flops
 from ..bench import Result
 from ..corpora import generate, sentence_lengths, write_pairs
 from ..memory import TIED, peak_of
@@ -9,7 +10,7 @@ from ..multi30k import shape
 from ..process import Settings, as_flags, run
 from ..tables import mebibytes, table
 from ..trainers import Trained, train_ours
-from ..training import model_flops, speed_after_warm_up
+from ..training import speed_after_warm_up
 from .check import CAP_BYTES, Check, Verdict
 
 LEAST_RATIO = 1.3
@@ -78,7 +79,7 @@ def training(check: Check) -> Verdict:
         trained = train(check, name, settings | changes)
         speed = speed_after_warm_up(trained)
         ratio = speed["speed"] / plain["speed"]
-        share = model_flops(size.model, size.vocabulary, speed) / rate
+        share = training_flops(size.model, size.vocabulary, speed) / rate
         figures = [f"{speed['speed']:,.0f}", f"{ratio:.2f}x", f"{share:.0%}"]
         rows.append([title, *figures, mebibytes(peak_of(trained))])
         return bool(ratio >= LEAST_RATIO and share >= LEAST_SHARE)

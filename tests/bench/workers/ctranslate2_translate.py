@@ -20,16 +20,19 @@ def main(job: dict[str, Any]) -> None:
 
     start = time.perf_counter()
     lines = Path(job["source"]).read_text("utf-8").splitlines()
-    tokens = 0
+    source_tokens = tokens = 0
     with Path(job["output"]).open("w", encoding="utf-8") as output:
         for request in [[line] for line in lines] if job["one_at_a_time"] else [lines]:
-            pieces = [subwords.encode(line, out_type=str) for line in request]
-            for result in translator.translate_batch(pieces, **job["search"]):
-                tokens += len(result.hypotheses[0])
-                print(subwords.decode_pieces(result.hypotheses[0]), file=output)
+            pieces = subwords.encode(request, out_type=str, num_threads=1)
+            results = translator.translate_batch(pieces, **job["search"])
+            best = [result.hypotheses[0] for result in results]
+            print(*subwords.decode(best, num_threads=1), sep="\n", file=output)
+            source_tokens += sum(map(len, pieces))
+            tokens += sum(map(len, best))
     seconds = time.perf_counter() - start
     print(f"Total translation time (s): {seconds:.3f}")
     print(f"Tokens per second: {tokens / seconds:.1f}")
+    print(f"Source tokens: {source_tokens}")
 
 
 if __name__ == "__main__":

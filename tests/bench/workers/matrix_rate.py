@@ -23,14 +23,29 @@ def best_seconds(product: Callable[[], object], device: str) -> float:
     return min(timings)
 
 
-def main(device: str, dtype: str = "float32", size: int | None = None) -> None:
-    size = size or (8192 if device == "cuda" else 2048)
-    left, right, out = torch.randn(3, size, size, device=device, dtype=getattr(torch, dtype))
-    products = {"BLAS": partial(torch.mm, left, right, out=out)}
-    if (device, dtype) == ("cpu", "float32"):
+def ways_to_multiply(left: torch.Tensor, right: torch.Tensor) -> dict[str, Callable[[], object]]:
+    if left.dtype == torch.int8:
+        return {"oneDNN": partial(torch._int_mm, left, right.T)}
+    ways: dict[str, Callable[[], object]] = {
+        "BLAS": partial(torch.mm, left, right.T, out=torch.empty_like(left))
+    }
+    if left.is_cpu and left.dtype == torch.float32:
         # MKL, which is PyTorch's BLAS, does not use the widest instructions of every processor.
-        products["oneDNN"] = partial(linear, left.to_mkldnn(), right.to_mkldnn())
-    rates = {name: 2 * size**3 / best_seconds(each, device) for name, each in products.items()}
+        ways["oneDNN"] = partial(linear, left.to_mkldnn(), right.to_mkldnn())
+    return ways
+
+
+def main(device: str, dtype: str, size: int | None = None, rows: int | None = None) -> None:
+    size = size or (8192 if device == "cuda" else 2048)
+    rows = rows or size
+    left, right = (
+        torch.randn(height, size, device=device).to(getattr(torch, dtype))
+        for height in (rows, size)
+    )
+    rates = {
+        name: 2 * rows * size**2 / best_seconds(product, device)
+        for name, product in ways_to_multiply(left, right).items()
+    }
     print(rates)
     print(f"FLOPS: {max(rates.values()):.0f}")
 
