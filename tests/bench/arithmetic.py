@@ -35,4 +35,5 @@ def streaming_rate(bench: Bench, rows: int) -> float:
 
 
 def share(result: Result) -> str:
-    return f"{result['flops'] / result['peak_flops']:.0%} of {result['peak_flops'] / 1e9:,.0f} G/s"
+    peak = result["peak_flops"]
+    return f"{result['flops'] / peak:.0%} of {peak / 1e9:,.0f} GOP/s"
