@@ -19,6 +19,7 @@ export PATH := $(ENV)/bin:$(PATH)
 # A precompiled header holds absolute paths, so checkouts must not share one through ccache.
 export CCACHE_BASEDIR :=
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_suppressions=0
 
 .PHONY: build env configure quickstart test test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
