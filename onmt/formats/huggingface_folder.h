@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -28,6 +32,8 @@ class JsonFile {
   template <class Value>
   Value get(const std::string& key) const {
     if (!has(key)) throw InputError({path_}, "it lacks '" + key + "'");
+    if (!keeps_integers<Value>(root_[key]))
+      throw InputError({path_}, "its '" + key + "' is not a whole number, or is too large");
     try {
       return root_[key].get<Value>();
     } catch (const nlohmann::json::exception& error) {
@@ -41,6 +47,22 @@ class JsonFile {
   }
 
  private:
+  // The library would cast 2.5 or 1e300 to an integer without a word.
+  template <class Value>
+  static bool keeps_integers(const nlohmann::json& value) {
+    if constexpr (std::signed_integral<Value>) {
+      constexpr auto kLeast = static_cast<double>(std::numeric_limits<Value>::min());
+      const double number = value.is_number() ? value.get<double>() : NAN;
+      return number == std::trunc(number) && number >= kLeast && number < -kLeast;
+    } else if constexpr (requires {
+                           requires std::same_as<Value, std::vector<typename Value::value_type>>;
+                         }) {
+      return !value.is_array() ||
+             std::ranges::all_of(value, keeps_integers<typename Value::value_type>);
+    }
+    return true;
+  }
+
   std::string path_;
   nlohmann::json root_ = nlohmann::json::object();
 };

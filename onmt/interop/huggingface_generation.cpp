@@ -13,13 +13,19 @@ const std::string& token_with_id(std::int64_t id, const JsonFile& settings, cons
   throw InputError({settings.path()}, fmt::format("its {}, {}, is not in the vocabulary", key, id));
 }
 
+std::int64_t length_in_setting(const JsonFile& settings, const std::string& key) {
+  const auto length = settings.get<std::int64_t>(key);
+  if (length >= 0) return length;
+  throw InputError({settings.path()}, fmt::format("its {}, {}, is negative", key, length));
+}
+
 // Their lengths count the start marker and all that is forced; ours count what search chooses.
 OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
   const auto chosen_tokens = [&](const std::string& bound) -> std::optional<std::int64_t> {
     const std::string fresh = bound + "_new_tokens";
-    if (settings.has(fresh)) return settings.get<std::int64_t>(fresh) - forced_at_start;
+    if (settings.has(fresh)) return length_in_setting(settings, fresh) - forced_at_start;
     if (!settings.has(bound + "_length")) return std::nullopt;
-    return settings.get<std::int64_t>(bound + "_length") - 1 - forced_at_start;
+    return length_in_setting(settings, bound + "_length") - 1 - forced_at_start;
   };
   OptionValues search;
   if (const auto most = chosen_tokens("max")) {

@@ -22,14 +22,16 @@ constexpr std::string_view kM2m100Languages =
     "uz vi wo xh yi yo zh zu";
 constexpr std::string_view kWmt21Languages = "en ha is ja cs ru zh de";
 
+std::int64_t checked_id(const json& id, const std::string& token, const std::string& path) {
+  if (id.is_number_unsigned()) return id.get<std::int64_t>();
+  throw InputError({path}, fmt::format("the id of '{}' is malformed", excerpt(token)));
+}
+
 TokensById by_id(const json& ids_by_token, const std::string& path) {
   TokensById tokens;
   for (const auto& entry : ids_by_token.items()) {
-    const json& id = entry.value();
-    if (!id.is_number_unsigned()) {
-      throw InputError({path}, fmt::format("the id of '{}' is malformed", excerpt(entry.key())));
-    }
-    const auto [holder, is_new] = tokens.emplace(id.get<std::int64_t>(), entry.key());
+    const std::int64_t id = checked_id(entry.value(), entry.key(), path);
+    const auto [holder, is_new] = tokens.emplace(id, entry.key());
     if (!is_new) {
       throw InputError({path}, fmt::format("'{}' and '{}' have the same id",
                                            excerpt(holder->second), excerpt(entry.key())));
@@ -143,14 +145,16 @@ class TokenizerFiles {
     if (pretrained_.family == Family::m2m100) add_m2m100_tags(tokens, special);
 
     TokensById added = by_id(optional("added_tokens.json"));
-    const auto add = [&](const json& id, const json& token) {
+    const auto add = [&](const JsonFile& file, const json& id, const json& token) {
       const auto text = token.at("content").get<std::string>();
-      added[id.get<std::int64_t>()] = text;
+      added[checked_id(id, text, file.path())] = text;
       if (token.value("special", false)) special.insert(text);
     };
-    for (const json& token : whole_.get("added_tokens", json::array())) add(token.at("id"), token);
+    for (const json& token : whole_.get("added_tokens", json::array()))
+      add(whole_, token.at("id"), token);
     const json by_number = settings_.get("added_tokens_decoder", json::object());
-    for (const auto& entry : by_number.items()) add(json::parse(entry.key()), entry.value());
+    for (const auto& entry : by_number.items())
+      add(settings_, json::parse(entry.key()), entry.value());
 
     Tokens words;
     for (const auto& [id, token] : added) {

@@ -74,6 +74,20 @@ TEST_P(OddFolder, AnOddValueWorksOrIsRefusedByName) {
   }
 }
 
+TEST_P(OddFolder, ANegativeLengthIsRefused) {
+  EXPECT_THAT(refusal_with("generation_config.json", R"({"max_length": -1})"),
+              HasSubstr("generation_config.json: its max_length, -1, is negative"));
+}
+
+TEST_P(OddFolder, ANumberIsNeverCutToFit) {
+  for (const char* setting : {R"({"max_length": 2.5})", R"({"suppress_tokens": [5, 1e300]})"}) {
+    EXPECT_THAT(refusal_with("generation_config.json", setting), HasSubstr("not a whole number"));
+  }
+  json config = json::parse(file_bytes(folder_ / "config.json"));
+  config["d_model"] = config["d_model"].get<std::int64_t>() + (std::int64_t{1} << 32);
+  EXPECT_THAT(refusal_with("config.json", config.dump()), HasSubstr("'d_model' is not a whole"));
+}
+
 TEST_P(OddFolder, DeepNestingIsRefused) {
   const std::string nest = std::string(1'000'000, '[') + std::string(1'000'000, ']');
   EXPECT_THAT(refusal_with("tokenizer_config.json", R"({"added_tokens_decoder": )" + nest + "}"),
