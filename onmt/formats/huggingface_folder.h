@@ -33,7 +33,8 @@ class JsonFile {
   Value get(const std::string& key) const {
     if (!has(key)) throw InputError({path_}, "it lacks '" + key + "'");
     if (!keeps_integers<Value>(root_[key]))
-      throw InputError({path_}, "its '" + key + "' is not a whole number, or is too large");
+      throw InputError({path_},
+                       "its '" + key + "' cannot be read: it is not a whole number in range");
     try {
       return root_[key].get<Value>();
     } catch (const nlohmann::json::exception& error) {

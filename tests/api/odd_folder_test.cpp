@@ -85,7 +85,7 @@ TEST_P(OddFolder, ANumberIsNeverCutToFit) {
   }
   json config = json::parse(file_bytes(folder_ / "config.json"));
   config["d_model"] = config["d_model"].get<std::int64_t>() + (std::int64_t{1} << 32);
-  EXPECT_THAT(refusal_with("config.json", config.dump()), HasSubstr("'d_model' is not a whole"));
+  EXPECT_THAT(refusal_with("config.json", config.dump()), HasSubstr("'d_model' cannot be read"));
 }
 
 TEST_P(OddFolder, DeepNestingIsRefused) {
