@@ -5,6 +5,12 @@ set -euo pipefail
 flavor=$1 prefix=$2 here=$(dirname "$0")
 
 wanted=$(grep -hv '^#' "$here/env-common.txt" "$here/env-$flavor.txt")
+if [[ $flavor == cuda ]]; then
+  release=${CUDA_RELEASE:-$("$here/cuda-release.sh")}
+  wanted+=$'\n'"libtorch=2.10.0=cuda${release/./}_mkl*"$'\n'"cuda-version=$release"
+  # Lets the CUDA flavour be built on a machine without a driver.
+  export CONDA_OVERRIDE_CUDA=$release
+fi
 [[ -f $prefix/packages.txt && $(<"$prefix/packages.txt") == "$wanted" ]] && exit 0
 
 tool=$(command -v micromamba || command -v mamba || command -v conda) || {
@@ -15,7 +21,6 @@ tool=$(command -v micromamba || command -v mamba || command -v conda) || {
 echo "Creating the $flavor environment in $prefix" >&2
 mapfile -t packages <<<"$wanted"
 rm -rf "$prefix"
-# The override lets the CUDA flavour be built on a machine without a driver.
-CONDA_OVERRIDE_CUDA=13.0 "$tool" create --yes --quiet --prefix "$prefix" \
+"$tool" create --yes --quiet --prefix "$prefix" \
   --override-channels --channel conda-forge "${packages[@]}"
 echo "$wanted" >"$prefix/packages.txt"
