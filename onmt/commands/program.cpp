@@ -25,6 +25,11 @@ int run_program(void (*command)(Arguments), int argc, char** argv) {
     return 128 + stop.signal();
   } catch (const c10::OutOfMemoryError& error) {
     return fail(1, std::string("out of memory: ") + error.what_without_backtrace());
+  } catch (const std::bad_alloc&) {
+    return fail(
+        1,
+        "out of memory: the system refused more, outside of tensors. Raise ulimit -v or the "
+        "job's memory, or lower memory_limit, threads or bucket_size");
   } catch (const c10::Error& error) {
     return fail(1, error.what_without_backtrace());
   } catch (const std::exception& error) {

@@ -1,19 +1,20 @@
 #include "onmt/device/arena.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "onmt/base/host.h"
+
 namespace onmt {
 
-Arena::Arena() {
+// Not before the first block, since under `ulimit -v` an unused arena would crowd out the others.
+void Arena::reserve() {
+  has_reserved_ = true;
   // Addresses cost nothing, and with plenty of them fragmentation cannot fail an allocation.
   std::int64_t wanted = 4 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    wanted = std::min(wanted, static_cast<std::int64_t>(limit.rlim_cur / 4));
-  }
+  if (const auto addresses = host::free_addresses()) wanted = std::min(wanted, *addresses / 4);
   wanted -= wanted % kGranule;
   void* range = mmap(nullptr, wanted, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -29,6 +30,7 @@ Arena::~Arena() {
 }
 
 void* Arena::allocate(std::int64_t bytes) {
+  if (!has_reserved_) reserve();
   const auto range = std::ranges::find_if(free_, [&](auto& free) { return free.second >= bytes; });
   if (range == free_.end()) return nullptr;
   const auto [offset, length] = *range;

@@ -16,7 +16,7 @@ class Arena {
  public:
   static constexpr std::int64_t kGranule = 2 << 20;  // One huge page.
 
-  Arena();
+  Arena() = default;
   ~Arena();
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
@@ -38,8 +38,10 @@ class Arena {
     bool resident = false;
   };
 
+  void reserve();
   void count_block(std::int64_t offset, std::int64_t bytes, int change);
 
+  bool has_reserved_ = false;
   std::byte* base_ = nullptr;
   std::int64_t capacity_ = 0;
   std::int64_t resident_ = 0;

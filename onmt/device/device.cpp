@@ -4,10 +4,10 @@
 #include <ATen/Parallel.h>
 #include <sched.h>
 
-#include <fstream>
 #include <thread>
 
 #include "onmt/base/error.h"
+#include "onmt/base/host.h"
 #include "onmt/base/log.h"
 #include "onmt/base/units.h"
 #include "onmt/device/cuda.h"
@@ -16,24 +16,23 @@
 namespace onmt {
 namespace {
 
-// The number after `label` in a file of the system's, or its first number if the label is empty.
-std::optional<std::int64_t> system_number(const char* path, std::string_view label = {}) {
-  std::ifstream file(path);
-  for (std::string word; !label.empty() && file >> word && word != label;) {
-  }
-  std::int64_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
+// Each thread takes addresses for its stack, and for a heap of its own.
+constexpr std::int64_t kAddressesOfAThread = 72 << 20;
+
+std::int64_t free_host_memory(int processes) {
+  const std::int64_t free = host::free_memory().value_or(kUnlimited) / processes;
+  const std::optional<std::int64_t> addresses = host::free_addresses();
+  if (!addresses) return free;
+  constexpr int kOtherThreads = 2;
+  const std::int64_t of_threads = (at::get_num_threads() + kOtherThreads) * kAddressesOfAThread;
+  // The gaps between tensors take addresses too.
+  return std::min(free, std::max(*addresses - of_threads, *addresses / 4) / 4 * 3);
 }
 
-std::int64_t free_host_memory() {
-  std::int64_t free = kUnlimited;
-  if (const auto kilobytes = system_number("/proc/meminfo", "MemAvailable:"))
-    free = *kilobytes << 10;
-  if (const auto container = system_number("/sys/fs/cgroup/memory.max")) {
-    free = std::min(free,
-                    *container - system_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0));
-  }
-  return free;
+// The host also holds the data, and everybody else's programs.
+std::int64_t host_headroom(std::int64_t free) {
+  constexpr std::int64_t kForData = 256 << 20;
+  return std::max(free / 10, std::min(kForData, free / 2));
 }
 
 int allowed_cores(int processes) {
@@ -42,10 +41,8 @@ int allowed_cores(int processes) {
   // LibTorch's default leaves out hyperthreads, and follows OMP_NUM_THREADS.
   const int machine = static_cast<int>(std::thread::hardware_concurrency());
   int count = std::min({CPU_COUNT(&cores), at::get_num_threads(), machine / processes});
-  std::ifstream container("/sys/fs/cgroup/cpu.max");
-  if (int quota = 0, period = 0; container >> quota >> period && period > 0) {
-    count = std::min(count, (quota + period - 1) / period / processes);
-  }
+  if (const auto quota = host::core_quota())
+    count = std::min(count, static_cast<int>(*quota / processes));
   return std::max(count, 1);
 }
 
@@ -108,12 +105,11 @@ std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const Device
     log::warning("tf32 has no effect except in fp32 on a GPU");
   }
   const std::int64_t free =
-      device.is_cuda() ? open_gpu(device, dtype, options.tf32) : free_host_memory() / processes;
-  // CUDA's context grows as kernels and NCCL are loaded. The host also holds the data, and
-  // everybody else's programs.
-  const std::int64_t by_default =
-      device.is_cuda() ? std::max<std::int64_t>(free - Allowance::of(device).context, 0)
-                       : free / 10 * 9;
+      device.is_cuda() ? open_gpu(device, dtype, options.tf32) : free_host_memory(processes);
+  // CUDA's context grows as kernels and NCCL are loaded.
+  const std::int64_t headroom =
+      device.is_cuda() ? Allowance::of(device).context : host_headroom(free);
+  const std::int64_t by_default = std::max<std::int64_t>(free - headroom, 0);
   const std::int64_t limit = options.memory_limit ? options.memory_limit->bytes : by_default;
   if (limit > free) {
     log::warning("memory_limit is {}, but only {} is free", format_bytes(limit),
