@@ -8,7 +8,8 @@
 
 namespace onmt {
 
-// The bytes that a pass needs on top of what is always there. Found by rehearsal.
+// The bytes that a pass needs on top of what is always there. Found by rehearsal, so it also
+// bounds every smaller pass. It need not rise steadily.
 using PassCost = std::function<std::int64_t(const PassShape&, bool recompute)>;
 
 // What goes through the model at once.
@@ -17,7 +18,8 @@ struct Pass {
   bool recompute = false;  // Only for a pair that does not fit alone otherwise.
 };
 
-// Cuts batches into passes that fit a budget.
+// Cuts batches into passes that fit a budget. Each pass is no larger than one that has been
+// rehearsed and found to fit. How a batch is cut does not depend on the batches before it.
 class PassPlanner {
  public:
   // The workload's longest pair must fit the budget, at least with recomputation.
@@ -29,7 +31,7 @@ class PassPlanner {
   std::int64_t peak() const { return std::min(unsplit_peak_, budget_); }
   bool splits() const { return unsplit_peak_ > budget_; }
 
-  // The batch that needs the most, before any splitting.
+  // The batch that was seen to need the most, before any splitting.
   const PassShape& worst_batch() const { return worst_; }
 
   // The most pairs of these lengths in one pass; 0 if even one must be recomputed.
@@ -39,15 +41,21 @@ class PassPlanner {
   std::vector<Pass> cut(std::span<const Pair> batch, int halvings = 0);
 
  private:
+  std::int64_t rehearse(const PassShape& shape);
+  std::int64_t bound_all_batches();
+  Lengths coarsen(Lengths lengths) const;
+  std::int64_t find_capacity(Lengths lengths, std::int64_t most, std::int64_t budget) const;
+
   PassCost cost_;
   Workload workload_;
   std::int64_t budget_;
-  std::int64_t unsplit_peak_ = 0;
   PassShape worst_;
+  std::int64_t worst_bytes_ = 0;
+  std::int64_t unsplit_peak_ = 0;
   std::map<std::tuple<std::int64_t, std::int64_t, int>, std::int64_t> capacities_;
 };
 
-// The largest n from 0 to `most` for which `holds`, given that it holds for all smaller ones.
+// An n from 1 to `most` for which `holds`, or else 0. It is the largest, if all smaller ones hold.
 std::int64_t largest_where(std::int64_t most, const std::function<bool(std::int64_t)>& holds);
 
 }  // namespace onmt

@@ -5,16 +5,22 @@
 #include "onmt/text/transform_options.h"
 
 namespace onmt {
-namespace {
 
 std::int64_t padded_length(Lengths lengths) {
   return std::max(lengths.src, lengths.tgt + kTargetMarkers);
 }
 
-}  // namespace
-
 Batch PassShape::example() const {
-  return Batch(pairs, {TokenIds(lengths.src), TokenIds(lengths.tgt)});
+  const auto length = [&](Side side, std::int64_t index) {
+    if (!tokens || index == 0) return lengths[side];
+    // The other pairs share what the longest leaves.
+    return std::max<std::int64_t>(((*tokens)[side] - lengths[side] + index - 1) / (pairs - 1), 1);
+  };
+  Batch batch;
+  batch.reserve(pairs);
+  for (std::int64_t index = 0; index < pairs; ++index)
+    batch.push_back({TokenIds(length(Side::src, index)), TokenIds(length(Side::tgt, index))});
+  return batch;
 }
 
 Workload Workload::of(const BatchLimit& batch, Lengths longest, std::int64_t typical_length) {
@@ -24,6 +30,10 @@ Workload Workload::of(const BatchLimit& batch, Lengths longest, std::int64_t typ
 
 std::int64_t Workload::most_pairs(Lengths lengths) const {
   return std::clamp<std::int64_t>(padded_tokens / padded_length(lengths), 1, pairs);
+}
+
+Lengths Workload::lengths_at(std::int64_t padded) const {
+  return {std::min(padded, longest.src), std::min(padded - kTargetMarkers, longest.tgt)};
 }
 
 std::vector<PassShape> Workload::extremes() const {
@@ -40,13 +50,22 @@ std::vector<PassShape> Workload::extremes() const {
 
   std::vector<PassShape> shapes;
   for (const std::int64_t rung : ladder) {
-    const std::int64_t length = std::clamp(rung, shortest, top);
-    const Lengths lengths{std::min(length, longest.src),
-                          std::min(length - kTargetMarkers, longest.tgt)};
+    const Lengths lengths = lengths_at(std::clamp(rung, shortest, top));
     const PassShape shape{most_pairs(lengths), lengths};
     if (shapes.empty() || shapes.back() != shape) shapes.push_back(shape);
   }
   return shapes;
+}
+
+PassShape Workload::cover(std::int64_t low, std::int64_t high) const {
+  const std::int64_t count = most_pairs(lengths_at(low));
+  const Lengths lengths = lengths_at(high);
+  if (low == high) return {count, lengths};
+  // The decoder has a row for each target token and one for the end, so fewer pairs with more
+  // tokens can have as many rows.
+  const std::int64_t room = std::max(padded_tokens, high);
+  const std::int64_t rows = std::min(count * (lengths.tgt + 1), room - room / high);
+  return {count, lengths, Lengths{std::min(count * lengths.src, room), rows - count}};
 }
 
 }  // namespace onmt

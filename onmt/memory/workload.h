@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "onmt/data/batching.h"
@@ -10,10 +11,15 @@ namespace onmt {
 
 using Lengths = Sided<std::int64_t>;  // In tokens, without markers.
 
-// A pass of equally long pairs. No pass of as many pairs, none longer, needs more memory.
+// The length of a pair as batch_size counts it.
+std::int64_t padded_length(Lengths lengths);
+
+// The size of a pass. Its rehearsal needs at least as much memory as any pass that has no more
+// pairs, no longer ones and no more tokens.
 struct PassShape {
   std::int64_t pairs = 0;
-  Lengths lengths{};
+  Lengths lengths{};              // Of the longest source and the longest target.
+  std::optional<Lengths> tokens;  // Of all pairs together, unless they are equally long.
 
   Batch example() const;
   bool operator==(const PassShape&) const = default;
@@ -31,8 +37,14 @@ struct Workload {
   // The most pairs of these lengths in one pass; at least 1.
   std::int64_t most_pairs(Lengths lengths) const;
 
-  // Full passes, from the most pairs to the longest. The worst pass is among or close to them.
+  // The longest pair of this padded length.
+  Lengths lengths_at(std::int64_t padded) const;
+
+  // Some full passes of equally long pairs, from the most pairs to the longest.
   std::vector<PassShape> extremes() const;
+
+  // A pass that is as large as every pass whose padded length is from `low` to `high`.
+  PassShape cover(std::int64_t low, std::int64_t high) const;
 };
 
 }  // namespace onmt

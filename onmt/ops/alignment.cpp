@@ -28,6 +28,7 @@ Weighed weigh(const QueryKeyValue& inputs, const Tile& tile, const Heads& all, s
 // The links as [B, 1, Q, K], each row summing to 1 or to 0.
 Tensor link_matrix(const LinksByRow& links, const Tile& tile, const Segments& queries) {
   const portable::TileExtent& extent = tile.extent;
+  if (tile.distances.is_meta()) return at::empty_like(tile.distances, at::kFloat);
   std::vector<float> matrix(extent.sentences * extent.queries * extent.keys);
   for (std::int64_t member = 0; member < extent.sentences; ++member) {
     const std::int64_t sentence = extent.first_sentence + member;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "onmt/base/phase.h"
 #include "onmt/base/units.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/translate/search_options.h"
@@ -37,6 +38,7 @@ Planner::Planner(const TrainConfig& config, const ModelSpec& spec, const ops::Ba
       allowance_(Allowance::of(backend.device)),
       regime_(costliest_regime(config)),
       rehearsal_(config, spec, {}, backend.rehearsal()) {
+  const Phase phase("Planning the memory");
   const auto [weights, gradients, optimizer] = rehearsal_.resident_bytes();
   plan_ = {.weights = weights, .gradients = gradients, .optimizer = optimizer, .limit = limit};
   optimizer_step_bytes_ = measure([&] {
@@ -56,8 +58,7 @@ std::int64_t Planner::measure(const std::function<void()>& work) const {
   meter.reset_peak();
   const std::int64_t before = meter.live();
   work();
-  // Meta does not show what LibTorch's own kernels take for a moment, and the rehearsed shapes are
-  // only samples of the worst ones.
+  // Meta does not show what LibTorch's own kernels take for a moment.
   const std::int64_t bytes = meter.peak() - before;
   return bytes + bytes / 40;
 }
@@ -108,8 +109,8 @@ Lengths Planner::longest_that_fits(std::int64_t budget) {
     refuse(fmt::format("One pair of {} + {} tokens", shortest.src, shortest.tgt), least,
            "Raise memory_limit, lower src_seq_length and tgt_seq_length, or use model_dtype: bf16");
   }
-  return bounded_by(largest_where(
-      wanted, [&](std::int64_t length) { return cost(bounded_by(length)) <= budget; }));
+  const auto fits = [&](std::int64_t length) { return cost(bounded_by(length)) <= budget; };
+  return bounded_by(std::max(largest_where(wanted, fits), std::min(wanted, kShortestUseful)));
 }
 
 void Planner::plan_training(std::int64_t budget) {
@@ -168,6 +169,7 @@ void Planner::plan_validation(Lengths longest, std::int64_t budget) {
 }
 
 void Planner::try_worst_passes(Learner& learner) {
+  const Phase phase("Trying the largest passes; length limits such as src_seq_length shorten this");
   const std::vector<PassShape> extremes = training_->workload().extremes();
   for (const PassShape& shape : {extremes.front(), extremes.back(), plan_.largest_pass}) {
     const Batch batch = shape.example();

@@ -10,19 +10,45 @@ namespace {
 // Elements in a tile's largest tensor: what keeps the temporaries from following the data.
 constexpr std::int64_t kTileElements = 2 << 20;
 
-// Every tile of a pass is cut for its longest sentence, so memory depends on the pass's shape only.
-TileExtent largest_extent(const Attention& attention) {
-  const std::int64_t per_head = kTileElements / attention.heads.query;
-  const std::int64_t width = attention.heads.width;
+// The most queries and keys of one sentence that a tile can need.
+TileExtent sentence_extent(const Attention& attention) {
   TileExtent extent{.queries = attention.queries->longest, .keys = attention.keys->longest};
   if (attention.window > 0) {
     extent.queries = std::min(extent.queries, std::max<std::int64_t>(2 * attention.window, 64));
     extent.keys = std::min(extent.keys, extent.queries + 2 * attention.window);
   }
-  extent.queries = std::clamp<std::int64_t>(per_head / extent.keys, 1, extent.queries);
-  extent.sentences = std::max<std::int64_t>(
-      per_head / (std::max(extent.queries, width) * std::max(extent.keys, width)), 1);
   return extent;
+}
+
+// Every tile of a pass is cut for its longest sentence, so memory depends on the pass's shape only.
+TileExtent largest_extent(const Attention& attention) {
+  const std::int64_t per_head = kTileElements / attention.heads.query;
+  const std::int64_t width = attention.heads.width;
+  TileExtent extent = sentence_extent(attention);
+  const std::int64_t across = std::max(extent.keys, width);
+  extent.queries = std::clamp<std::int64_t>(per_head / across, 1, extent.queries);
+  extent.sentences =
+      std::max<std::int64_t>(per_head / (std::max(extent.queries, width) * across), 1);
+  return extent;
+}
+
+// A shorter pass can have larger tiles, if two of its sentences fit where one of ours does. A
+// tile's tensors grow with B * Q, B * K or B * Q * K. No tile of a pass that is as short and has
+// as few sentences exceeds this one in any of the three.
+TileExtent bounding_extent(const Attention& attention) {
+  const std::int64_t per_head = kTileElements / attention.heads.query;
+  const std::int64_t rows = std::max<std::int64_t>(per_head / attention.heads.width, 1);
+  const TileExtent one = sentence_extent(attention);
+  const std::int64_t sentences =
+      std::clamp<std::int64_t>(rows / attention.heads.width, 1, attention.queries->count());
+  const std::int64_t queries = std::min(sentences * one.queries, rows);
+  const std::int64_t keys = std::min(sentences * one.keys, std::max(rows, one.keys));
+  const std::int64_t scores =
+      std::min({queries * one.keys, keys * one.queries, std::max(per_head, one.keys)});
+  const std::int64_t parts = queries * keys / scores;
+  return {.sentences = parts,
+          .queries = (queries + parts - 1) / parts,
+          .keys = (keys + parts - 1) / parts};
 }
 
 struct Placed {
@@ -59,9 +85,20 @@ Tile make_tile(const Attention& attention, const TileExtent& extent) {
   return {extent, queries.rows, keys.rows, is_query, distances, hidden};
 }
 
+// On Meta only sizes matter, so the tile's sentences need not exist.
+Tile make_bounding_tile(Attention attention) {
+  const TileExtent extent = bounding_extent(attention);
+  const Segments imagined{.device_offsets =
+                              attention.queries->device_offsets.new_empty({extent.sentences + 1})};
+  attention.queries = attention.keys = &imagined;
+  return make_tile(attention, extent);
+}
+
 }  // namespace
 
 void for_each_tile(const Attention& attention, const std::function<void(const Tile&)>& visit) {
+  // A rehearsal must need as much as any smaller pass does, and one tile shows that.
+  if (attention.queries->device_offsets.is_meta()) return visit(make_bounding_tile(attention));
   const TileExtent largest = largest_extent(attention);
   const std::int64_t sentences = attention.queries->count();
   for (std::int64_t sentence = 0; sentence < sentences; sentence += largest.sentences) {
