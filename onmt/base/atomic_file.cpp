@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 
 #include <atomic>
+#include <charconv>
 #include <filesystem>
 
 #include "onmt/base/error.h"
+#include "onmt/base/mapped_file.h"
 
 namespace onmt {
 namespace {
@@ -28,23 +30,41 @@ void make_folders(const fs::path& folder) {
   if (error) throw InputError({folder}, "cannot make this folder: " + error.message());
 }
 
-// Unlike fs::canonical, this also follows a link to a file that does not exist yet.
+// Whether the path is /proc/<process>/fd/<number>, where /dev/fd/3 and /dev/stdout lead.
+bool names_descriptor(const fs::path& path) {
+  std::error_code missing;
+  const fs::path folder = fs::canonical(folder_of(path), missing);
+  return folder.string().starts_with("/proc/") && folder.filename() == "fd";
+}
+
+// Unlike fs::canonical, this also follows a link to a file that does not exist yet. It stops at a
+// descriptor: the shell may have pointed that at a regular file, which must then not be replaced.
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
   for (int i = 0; i < kMostLinks; ++i) {
     std::error_code not_a_link;
     const fs::path next = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
+    if (not_a_link || names_descriptor(path)) return path;
     path = folder_of(path) / next;
   }
   throw InputError({path}, "the symbolic links here form a loop");
 }
 
-// The shell may have pointed these at a regular file, which must then not be replaced.
-std::optional<int> standard_stream(const std::string& path) {
-  if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1") return STDOUT_FILENO;
-  if (path == "/dev/stderr" || path == "/dev/fd/2") return STDERR_FILENO;
-  return std::nullopt;
+// Shares the place in the file with whoever handed the descriptor down.
+Descriptor duplicate(int number) {
+  const bool is_inherited = fcntl(number, F_GETFD) == 0;  // Our own are closed on exec.
+  if (is_inherited && (fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY)
+    return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, 0));
+  errno = EBADF;
+  return Descriptor();
+}
+
+Descriptor open_descriptor(const fs::path& path) {
+  const std::string name = path.filename();
+  int number = -1;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  if (fs::equivalent(folder_of(path), "/proc/self/fd")) return duplicate(number);
+  return Descriptor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
 }
 
 // Hidden, so that no pattern for finished files matches it.
@@ -60,18 +80,16 @@ AtomicFile::AtomicFile(const std::string& path) : name_(path == "-" ? "standard 
   if (path.empty()) throw InputError("the path of an output file is empty");
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
-  if (const auto stream = standard_stream(path)) {
-    file_ = Descriptor(fcntl(*stream, F_DUPFD_CLOEXEC, 0));
+  if (path == "-") {
+    file_ = duplicate(STDOUT_FILENO);
   } else if (path.ends_with('/') || (exists && S_ISDIR(existing.st_mode))) {
     throw InputError({name_}, "this is a folder; name a file in it");
+  } else if (target_ = follow_links(path); names_descriptor(target_)) {
+    file_ = open_descriptor(target_);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
-    target_ = follow_links(path);
-    make_folders(folder_of(target_));
-    temporary_ = temporary_beside(target_);
-    cleanup_.emplace(temporary_);
-    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    open_temporary();
     if (file_ && exists) fchmod(file_.get(), existing.st_mode & 0777);  // Private stays private.
   }
   if (!file_) throw InputError({name_}, "cannot write this file: " + system_cause());
@@ -85,6 +103,25 @@ AtomicFile::AtomicFile(const std::string& path, const std::string& unfinished, s
       size_(kept) {
   if (!file_ || ftruncate(file_.get(), kept) != 0) {
     throw InputError({unfinished}, "cannot write this file: " + system_cause());
+  }
+}
+
+void AtomicFile::open_temporary() {
+  const auto open_beside = [&](const fs::path& path) {
+    cleanup_.reset();
+    temporary_ = temporary_beside(path);
+    cleanup_.emplace(temporary_);
+    unlink(temporary_.c_str());  // Left by a killed process that had our id.
+    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  };
+  make_folders(folder_of(target_));
+  open_beside(target_);
+  if (file_) return;
+  const int cause = errno;
+  if (access(target_.c_str(), W_OK) == 0) {
+    open_beside(fs::temp_directory_path() / fs::path(target_).filename());
+  } else {
+    errno = cause;
   }
 }
 
@@ -116,14 +153,27 @@ void AtomicFile::flush() {
 void AtomicFile::commit() {
   flush();
   if (!temporary_.empty()) {
-    if (fsync(file_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+    if (fsync(file_.get()) != 0) fail();
+    if (rename(temporary_.c_str(), target_.c_str()) != 0) copy_into_target();
     temporary_.clear();
     cleanup_.reset();
     // Some network file systems cannot sync a folder, and say EINVAL.
     const Descriptor folder(open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC));
-    if (folder && fsync(folder.get()) != 0 && errno != EINVAL) fail();
+    if (folder && fsync(folder.get()) != 0 && errno != EINVAL && errno != EROFS) fail();
   }
   file_ = Descriptor();
+}
+
+// The copy is not atomic, so the temporary outlasts a failure or a stop.
+void AtomicFile::copy_into_target() {
+  cleanup_.reset();
+  name_ = fmt::format("{} (whose contents are kept in {})", name_, temporary_);
+  const MappedFile finished(temporary_);
+  file_ = Descriptor(open(target_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file_) fail();
+  finished.stream(finished.bytes(), [&](std::string_view piece) { send(piece); });
+  if (fsync(file_.get()) != 0) fail();
+  unlink(temporary_.c_str());
 }
 
 void AtomicFile::send(std::string_view bytes, std::optional<std::int64_t> offset) {

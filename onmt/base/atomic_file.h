@@ -14,7 +14,8 @@ namespace onmt {
 // only in commit(), so a crash, a full disk or an exception leaves the earlier file or none, never
 // part of a new one. Missing folders are made, and a symbolic link is written through.
 //
-// "-" (standard output), devices and pipes cannot be replaced, and are written directly.
+// "-" (standard output), /dev/fd/N, devices and pipes cannot be replaced, and are written directly.
+// Nor can a file that is mounted by itself or lies in a read-only folder: commit() copies into it.
 //
 // A path that cannot be opened is an InputError; a write that fails later is a std::system_error.
 class AtomicFile {
@@ -43,6 +44,8 @@ class AtomicFile {
   std::int64_t size() const { return size_; }
 
  private:
+  void open_temporary();
+  void copy_into_target();
   void send(std::string_view bytes, std::optional<std::int64_t> offset = std::nullopt);
   [[noreturn]] void fail() const;
 

@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "onmt/base/signals.h"
+
 namespace onmt {
 namespace {
 
@@ -37,7 +39,7 @@ Child::Child(std::span<const std::string> arguments, std::span<const std::string
 
   sigset_t stops;
   sigemptyset(&stops);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, signal);
+  for (const int signal : kStopSignals) sigaddset(&stops, signal);
   sigprocmask(SIG_BLOCK, &stops, nullptr);
   end_with_parent();
   if (getppid() == parent) execve(program.c_str(), command.data(), environment.data());

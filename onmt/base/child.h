@@ -9,7 +9,7 @@
 namespace onmt {
 
 // Another run of this program, which cannot outlive this process or this object. It is deaf to
-// SIGINT, SIGTERM and SIGHUP: a terminal or a scheduler sends those to its parent too.
+// the stop signals: a terminal or a scheduler sends those to its parent too.
 class Child {
  public:
   // `variables` are NAME=value, and come before those of our own environment.

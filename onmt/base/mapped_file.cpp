@@ -6,8 +6,22 @@
 
 #include "onmt/base/descriptor.h"
 #include "onmt/base/error.h"
+#include "onmt/base/signals.h"
 
 namespace onmt {
+namespace {
+
+InputError changed_under_us(const std::string& path) {
+  return {{path},
+          "the file was changed while it was being read; try again, and replace a file that is in "
+          "use with mv rather than cp"};
+}
+
+std::int64_t time_of_writing(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+}  // namespace
 
 MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -23,18 +37,24 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   const void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) throw InputError({path_}, "cannot map this file: " + system_cause());
   bytes_ = {static_cast<const char*>(start), static_cast<std::size_t>(status.st_size)};
+  inode_ = status.st_ino;
+  written_at_ = time_of_writing(status);
+  when_cut_ = std::make_unique<ExplainBusError>(bytes_, changed_under_us(path_).what());
 }
 
 MappedFile::~MappedFile() {
+  when_cut_.reset();
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-MappedFile::MappedFile(MappedFile&& other) noexcept
-    : path_(std::move(other.path_)), bytes_(std::exchange(other.bytes_, {})) {}
+MappedFile::MappedFile(MappedFile&& other) noexcept { *this = std::move(other); }
 
 MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
   std::swap(path_, other.path_);
   std::swap(bytes_, other.bytes_);
+  std::swap(inode_, other.inode_);
+  std::swap(written_at_, other.written_at_);
+  std::swap(when_cut_, other.when_cut_);
   return *this;
 }
 
@@ -45,6 +65,12 @@ void MappedFile::release(std::string_view part) const {
   if (part.empty() || !ours) return;
   const std::size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
   madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+
+  // Another file may have taken the name, which does ours no harm.
+  struct stat now{};
+  if (stat(path_.c_str(), &now) != 0 || now.st_ino != inode_) return;
+  if (now.st_size != std::ssize(bytes_) || time_of_writing(now) != written_at_)
+    throw changed_under_us(path_);
 }
 
 void MappedFile::stream(std::string_view part,

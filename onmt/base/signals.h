@@ -1,9 +1,16 @@
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace onmt {
+
+// How terminals, pipelines, schedulers and limits ask a program to stop.
+inline constexpr std::array kStopSignals{SIGINT,  SIGTERM, SIGQUIT, SIGHUP,
+                                         SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
 
 // Work was stopped by a signal. Programs exit with status 128 + signal().
 class Interrupted : public std::runtime_error {
@@ -15,12 +22,13 @@ class Interrupted : public std::runtime_error {
   int signal_;
 };
 
-// Call once, from main. SIGINT, SIGTERM, SIGHUP and SIGPIPE then remove unfinished files and exit
-// with 128 + N, though nohup is respected. A file-size limit becomes an ordinary write error.
+// Call once, from main. A stop signal then removes unfinished files and exits with 128 + N, though
+// nohup is respected. A file-size limit becomes an ordinary write error.
 void install_signal_handlers();
 
-// While one lives, the first SIGINT, SIGTERM or SIGHUP only asks for a stop, so that work can be
-// saved. A second one exits at once.
+// While one lives, stop signals only ask for a stop, so that work can be saved. One request often
+// arrives as several signals, so the program exits at once only when somebody insists: on a SIGINT,
+// SIGTERM or SIGQUIT that comes a second or more after the first of these.
 class GracefulScope {
  public:
   GracefulScope();
@@ -28,7 +36,7 @@ class GracefulScope {
   GracefulScope(const GracefulScope&) = delete;
   GracefulScope& operator=(const GracefulScope&) = delete;
 
-  // The signal that asked for a stop, or 0.
+  // The signal that first asked for a stop, or 0.
   int stop_signal() const;
 };
 
@@ -42,6 +50,18 @@ class RemoveOnSignal {
 
  private:
   std::string path_;
+};
+
+// Reading a mapped file that has been cut short raises SIGBUS. While this lives, a SIGBUS within
+// `bytes` ends the program as an InputError with this message would.
+struct ExplainBusError {
+  ExplainBusError(std::string_view mapped, const std::string& message);
+  ~ExplainBusError();
+  ExplainBusError(const ExplainBusError&) = delete;
+  ExplainBusError& operator=(const ExplainBusError&) = delete;
+
+  const std::string_view bytes;
+  const std::string line;
 };
 
 }  // namespace onmt

@@ -5,6 +5,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/mapped_file.h"
+#include "onmt/base/phase.h"
 #include "onmt/formats/checksum.h"
 #include "onmt/interop/open_model.h"
 
@@ -16,12 +17,14 @@ namespace fs = std::filesystem;
 constexpr std::string_view kUnfinished = ".partial";
 
 void require_no_stream(const std::string& path) {
-  if (path == "-" || path.starts_with("/dev/") || fs::is_other(path) || fs::is_directory(path)) {
+  if (path == "-" || path.starts_with("/dev/fd/") || path.starts_with("/dev/std") ||
+      path.starts_with("/proc/") || fs::is_other(path) || fs::is_directory(path)) {
     throw InputError({path}, "-resume needs a file here, which it can go back to");
   }
 }
 
 std::string job_key(const TranslateConfig& config) {
+  const Phase phase("Taking the checksum of the input and the model");
   Checksum checksum;
   for (const Option& option : config.options.all()) {
     if (!option.changes_results || option.name == "memory_limit") continue;

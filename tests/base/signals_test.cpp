@@ -4,29 +4,46 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 namespace onmt {
 namespace {
 
 using ::testing::ExitedWithCode;
 
+void wait_past_the_grace() { std::this_thread::sleep_for(std::chrono::milliseconds(1050)); }
+
 TEST(SignalsDeathTest, TheFirstSignalOnlyAsksForAStop) {
+  for (const int signal : kStopSignals) {
+    const auto work = [&] {
+      std::signal(signal, SIG_DFL);
+      install_signal_handlers();
+      const GracefulScope scope;
+      const int before = scope.stop_signal();
+      raise(signal);
+      _exit(scope.stop_signal() - before);
+    };
+    EXPECT_EXIT(work(), ExitedWithCode(signal), "");
+  }
+}
+
+TEST(SignalsDeathTest, ABurstIsOneRequest) {
   const auto work = [] {
     install_signal_handlers();
     const GracefulScope scope;
-    const int before = scope.stop_signal();
-    raise(SIGTERM);
-    _exit(scope.stop_signal() - before);
+    for (const int signal : {SIGTERM, SIGTERM, SIGINT, SIGHUP, SIGPIPE}) raise(signal);
+    _exit(scope.stop_signal());
   };
   EXPECT_EXIT(work(), ExitedWithCode(SIGTERM), "");
 }
 
-TEST(SignalsDeathTest, TheSecondExitsAtOnce) {
+TEST(SignalsDeathTest, OnlyALaterDemandExitsAtOnce) {
   const auto work = [] {
     install_signal_handlers();
     const GracefulScope scope;
     raise(SIGTERM);
-    raise(SIGINT);
+    wait_past_the_grace();
+    for (const int signal : {SIGHUP, SIGPIPE, SIGXCPU, SIGINT}) raise(signal);
   };
   EXPECT_EXIT(work(), ExitedWithCode(128 + SIGINT), "");
 }

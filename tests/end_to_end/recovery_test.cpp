@@ -64,15 +64,6 @@ TEST_F(Recovery, SignalsAndKillsChangeNoBit) {
   EXPECT_THAT(files_in("run"), Each(StartsWith("m")));
 }
 
-TEST_F(Recovery, ASecondSignalExitsAtOnce) {
-  Process process = start("exec " + kTrain + "-train_steps 0 -accum_count 50");
-  process.wait_for_log(" tok/s");
-  for (const int signal : {SIGSTOP, SIGINT, SIGTERM, SIGCONT}) process.signal(signal);
-  const Outcome outcome = process.finish();
-  EXPECT_THAT(outcome.status, ::testing::AnyOf(128 + SIGINT, 128 + SIGTERM));
-  EXPECT_THAT(outcome.log, Not(HasSubstr("Ended at step")));
-}
-
 TEST_F(Recovery, AFullDiskLeavesEarlierCheckpointsWhole) {
   train("-keep_checkpoint 1");
   const std::string before = bytes(at_step(6));
