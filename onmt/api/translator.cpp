@@ -74,7 +74,7 @@ class Translator::Model {
       if (!is_valid_utf8(segments[place])) {
         throw InputError(fmt::format("segment {} is not valid UTF-8", place + 1));
       }
-      Encoded source = engine_.codec().encode_source(segments[place]);
+      Encoded source = engine_.codec().encode_to_translate(segments[place]);
       if (source.ids.empty()) continue;
       translations[place].cut = std::ssize(source.ids) > engine_.longest_input();
       source.truncate(engine_.longest_input());

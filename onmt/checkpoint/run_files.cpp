@@ -64,6 +64,7 @@ SavedModel RunFiles::best() const {
                     "a model with -model",
                     prefix_));
   }
+  if (newest->state) warn_unless_start_is_beaten(*newest->state);
   const std::string best = checkpoint(newest->state ? newest->state->best_step : 0);
   return best != newest->path && fs::exists(best) ? read_checkpoint(best) : *std::move(newest);
 }

@@ -24,9 +24,16 @@ struct TrainingState {
   std::int64_t best_step = 0;  // Of the best checkpoint; 0 if none was validated.
   double best_checkpoint_score = 0;
 
+  // How the model of train_from validated, by the criterion of the best, until a checkpoint does
+  // better. It has one entry or none.
+  std::map<std::string, double> scores_to_beat;
+
   std::string to_json() const;
   static TrainingState from_json(const std::string& text);
   bool operator==(const TrainingState&) const = default;
 };
+
+// Warns if the run's best checkpoint is no better than the model that it started from.
+void warn_unless_start_is_beaten(const TrainingState& state);
 
 }  // namespace onmt

@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include "onmt/base/log.h"
+#include "onmt/base/phase.h"
 #include "onmt/checkpoint/checkpoint.h"
 #include "onmt/commands/config.h"
 #include "onmt/interop/open_model.h"
@@ -52,6 +53,7 @@ void average_models_command(Arguments arguments) {
     return;
   }
 
+  const Phase phase("Averaging");
   std::vector<SavedModel> models;
   for (const std::string& path : paths) {
     models.push_back(open_model(path));

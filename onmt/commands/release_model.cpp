@@ -1,7 +1,9 @@
 #include <ATen/ATen.h>
 
 #include "onmt/base/log.h"
+#include "onmt/base/phase.h"
 #include "onmt/checkpoint/checkpoint.h"
+#include "onmt/checkpoint/trained_tags.h"
 #include "onmt/commands/config.h"
 #include "onmt/interop/ctranslate2.h"
 #include "onmt/interop/open_model.h"
@@ -62,8 +64,12 @@ void release_model_command(Arguments arguments) {
     return;
   }
 
+  const Phase phase("Converting " + path);
   SavedModel saved = open_model(path);
-  saved.text.update(transform);
+  TextModel text = saved.text;
+  text.update(transform);
+  require_known_tags(saved, text.steps);
+  saved.text = std::move(text);
   require_distinct(output, inputs_of(transform, {saved.path}));
   if (format == Format::ctranslate2) {
     export_ctranslate2(saved, output, quantization);

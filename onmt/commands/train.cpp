@@ -6,6 +6,7 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/file_lock.h"
 #include "onmt/base/log.h"
+#include "onmt/base/phase.h"
 #include "onmt/base/signals.h"
 #include "onmt/commands/config.h"
 #include "onmt/data/data_check.h"
@@ -66,13 +67,15 @@ void refuse_earlier_run(const RunFiles& files) {
 }
 
 Dataset dataset_of(const TrainConfig& config) {
+  const Phase phase("Indexing the corpora");
   return Dataset(config.data, /*alignments=*/config.alignment.lambda_align > 0);
 }
 
 void build_vocabulary_if_needed(const TrainConfig& config, const Start& start,
                                 const Dataset& dataset) {
   if (start.is_fresh() || (config.run.update_vocab && !start.resumes())) {
-    build_missing_vocabulary(dataset, config.build);
+    const Phase phase("Building the vocabulary");
+    build_missing_vocabulary(dataset, config.build, start.subwords());
   }
 }
 
@@ -100,7 +103,7 @@ int train_together(const TrainConfig& config, const Start& start, const ops::Bac
   if (ranks.is_first()) build_vocabulary_if_needed(config, start, dataset);
   ranks.gather(0);  // The others wait for the vocabulary.
   const TextModel text = start.text_model();
-  check_data(dataset, text);
+  in_phase("Sampling the corpora", [&] { check_data(dataset, text, !start.is_fresh()); });
   return Trainer(config, start, dataset, text, backend, memory_limit, ranks).run();
 }
 
@@ -116,7 +119,7 @@ void train_command(Arguments arguments) {
   TrainConfig& config = all.train;
   Problems& problems = loaded->problems;
   open_log(config.run.log_file, inputs_of(config.data, {loaded->path, config.run.train_from}));
-  const Start start(config, problems);
+  const Start start = in_phase("Opening the checkpoint", [&] { return Start(config, problems); });
   config.check(problems);
   all.translate.search.check(all.translate.options, problems);
   problems.report();

@@ -1,4 +1,5 @@
 #include "onmt/base/log.h"
+#include "onmt/base/phase.h"
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/commands/config.h"
 #include "onmt/interop/open_model.h"
@@ -39,7 +40,9 @@ void translate_command(Arguments arguments) {
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");
-  const Engine engine(config.engine, Engine::open_backend(config.engine));
+  const ops::Backend backend = Engine::open_backend(config.engine);
+  const Engine engine =
+      in_phase("Loading the model", [&] { return Engine(config.engine, backend); });
   if (!config.io.score_only) {
     config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
   }

@@ -13,6 +13,7 @@
 #include "onmt/data/learn_subwords.h"
 #include "onmt/data/pair_reader.h"
 #include "onmt/data/text_setup.h"
+#include "onmt/text/sentencepiece.h"
 #include "onmt/text/vocabulary_file.h"
 
 namespace onmt {
@@ -102,9 +103,36 @@ std::vector<Side> vocabulary_sides(const VocabularyOptions& options) {
   return {Side::src, Side::tgt};
 }
 
+// SentencePiece gives a stretch of unknown characters as one token, which in a new script can be a
+// whole sentence. The characters are what a vocabulary should gain.
+TokenCounts with_unknown_text_spelt_out(const TokenCounts& counts, const Dataset& dataset,
+                                        const SubwordSpec& subwords) {
+  StringSet known;
+  for (const Corpus& corpus : dataset.training) {
+    for (const Side side : kSides) {
+      for (std::string& tag : corpus.steps().specials(side)) known.insert(std::move(tag));
+    }
+  }
+  const SentencePiece model(subwords.model, subwords.name);
+  for (std::string& piece : model.inventory()) known.insert(std::move(piece));
+
+  TokenCounts spelt;
+  for (const auto& [token, count] : counts.ranked()) {
+    const std::vector<std::string_view> characters = split_characters(token);
+    const auto is_known = [&](std::string_view character) { return known.contains(character); };
+    if (known.contains(token) || std::ranges::any_of(characters, is_known)) {
+      spelt.add(token, count);
+    } else {
+      for (const std::string_view character : characters) spelt.add(std::string(character), count);
+    }
+  }
+  return spelt;
+}
+
 void write_vocabularies(const Dataset& dataset, const std::vector<Side>& sides,
-                        const BuildOptions& options) {
-  PipelineFactory factory(load_subwords(dataset.options));
+                        const BuildOptions& options, const Sided<SubwordSpec>& inherited = {}) {
+  const Sided<SubwordSpec> subwords = load_subwords(dataset.options, inherited);
+  PipelineFactory factory(subwords);
   Sided<TokenCounts> counts;
   std::int64_t kept = 0;
   for (const PairReader& reader : PairReader::for_dataset(dataset, factory, nullptr)) {
@@ -118,6 +146,8 @@ void write_vocabularies(const Dataset& dataset, const std::vector<Side>& sides,
   const VocabularyOptions& vocabulary = dataset.options.vocabulary;
   if (vocabulary.share_vocab) counts.src.add(counts.tgt);
   for (const Side side : sides) {
+    if (inherited[side].is_sentencepiece())
+      counts[side] = with_unknown_text_spelt_out(counts[side], dataset, subwords[side]);
     for (const Corpus& corpus : dataset.training) {
       for (const auto& piece : factory.inventory(corpus.steps(), side)) counts[side].add(piece, 0);
     }
@@ -216,7 +246,8 @@ void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
   }
 }
 
-void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& options) {
+void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& options,
+                              const Sided<SubwordSpec>& inherited) {
   const DataOptions& data = dataset.options;
   data.vocabulary.require_paths();
   const auto exists = [&](Side side) { return fs::exists(data.vocabulary.file(side).path); };
@@ -235,7 +266,7 @@ void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& option
   if (std::ranges::all_of(kSides, exists)) return;
   std::vector<Side> sides = vocabulary_sides(data.vocabulary);
   std::erase_if(sides, exists);
-  write_vocabularies(dataset, sides, {.num_threads = options.num_threads});
+  write_vocabularies(dataset, sides, {.num_threads = options.num_threads}, inherited);
 }
 
 void dump_samples(const Dataset& dataset, const TextModel& text, const BuildOptions& options) {

@@ -26,7 +26,9 @@ void build_vocabulary(const DataOptions& data, const BuildOptions& options);
 
 // For onmt_train: makes whichever of the subword model and the vocabulary has no file yet, from
 // all lines. Never replaces a file.
-void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& options);
+// `inherited` are the subword models to use where the config names none.
+void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& options,
+                              const Sided<SubwordSpec>& inherited = {});
 
 // Writes the first n_sample transformed pairs of each training corpus, or all if that is unset or
 // -1, to sample/<corpus>.sample.src and .tgt beside save_data.

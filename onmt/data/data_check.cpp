@@ -13,12 +13,6 @@ constexpr std::int64_t kSamplePairs = 2000;
 constexpr double kSuspectRate = 0.05;
 constexpr double kAbsurdRate = 0.5;
 
-// Whether a line, or a vocabulary entry, shows the marks of a subword model.
-bool has_subword_marks(std::string_view text) {
-  return text.starts_with(kSpacer) || text.ends_with("@@") ||
-         text.find("@@ ") != std::string_view::npos || text.find("￭") != std::string_view::npos;
-}
-
 double share(std::int64_t part, std::int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
 }
@@ -71,9 +65,10 @@ struct Diagnosis {
 };
 
 Diagnosis diagnose(const Sample& sample, Side side, const Steps& steps, const TextModel& text,
-                   const VocabularyOptions& options) {
+                   const VocabularyOptions& options, bool inherited) {
+  const std::string remedy = "; to add them, set update_vocab and name new vocabulary files";
   if (steps.has(TransformKind::pretrained)) {
-    return {"the pretrained model does not know this text's characters", true};
+    return {"the pretrained model does not know this text's characters" + remedy, true};
   }
   if (sample.sides.src.suits_other_side() && sample.sides.tgt.suits_other_side()) {
     return {"source and target seem to be swapped, in the corpus or in the vocabularies"};
@@ -84,6 +79,7 @@ Diagnosis diagnose(const Sample& sample, Side side, const Steps& steps, const Te
   if (holds_subwords && !steps.has_subwords() && sample.sides[side].marked_lines == 0) {
     return {"the vocabulary holds subwords, but this corpus lists no subword transform"};
   }
+  if (inherited) return {"the model in train_from has not seen such text" + remedy};
   if (!holds_subwords && steps.has_subwords()) {
     return {"the vocabulary was built without the subword transform; build it again"};
   }
@@ -96,7 +92,7 @@ Diagnosis diagnose(const Sample& sample, Side side, const Steps& steps, const Te
 }
 
 void check_corpus(const Corpus& corpus, const Pipeline& pipeline, const TextModel& text,
-                  const VocabularyOptions& options, bool trains) {
+                  const VocabularyOptions& options, bool inherited, bool trains) {
   const Sample sample = take_sample(corpus, pipeline, text);
   log::info(
       "Corpus {}, in a sample of {} pairs: {:.1f}% dropped; unknown tokens: {:.2f}% of the "
@@ -113,7 +109,7 @@ void check_corpus(const Corpus& corpus, const Pipeline& pipeline, const TextMode
           file, corpus.name());
     }
     if (own.rate() < kSuspectRate) continue;
-    const Diagnosis diagnosis = diagnose(sample, side, corpus.steps(), text, options);
+    const Diagnosis diagnosis = diagnose(sample, side, corpus.steps(), text, options, inherited);
     const std::string message =
         fmt::format("{:.0f}% of the tokens are not in the {} vocabulary: {}", 100 * own.rate(),
                     side_name(side), diagnosis.cause);
@@ -126,16 +122,22 @@ void check_corpus(const Corpus& corpus, const Pipeline& pipeline, const TextMode
 
 }  // namespace
 
-void check_data(const Dataset& dataset, const TextModel& text) {
+bool has_subword_marks(std::string_view text) {
+  return text.starts_with(kSpacer) || text.ends_with("@@") ||
+         text.find("@@ ") != std::string_view::npos || text.find("￭") != std::string_view::npos;
+}
+
+void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {
   const DataOptions& options = dataset.options;
   PipelineFactory factory(text.subwords);
   for (const Corpus& corpus : dataset.training) {
     const Pipeline pipeline =
         factory.for_training(corpus.steps(), options.training_transform, &text.vocabularies);
-    check_corpus(corpus, pipeline, text, options.vocabulary, true);
+    check_corpus(corpus, pipeline, text, options.vocabulary, inherited, true);
   }
   if (const auto& corpus = dataset.validation) {
-    check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary, false);
+    check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary,
+                 inherited, false);
   }
 }
 

@@ -7,6 +7,10 @@ namespace onmt {
 
 // Puts a sample of each corpus through its transforms, and logs how much is unknown or dropped.
 // Throws InputError, with the likely cause, if a training corpus is mostly unknown tokens.
-void check_data(const Dataset& dataset, const TextModel& text);
+// `inherited` says that the vocabularies are a checkpoint's, and so cannot be built again.
+void check_data(const Dataset& dataset, const TextModel& text, bool inherited = false);
+
+// Whether a line, or a vocabulary entry, shows the marks of a subword model.
+bool has_subword_marks(std::string_view text);
 
 }  // namespace onmt

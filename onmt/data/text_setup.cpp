@@ -55,10 +55,13 @@ Sided<Tokens> specials(const DataOptions& options) {
 
 }  // namespace
 
+Sided<Vocabulary> load_vocabularies(const DataOptions& options) {
+  return load_vocabularies(options.vocabulary, specials(options));
+}
+
 TextModel make_text_model(const DataOptions& options) {
-  return make_text_model(options,
-                         TextModel(load_vocabularies(options.vocabulary, specials(options)),
-                                   options.vocabulary.decoder_start_token));
+  return make_text_model(
+      options, TextModel(load_vocabularies(options), options.vocabulary.decoder_start_token));
 }
 
 TextModel make_text_model(const DataOptions& options, TextModel earlier) {

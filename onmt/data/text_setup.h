@@ -6,6 +6,9 @@
 // From a training config to the text model that its checkpoints store. No corpus is read.
 namespace onmt {
 
+// The vocabulary files' tokens, with the tags that the corpora add.
+Sided<Vocabulary> load_vocabularies(const DataOptions& options);
+
 // With the vocabularies in the config's files.
 TextModel make_text_model(const DataOptions& options);
 

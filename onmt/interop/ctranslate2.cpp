@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
 #include "onmt/checkpoint/element_type.h"
 #include "onmt/formats/ctranslate2.h"
 #include "onmt/interop/rename.h"
@@ -182,6 +183,63 @@ void write_json(const std::string& path, const nlohmann::json& value) {
   write_file(path, value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
+std::string subword_file(const TextModel& text, Side side) {
+  return std::string(side == Side::src ? "source" : "target") +
+         (text.subwords[side].is_sentencepiece() ? ".spm" : ".bpe");
+}
+
+// CTranslate2 adds nothing to its input, and a model that misses a marker only translates worse.
+Tokens input_rules(const TextModel& text) {
+  const Steps& steps = text.steps;
+  const SubwordSpec& subwords = text.subwords.src;
+  Tokens rules;
+  if (!steps.has_subwords() || subwords.model.empty()) {
+    rules.emplace_back("Cut each line into tokens as the training text was cut.");
+  } else if (steps.has(TransformKind::onmt_tokenize)) {
+    rules.push_back(fmt::format("Cut each line with pyonmttok, {} and {}.", subwords.kwargs,
+                                subword_file(text, Side::src)));
+  } else {
+    const bool by_bytes = text.is_pretrained() && !subwords.is_sentencepiece();
+    rules.push_back(fmt::format("Cut each line with {}{}.", subword_file(text, Side::src),
+                                by_bytes ? ", which is byte-level BPE" : ""));
+  }
+  if (!subwords.whole_words.empty())
+    rules.push_back(fmt::format("Leave these words whole: {}", join(subwords.whole_words)));
+
+  const auto cut = std::ranges::find_if(steps.transforms, is_subword);
+  for (auto kind = steps.transforms.begin(); kind != steps.transforms.end(); ++kind) {
+    const bool is_prefix = *kind == TransformKind::prefix;
+    if (!is_prefix && *kind != TransformKind::suffix) continue;
+    const Sided<std::string>& tags = is_prefix ? steps.prefix : steps.suffix;
+    if (!tags.src.empty() || tags.tgt.empty()) {
+      rules.push_back(fmt::format("{} it with {}, {} cutting it.", is_prefix ? "Start" : "End",
+                                  tags.src.empty() ? "one of the model's tags" : tags.src,
+                                  kind < cut ? "before" : "after"));
+    }
+    if (is_prefix && !tags.tgt.empty())
+      rules.push_back(fmt::format("Translations start with {}.", tags.tgt));
+  }
+  if (!text.is_pretrained()) return rules;
+
+  const PretrainedText& pretrained = *subwords.pretrained;
+  if (pretrained.family == Family::bart) {
+    rules.push_back(fmt::format("Put {} before its tokens.", kStartToken));
+    if (text.generation.forces_frame)
+      rules.push_back(fmt::format("Give {} as target_prefix.", kStartToken));
+  } else if (!pretrained.language_tags.empty()) {
+    const bool is_marian = pretrained.family == Family::marian;
+    const std::string& example = pretrained.language_tags.front();
+    rules.push_back(fmt::format("Put the {} language's tag, such as {}, before its tokens.",
+                                is_marian ? "target" : "source", example));
+    if (!is_marian) rules.emplace_back("Give the target language's tag as target_prefix.");
+  }
+  rules.push_back(fmt::format(
+      "Put {} after its tokens. The tokeniser of transformers does that; the subword model alone "
+      "does not.",
+      kEndToken));
+  return rules;
+}
+
 void write_text_model(const TextModel& text, const std::filesystem::path& folder) {
   const bool shared = text.vocabularies.src == text.vocabularies.tgt;
   // CTranslate2 would prefer an earlier export's shared vocabulary.
@@ -191,10 +249,7 @@ void write_text_model(const TextModel& text, const std::filesystem::path& folder
     write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"),
                text.vocabularies[side].tokens());
     const SubwordSpec& subwords = text.subwords[side];
-    const bool merges = text.steps.has(TransformKind::bpe) || subwords.type == SubwordType::bpe ||
-                        (subwords.pretrained && subwords.pretrained->family == Family::bart);
-    if (!subwords.model.empty())
-      write_file(folder / (name + (merges ? ".bpe" : ".spm")), subwords.model);
+    if (!subwords.model.empty()) write_file(folder / subword_file(text, side), subwords.model);
   }
 }
 
@@ -206,6 +261,12 @@ void export_ctranslate2(const SavedModel& saved, const std::string& folder,
   refuse_what_it_lacks(options, saved.path);
   require_writable_folder(folder);
   write_text_model(saved.text, folder);
+  const Tokens rules = input_rules(saved.text);
+  log::info("The exported model takes tokens. {}", join(rules));
+  // Whoever gets the folder can guess how to cut the text, but not the rest.
+  std::filesystem::remove(folder + "/INPUT.txt");
+  if (rules.size() > 1)
+    write_file(folder + "/INPUT.txt", "This model takes tokens.\n" + join(rules, "\n") + "\n");
   write_json(folder + "/config.json", {{"unk_token", kUnknownToken},
                                        {"bos_token", kStartToken},
                                        {"eos_token", kEndToken},

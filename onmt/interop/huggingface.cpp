@@ -78,6 +78,19 @@ const ModelType& model_type_of(const JsonFile& config) {
   return *type;
 }
 
+// Looks at both ends, and at one place in every mebibyte between them.
+bool has_stretch_of_zeros(std::string_view bytes, std::size_t length) {
+  constexpr std::size_t kStride = 1 << 20;
+  if (length == 0 || bytes.size() < length) return false;
+  const auto starts_at = [&](std::size_t at) {
+    return bytes.substr(at, length).find_first_not_of('\0') == std::string_view::npos;
+  };
+  for (std::size_t at = 0; at + length <= bytes.size(); at += kStride) {
+    if (starts_at(at)) return true;
+  }
+  return starts_at(bytes.size() - length);
+}
+
 class FolderImporter {
  public:
   explicit FolderImporter(const std::string& folder)
@@ -97,6 +110,7 @@ class FolderImporter {
       saved.tensors[slot::name(slot::kWeights, parameter.name)] = blocks_of(parameter);
     }
     report_unused();
+    report_erased();
     return saved;
   }
 
@@ -202,6 +216,8 @@ class FolderImporter {
       values["embedding_norm"] = "true";
       values["max_positions"] =
           scalar::print(learned_positions("encoder.embed_positions.weight").shape[0]);
+    } else if (config_.get("max_position_embeddings", 0) > 0) {
+      values["max_positions"] = whole("max_position_embeddings");
     }
     if (type_.family == Family::m2m100 && config_.get("pad_token_id", 1) != 1) {
       throw InputError({config_.path()}, "a pad_token_id other than 1 would shift its positions");
@@ -220,6 +236,28 @@ class FolderImporter {
     }
     if (unused.empty()) return;
     log::warning("{}: the model does not use these tensors: {}", folder_, fmt::join(unused, ", "));
+  }
+
+  // A download that broke off can leave a file of the right size, with zeros for what never came.
+  void report_erased() const {
+    Tokens erased;
+    for (const std::string& name : used_) {
+      const TensorView& tensor = weights_->tensors().at(name);
+      if (name.ends_with("bias") || !tensor.contiguous() || tensor.shape.empty()) continue;
+      // A table's row for padding is rightly all zeros.
+      const bool is_table = tensor.shape.size() == 2 && name.find("layers.") == std::string::npos;
+      const std::int64_t row = tensor.shape.back() * element_size(tensor.type);
+      if (has_stretch_of_zeros(tensor.bytes, is_table ? 3 * row : row)) erased.push_back(name);
+      weights_->release(tensor.bytes);
+    }
+    if (erased.empty()) return;
+    constexpr std::size_t kMostNamed = 12;
+    const std::size_t named = std::min(erased.size(), kMostNamed);
+    log::warning(
+        "{}: these tensors hold stretches of zeros, as a broken download leaves them: {}{}. "
+        "Download the weights again",
+        folder_, fmt::join(std::span(erased).first(named), ", "),
+        named < erased.size() ? fmt::format(" and {} more", erased.size() - named) : "");
   }
 
   std::string folder_;

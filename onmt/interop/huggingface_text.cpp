@@ -79,7 +79,7 @@ class TokenizerFiles {
           "it adds no language tags, as NLLB's does; M2M100's tokeniser needs vocab.json");
     }
     for (const Side side : kSides) {
-      text.subwords[side] = subwords(side);
+      text.subwords[side] = subwords(side, vocabularies[side]);
       const auto language = settings_.get<std::string>(fmt::format("{}_lang", side_name(side)), "");
       const auto is_its_tag = [&](const auto& tag) {
         return pretrained_.language_of(tag) == language;
@@ -156,16 +156,15 @@ class TokenizerFiles {
     for (const auto& entry : by_number.items())
       add(settings_, json::parse(entry.key()), entry.value());
 
-    Tokens words;
     for (const auto& [id, token] : added) {
       tokens[id] = token;
       if (!pretrained_.language_of(token).empty()) special.insert(token);
-      if (!special.contains(token)) words.push_back(token);
+      if (!special.contains(token)) added_words_.push_back(token);
     }
     pretrained_.silent.assign(special.begin(), special.end());
-    if (words.empty()) return;
+    if (added_words_.empty()) return;
     log::warning("{}: words added to its tokeniser, such as '{}', are cut like any other text",
-                 folder_.string(), words.front());
+                 folder_.string(), added_words_.front());
   }
 
   // Tables are often longer than the tokeniser's list, and BART's may lack its last token.
@@ -194,21 +193,51 @@ class TokenizerFiles {
     }
   }
 
-  SubwordSpec subwords(Side side) const {
+  // Every token but single bytes and a few added ones is what some merge makes. Merges that are
+  // missing would leave words in letters, which the model cannot read.
+  std::int64_t missing_merges(const std::string& merges, const Vocabulary& vocabulary) const {
+    StringSet made(pretrained_.silent.begin(), pretrained_.silent.end());
+    made.insert(added_words_.begin(), added_words_.end());
+    for (std::string& merge : split_fields(merges, '\n')) {
+      std::erase(merge, ' ');
+      made.insert(std::move(merge));
+    }
+    const std::int64_t missing = std::ranges::count_if(vocabulary.tokens(), [&](const auto& token) {
+      return !made.contains(token) && !token.starts_with(kFillerToken) &&
+             split_characters(token).size() > 1;
+    });
+    constexpr std::int64_t kSpareTokens = 16;  // Such as BART's madeupword0000.
+    return missing > kSpareTokens ? missing : 0;
+  }
+
+  SubwordSpec merges(const Vocabulary& vocabulary) const {
     SubwordSpec spec{.pretrained = pretrained_};
-    if (pretrained_.family == Family::bart && !exists("merges.txt") && whole_.has("model")) {
+    const bool has_copy = whole_.has("model");
+    if (exists("merges.txt") || !has_copy) spec.update({.subword_model = needed("merges.txt")});
+    if (has_copy && missing_merges(spec.model, vocabulary) > 0) {
       spec.name = whole_.path();
+      spec.model.clear();
       for (const json& merge : whole_.root()["model"].at("merges")) {
         spec.model +=
             (merge.is_array() ? join(merge.get<Tokens>()) : merge.get<std::string>()) + "\n";
       }
-      return spec;
     }
+    if (const std::int64_t missing = missing_merges(spec.model, vocabulary); missing > 0) {
+      throw InputError(
+          {spec.name},
+          fmt::format("it lacks the merges for {} of the vocabulary's tokens, so it is "
+                      "cut short or another model's; download it again",
+                      missing));
+    }
+    return spec;
+  }
+
+  SubwordSpec subwords(Side side, const Vocabulary& vocabulary) const {
+    if (pretrained_.family == Family::bart) return merges(vocabulary);
+    SubwordSpec spec{.pretrained = pretrained_};
     const char* own = side == Side::src ? "source.spm" : "target.spm";
-    spec.update({.subword_model =
-                     needed(pretrained_.family == Family::marian ? own
-                            : pretrained_.family == Family::bart ? "merges.txt"
-                                                                 : "sentencepiece.bpe.model")});
+    spec.update({.subword_model = needed(
+                     pretrained_.family == Family::marian ? own : "sentencepiece.bpe.model")});
     return spec;
   }
 
@@ -216,6 +245,7 @@ class TokenizerFiles {
   JsonFile settings_;
   JsonFile whole_;
   PretrainedText pretrained_;
+  Tokens added_words_;
 };
 
 }  // namespace

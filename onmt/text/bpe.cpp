@@ -6,8 +6,8 @@
 namespace onmt {
 
 Bpe::Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed,
-         std::string marker)
-    : marker_(std::move(marker)) {
+         std::string marker, const Tokens& whole_words)
+    : marker_(std::move(marker)), whole_words_(whole_words.begin(), whole_words.end()) {
   if (allowed) allowed_.emplace(allowed->begin(), allowed->end());
 
   Tokens lines = split_fields(merges, '\n');
@@ -60,6 +60,7 @@ std::string Bpe::decode(const Tokens& pieces) const {
 
 Tokens Bpe::split(std::string_view word, const Sampling& sampling) const {
   if (word.empty()) return {};
+  if (whole_words_.contains(word)) return {std::string(word)};
   const std::string storage = std::string(word).append(kEndOfWord);
   const std::string_view text = storage;
   std::vector<std::string_view> symbols = split_characters(text.substr(0, word.size()));

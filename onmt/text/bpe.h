@@ -14,7 +14,7 @@ class Bpe final : public SubwordModel {
  public:
   // `name` stands for the merges in messages. `marker` ends every piece but a word's last.
   Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed = {},
-      std::string marker = "@@");
+      std::string marker = "@@", const Tokens& whole_words = {});
 
   Tokens encode(const Tokens& words, const Sampling& sampling) const override;
   std::string decode(const Tokens& pieces) const override;
@@ -27,6 +27,7 @@ class Bpe final : public SubwordModel {
   void append_allowed(std::string_view symbol, bool ends_word, Tokens& pieces) const;
 
   std::string marker_;
+  StringSet whole_words_;
   bool end_is_a_symbol_ = true;        // As in version 0.1; later it is part of the last letter.
   StringMap<int> ranks_;               // By "left right".
   StringMap<std::size_t> left_bytes_;  // Where each merged symbol was joined.

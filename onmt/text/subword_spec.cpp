@@ -30,7 +30,9 @@ std::string read_model(const std::string& path) {
 
 void SubwordSpec::update(const TransformOptions::PerSide& options) {
   if (!options.subword_model.empty()) {
-    model = read_model(options.subword_model);
+    // A model that update_vocab has added symbols to still stands for the file that it came from.
+    std::string named = read_model(options.subword_model);
+    if (!is_sentencepiece() || named.empty() || !model.starts_with(named)) model = std::move(named);
     name = options.subword_model;
   }
   type = options.subword_type.value_or(type);
@@ -55,7 +57,8 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
   }
   if (kind != TransformKind::onmt_tokenize) {
     require_model();
-    if (kind == TransformKind::bpe) return std::make_shared<Bpe>(model, name, allowed);
+    if (kind == TransformKind::bpe)
+      return std::make_shared<Bpe>(model, name, allowed, "@@", whole_words);
     return std::make_shared<SentencePiece>(model, name, allowed);
   }
 
@@ -71,8 +74,8 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
   require_model();
   if (type == SubwordType::bpe) {
     const std::string marker = settings.joiner_annotate ? settings.joiner : "";
-    return std::make_shared<OnmtTokenizer>(settings,
-                                           std::make_unique<Bpe>(model, name, allowed, marker));
+    return std::make_shared<OnmtTokenizer>(
+        settings, std::make_unique<Bpe>(model, name, allowed, marker, whole_words));
   }
   if (allowed && settings.joiner_annotate) {
     throw InputError(fmt::format(

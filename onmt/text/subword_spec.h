@@ -18,6 +18,12 @@ struct SubwordSpec {
   AllowedPieces allowed;
   std::optional<PretrainedText> pretrained;  // The same on both sides.
 
+  // Merges leave these uncut. A SentencePiece model holds its own, as user symbols.
+  Tokens whole_words;
+
+  // A SentencePiece model is a protocol buffer, whose first tag happens to be a line feed.
+  bool is_sentencepiece() const { return model.starts_with('\n'); }
+
   // Takes over whatever the options set, and reads the files that they name.
   void update(const TransformOptions::PerSide& options);
 

@@ -1,6 +1,29 @@
 #include "onmt/text/text_codec.h"
 
+#include <utf8proc.h>
+
+#include <algorithm>
+
+#include "onmt/text/sentencepiece.h"
+
 namespace onmt {
+namespace {
+
+// Spaces of any width, controls, and marks of formatting such as U+200B.
+bool is_invisible(std::string_view line) {
+  while (!line.empty()) {
+    utf8proc_int32_t code = 0;
+    const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(line.data()),
+                                        std::ssize(line), &code);
+    const utf8proc_category_t category = utf8proc_category(code);
+    if (bytes < 0 || category < UTF8PROC_CATEGORY_ZS || category > UTF8PROC_CATEGORY_CF)
+      return false;
+    line.remove_prefix(bytes);
+  }
+  return true;
+}
+
+}  // namespace
 
 void Encoded::truncate(std::int64_t length) {
   if (std::ssize(ids) <= length) return;
@@ -26,6 +49,17 @@ TextCodec::TextCodec(const TextModel& model) : vocabularies_(model.vocabularies)
 
 Encoded TextCodec::encode_source(std::string_view line) const {
   return is_blank(line) ? Encoded() : encode(pipeline_, Side::src, line);
+}
+
+Encoded TextCodec::encode_to_translate(std::string_view line) const {
+  if (is_invisible(line)) return {};
+  Encoded source = encode(pipeline_, Side::src, line);
+  const auto is_text = [](const std::string& token) {
+    return token != kSpacer && !(token.starts_with(">>") && token.ends_with("<<"));
+  };
+  const auto count_text = [&](const Tokens& all) { return std::ranges::count_if(all, is_text); };
+  if (count_text(source.tokens) <= count_text(encode(pipeline_, Side::src, "").tokens)) return {};
+  return source;
 }
 
 Encoded TextCodec::encode_target(std::string_view line) const {

@@ -24,6 +24,9 @@ class TextCodec {
   // A blank source gives no tokens, not even a prefix.
   Encoded encode_source(std::string_view line) const;
 
+  // Also gives no tokens for a line that holds no text, from which a model would invent a sentence.
+  Encoded encode_to_translate(std::string_view line) const;
+
   // Includes the target's prefix and suffix.
   Encoded encode_target(std::string_view line) const;
 

@@ -110,6 +110,9 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
     if (const std::string name = key(side, "subword_vocab"); blobs.contains(name)) {
       spec.allowed = unpack_tokens(blob(name));
     }
+    if (const std::string name = key(side, "whole_words"); blobs.contains(name)) {
+      spec.whole_words = unpack_tokens(blob(name));
+    }
   }
   if (blobs.contains("family")) read_pretrained_blobs(blob, model);
   return model;
@@ -128,6 +131,7 @@ TextModel::Blobs TextModel::to_blobs() const {
     blobs[key(side, "subword_type")] = name_of(spec.type, subword_type_names());
     blobs[key(side, "onmttok_kwargs")] = spec.kwargs;
     if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
+    if (!spec.whole_words.empty()) blobs[key(side, "whole_words")] = pack_tokens(spec.whole_words);
   }
   if (subwords.src.pretrained) write_pretrained_blobs(*this, blobs);
   return blobs;
@@ -142,6 +146,15 @@ void TextModel::update(const TransformOptions& options) {
   }
   if (steps.has(TransformKind::prefix) && steps.prefix == Sided<std::string>()) {
     log::warning("the transform prefix has nothing to add; set src_prefix or tgt_prefix");
+  }
+  for (const Side side : kSides) {
+    const auto warn_if_unused = [&](const auto& tag, TransformKind kind) {
+      if (tag.value_or("").empty() || steps.has(kind)) return;
+      const std::string& name = name_of(kind, transform_names());
+      log::warning("{} is not used unless the transform {} is listed", key(side, name), name);
+    };
+    warn_if_unused(options.sides[side].prefix, TransformKind::prefix);
+    warn_if_unused(options.sides[side].suffix, TransformKind::suffix);
   }
   if (!steps.has_subwords()) {
     if (!options.sides.src.subword_model.empty()) {

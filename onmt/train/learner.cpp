@@ -52,7 +52,12 @@ Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pair
 
 void Learner::with_final_weights(const std::function<void()>& use) {
   if (average_) average_->swap();
-  use();
+  try {
+    use();
+  } catch (...) {
+    if (average_) average_->swap();  // The run may still be saved.
+    throw;
+  }
   if (average_) average_->swap();
 }
 

@@ -9,6 +9,7 @@
 #include "onmt/data/text_setup.h"
 #include "onmt/interop/open_model.h"
 #include "onmt/options/problems.h"
+#include "onmt/train/inherited_text.h"
 
 namespace onmt {
 namespace {
@@ -32,27 +33,14 @@ bool is_shorthand(const std::string& key) {
   return key == "layers" || key.ends_with("_hid_size") || key.ends_with("word_vec_size");
 }
 
-// The old tokens keep their ids, so their rows need no moving.
-Vocabulary extended(const Vocabulary& old, std::span<const Vocabulary> fresh, int multiple) {
-  Tokens tokens = old.tokens();
-  StringSet known(tokens.begin(), tokens.end());
-  for (const Vocabulary& vocabulary : fresh) {
-    for (const std::string& token : vocabulary.tokens()) {
-      if (!token.starts_with(kFillerToken) && known.insert(token).second) tokens.push_back(token);
-    }
-  }
-  while (tokens.size() % multiple != 0)
-    tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
-  return Vocabulary(std::move(tokens));
-}
-
 }  // namespace
 
 Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
   open();
-  if (saved_) inherit_settings(problems);
-  if (saved_ && saved_->text.is_pretrained()) {
-    adopt_tokenizer(saved_->text, config.data, problems);
+  if (saved_) {
+    inherit_settings(problems);
+    inherit_text_settings(*saved_, resumes_, config, problems);
+    if (saved_->text.is_pretrained()) adopt_tokenizer(saved_->text, config.data, problems);
     choose_optimizer(problems);
   }
   if (!saved_ && config.lora.on() && !config.run.dry_run) {
@@ -128,15 +116,29 @@ void Start::inherit_settings(Problems& problems) {
   }
 }
 
-// A downloaded model names no optimiser, and one step of OpenNMT-py's default would ruin it.
+// OpenNMT-py's default, SGD at a rate of 1, would ruin a trained model in a few steps.
 void Start::choose_optimizer(Problems& problems) {
   OptionSet& options = config_.options;
-  for (const auto& [key, value] : OptionValues{{"optim", "adam"}, {"learning_rate", "5e-5"}}) {
+  const auto is_open = [&](const char* key) {
     const bool inherited = inherits_optimizer() && saved_->options.contains(key);
-    if (inherited || options.origin(key).kind != Origin::Kind::by_default) continue;
+    return !inherited && options.origin(key).kind == Origin::Kind::by_default;
+  };
+  const auto choose = [&](const char* key, const char* value) {
     options.assign({{key, value}}, saved_->path);
-    problems.note({}, fmt::format("{} is {}, the default for a pretrained model", key, value));
-  }
+    problems.note({}, fmt::format("{} is {}, the default for a {} model", key, value,
+                                  saved_->text.is_pretrained() ? "pretrained" : "trained"));
+  };
+  // The other schedules scale the rate down by themselves.
+  const OptimizerOptions& optimizer = config_.optimizer;
+  const bool is_constant = optimizer.decay_method == Decay::none;
+  constexpr double kHighestRateForAdam = 0.01;
+  const bool is_rate_for_sgd =
+      is_constant && !is_open("learning_rate") && optimizer.learning_rate > kHighestRateForAdam;
+
+  const bool is_pretrained = saved_->text.is_pretrained();
+  if (is_open("optim") && (is_pretrained || !is_rate_for_sgd)) choose("optim", "adam");
+  if (is_open("learning_rate") && is_constant && (is_pretrained || optimizer.optim != Method::sgd))
+    choose("learning_rate", "5e-5");
 }
 
 void Start::check_architecture(Problems& problems) {
@@ -206,22 +208,17 @@ TextModel Start::text_model() const {
                        "it is not the subword model that " + saved_->path + " was trained with");
     }
   }
-  if (config_.run.update_vocab && !resumes_) {
-    const Sided<Vocabulary> fresh = make_text_model(config_.data).vocabularies;
-    for (const Side side : kSides) {
-      const std::vector added = config_.model.share_embeddings ? std::vector{fresh.src, fresh.tgt}
-                                                               : std::vector{fresh[side]};
-      const Vocabulary& old = saved_->text.vocabularies[side];
-      text.vocabularies[side] = extended(old, added, config_.data.vocabulary.vocab_size_multiple);
-      log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(),
-                text.vocabularies[side].size());
-    }
-  }
+  if (config_.run.update_vocab && !resumes_) update_vocabularies(config_, text);
+  if (!resumes_) require_readable_tags(config_.data, text);
   if (config_.model.share_embeddings && text.vocabularies.src != text.vocabularies.tgt) {
     throw InputError({saved_->path},
                      "its two vocabularies differ, so share_embeddings cannot be set");
   }
   return text;
+}
+
+Sided<SubwordSpec> Start::subwords() const {
+  return saved_ ? saved_->text.subwords : Sided<SubwordSpec>();
 }
 
 std::optional<DataCursor> Start::data_cursor(const Dataset& dataset) const {
@@ -277,6 +274,7 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
     if (earlier != saved_->options.end() &&
         earlier->second != config_.options.find(earlier->first)->text()) {
       state.best_scores.clear();
+      state.scores_to_beat.clear();
       state.worse_validations = state.stalled_validations = 0;
       state.best_checkpoint_score = std::numeric_limits<double>::lowest();
     }

@@ -20,6 +20,9 @@ class Start {
   // Needs the vocabulary files only if the run is fresh or updates its vocabulary.
   TextModel text_model() const;
 
+  // The checkpoint's own; empty for a fresh run.
+  Sided<SubwordSpec> subwords() const;
+
   // Where a resumed run stood in its data. Throws InputError if -resume meets other data.
   std::optional<DataCursor> data_cursor(const Dataset& dataset) const;
 

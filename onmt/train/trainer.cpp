@@ -6,9 +6,9 @@
 #include <random>
 
 #include "onmt/base/log.h"
+#include "onmt/base/phase.h"
 #include "onmt/base/progress.h"
 #include "onmt/base/random.h"
-#include "onmt/base/signals.h"
 #include "onmt/base/units.h"
 #include "onmt/train/updater.h"
 
@@ -23,6 +23,16 @@ double seconds_since(Clock::time_point start) {
 
 bool is_due(std::int64_t step, std::int64_t every) { return every > 0 && step % every == 0; }
 
+// So many updates in a row that are worse than guessing are no accident.
+constexpr std::int64_t kBadUpdatesToWarn = 10;
+constexpr std::int64_t kBadUpdatesToWarnAtEnd = 3;
+
+std::int64_t steps_to_get_going(const OptimizerOptions& optimizer) {
+  constexpr std::int64_t kFewest = 100;
+  return optimizer.decay_method == Decay::none ? kFewest
+                                               : std::max(optimizer.warmup_steps, kFewest);
+}
+
 }  // namespace
 
 ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
@@ -34,9 +44,15 @@ ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
 Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
                  const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit,
                  Ranks& ranks)
-    : config_(config), start_(start), text_(text), ranks_(ranks), files_(config.run.save_model) {
+    : config_(config),
+      start_(start),
+      text_(text),
+      ranks_(ranks),
+      files_(config.run.save_model),
+      loss_watch_(text.vocabularies.tgt.size(), steps_to_get_going(config.optimizer)) {
   const c10::InferenceMode without_autograd;
-  if (dataset.validation) validation_data_.emplace(dataset, text);
+  if (dataset.validation)
+    in_phase("Reading the validation corpus", [&] { validation_data_.emplace(dataset, text); });
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
   // The plan decides which pairs are too long, and on that the ranks must agree.
@@ -46,9 +62,11 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
                    validation_data_ ? validation_data_->longest() : Lengths{1, 1});
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
-  learner_.emplace(config, spec, text.markers(), backend);
-  state_ = start.restore(
-      *learner_, static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1).front()));
+  const auto drawn_seed = static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1)[0]);
+  in_phase("Setting the weights", [&] {
+    learner_.emplace(config, spec, text.markers(), backend);
+    state_ = start.restore(*learner_, drawn_seed);
+  });
   const Parameters& parameters = learner_->model().parameters();
   log::info("{} parameters, {} of them trained; vocabularies of {} and {}; seed {}",
             parameters.count(false), parameters.count(true), spec.source_vocabulary,
@@ -56,7 +74,6 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   if (start.resumes()) {
     log::info("Resuming from {}", start.path());
     saved_step_ = state_.step;
-
   } else if (is_finished()) {
     throw InputError({start.path()},
                      fmt::format("it is at step {}, and train_steps counts from the start; raise "
@@ -64,6 +81,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
                                  state_.step));
   }
   stream_.emplace(dataset, text, stream_settings(), start.data_cursor(dataset));
+  cursor_ = stream_->cursor();
   planner_->try_worst_passes(*learner_);
   require_one_run();
   if (!ranks.is_first()) return;
@@ -125,75 +143,110 @@ bool Trainer::is_finished() const {
   return (last > 0 && state_.step >= last) || is_out_of_patience(config_.validation, state_);
 }
 
-// A signal to any rank stops all of them, and the first decides whether the run is finished.
-bool Trainer::agree_to_go_on(int signal) {
+// A signal or an error on any rank stops all of them, and the first decides whether the run is
+// finished.
+bool Trainer::agree_to_go_on(int signal, bool has_batches) {
   constexpr double kFinished = -1;
-  const std::vector<double> votes =
-      ranks_.gather(signal == 0 && is_finished() ? kFinished : signal);
+  constexpr double kFailed = -2;
+  const double vote = error_ ? kFailed : signal == 0 && !has_batches ? kFinished : signal;
+  const std::vector<double> votes = ranks_.gather(vote);
+  has_any_rank_failed_ = std::ranges::count(votes, kFailed) > 0;
   stop_signal_ = std::max(static_cast<int>(std::ranges::max(votes)), 0);
-  return stop_signal_ == 0 && votes.front() != kFinished;
+  return stop_signal_ == 0 && !has_any_rank_failed_ && votes.front() != kFinished;
 }
 
 int Trainer::run() {
   const c10::InferenceMode without_autograd;
   const std::int64_t first = state_.step;
   if (!start_.is_fresh() && !start_.resumes()) validate_now();
+  if (validation_) {
+    const Criterion criterion = config_.validation.early_stopping_criteria.front();
+    state_.scores_to_beat[criterion_name(criterion)] = validation_->merit(criterion);
+  }
 
   const GracefulScope signals;
   try {
-    const std::int64_t last = config_.run.train_steps;
-    Progress progress("Training", "steps", last > 0 ? std::optional(last) : std::nullopt,
-                      state_.step);
-    while (agree_to_go_on(signals.stop_signal()) && take_step()) {
-      after_step();
-      progress.advance();
-    }
+    train(signals);
     if (reporter_) reporter_->report_training(state_.step, stream_->epochs());
     if (state_.step > first) {
-      if (!validation_ && stop_signal_ == 0) validate_now();
+      const bool was_stopped = stop_signal_ != 0 || error_ || has_any_rank_failed_;
+      if (!validation_ && !was_stopped) keep_any_error([&] { validate_now(); });
       if (saved_step_ != state_.step || is_new_best()) save();
       if (was_applied_) trust_checkpoint();
     }
   } catch (const Diverged& error) {
     throw Diverged(fmt::format("training has diverged at step {}: {}. {}", state_.step,
                                error.what(), advice_after_divergence()));
-  } catch (const c10::OutOfMemoryError&) {
-    throw std::runtime_error(
-        fmt::format("step {} is out of memory even one pair at a time: something else has taken "
-                    "the device's memory. Free it, and go on with -resume",
-                    state_.step));
   }
-
-  stream_->log_accounts();
-  if (is_out_of_patience(config_.validation, state_))
-    log::info("Stopping early: validation no longer improves");
-  if (state_.best_step > 0) log::info("Best checkpoint: {}", files_.checkpoint(state_.best_step));
-  if (reporter_) {
-    log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,
-              format_bytes(reporter_->peak_bytes()), format_bytes(planner_->plan().peak()));
-  }
+  // A launcher kills all ranks when one fails, so the others wait until the first has saved.
+  if (has_any_rank_failed_) ranks_.gather(0);
+  if (error_) std::rethrow_exception(error_);
+  if (has_any_rank_failed_) throw std::runtime_error("another rank has failed, and has said why");
+  report_end();
   return stop_signal_;
 }
 
-// False once the data has ended.
-bool Trainer::take_step() {
-  const Clock::time_point start = Clock::now();
+void Trainer::train(const GracefulScope& signals) {
+  const std::int64_t last = config_.run.train_steps;
+  Progress progress("Training", "steps", last > 0 ? std::optional(last) : std::nullopt,
+                    state_.step);
+  std::optional<Phase> first_step(std::in_place, "Taking the first step");
+  while (true) {
+    const Clock::time_point start = Clock::now();
+    std::vector<Batch> batches;
+    if (!error_ && signals.stop_signal() == 0 && !(ranks_.is_first() && is_finished()))
+      keep_any_error([&] { batches = next_batches(); });
+    if (!agree_to_go_on(signals.stop_signal(), !batches.empty())) return;
+
+    const TrainingState before = state_;
+    try {
+      take_step(batches, start);
+    } catch (const c10::OutOfMemoryError&) {
+      error_ = std::make_exception_ptr(std::runtime_error(
+          fmt::format("step {} is out of memory even one pair at a time: something else has taken "
+                      "the device's memory. Free it, and go on with -resume",
+                      state_.step)));
+      // The weights are whole unless the optimiser had begun to change them.
+      if (state_.optimizer_steps != before.optimizer_steps) std::rethrow_exception(error_);
+      state_ = before;
+      continue;
+    }
+    first_step.reset();
+    after_step();
+    progress.advance();
+  }
+}
+
+// The first error ends the run, but only after a save.
+void Trainer::keep_any_error(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    if (!error_) error_ = std::current_exception();
+  }
+}
+
+// Empty once the data has ended.
+std::vector<Batch> Trainer::next_batches() {
   std::vector<Batch> batches;
   while (std::ssize(batches) < config_.batches_at(state_.step + 1)) {
     std::optional<Batch> batch = stream_->next();
     if (!batch) break;
     batches.push_back(*std::move(batch));
   }
-  if (batches.empty()) return false;
+  return batches;
+}
 
+void Trainer::take_step(std::span<const Batch> batches, Clock::time_point start) {
   const std::int64_t applied = state_.optimizer_steps;
   Statistics statistics =
       run_update(config_, *learner_, planner_->training(), ranks_, batches, state_);
+  cursor_ = stream_->cursor();
   was_applied_ = state_.optimizer_steps > applied;
+  if (was_applied_) loss_watch_.add(state_.step, statistics.per_token(statistics.plain_loss));
   statistics.seconds = seconds_since(start);
   if (reporter_) reporter_->add_update(statistics);
   validation_.reset();
-  return true;
 }
 
 void Trainer::after_step() {
@@ -201,8 +254,9 @@ void Trainer::after_step() {
   if (was_applied_) trust_checkpoint();
   if (reporter_ && is_due(state_.step, config_.run.report_every))
     reporter_->report_training(state_.step, stream_->epochs());
-  if (is_due(state_.step, validation.valid_steps)) validate_now();
+  if (is_due(state_.step, validation.valid_steps)) keep_any_error([&] { validate_now(); });
   if (validation_) update_patience(validation, *validation_, state_);
+  if (was_applied_ && loss_watch_.bad_updates() == kBadUpdatesToWarn) warn_of_bad_loss();
   // Early stopping is pointless unless the best weights are kept.
   if (is_due(state_.step, config_.run.save_checkpoint_steps) ||
       (validation.early_stopping > 0 && is_new_best())) {
@@ -212,6 +266,7 @@ void Trainer::after_step() {
 
 void Trainer::validate_now() {
   if (!validation_data_) return;
+  const Phase phase("Validating");
   const Clock::time_point start = Clock::now();
   validation_ =
       validate(config_, *learner_, *planner_, *validation_data_, text_.markers(), state_.step);
@@ -234,8 +289,10 @@ void Trainer::save() {
     state_.best_step = state_.step;
     state_.best_checkpoint_score =
         validation_->merit(config_.validation.early_stopping_criteria.front());
+    std::erase_if(state_.scores_to_beat,
+                  [&](const auto& entry) { return state_.best_checkpoint_score > entry.second; });
   }
-  state_.data_cursor = stream_->cursor().to_json();
+  state_.data_cursor = cursor_.to_json();
 
   const std::string path = files_.checkpoint(state_.step);
   log::info("Saving checkpoint {}", path);
@@ -248,15 +305,43 @@ void Trainer::save() {
 void Trainer::trust_checkpoint() {
   if (good_step_ == saved_step_) return;
   good_step_ = saved_step_;
+  if (loss_watch_.bad_updates() == 0) sane_step_ = good_step_;
   const int keep = config_.run.keep_checkpoint;
-  if (keep > 0 && ranks_.is_first()) files_.prune(good_step_, keep, state_.best_step);
+  if (keep > 0 && ranks_.is_first())
+    files_.prune(good_step_, keep, state_.best_step > 0 ? state_.best_step : sane_step_);
 }
 
 std::string Trainer::advice_after_divergence() const {
   constexpr const char* kRemedy = "a lower learning_rate, or with max_grad_norm";
-  if (good_step_ == 0) return fmt::format("Start again with {}", kRemedy);
+  // Rotation spares the best checkpoint if there is one, and else the last sane one.
+  const bool rotates = config_.run.keep_checkpoint > 0 && state_.best_step > 0;
+  const std::int64_t step = rotates ? std::min(state_.best_step, sane_step_) : sane_step_;
+  if (step == 0 || !std::filesystem::exists(files_.checkpoint(step)))
+    return fmt::format("It has no good checkpoint; start again with {}", kRemedy);
   return fmt::format("The last good checkpoint is {}; give it to -train_from with {}",
-                     files_.checkpoint(good_step_), kRemedy);
+                     files_.checkpoint(step), kRemedy);
+}
+
+void Trainer::warn_of_bad_loss() const {
+  log::warning(
+      "Step {}: the model is worse than guessing, with a perplexity of {:.3g} on a vocabulary of "
+      "{}. learning_rate is {:g}, and this step's rate {:.3g}. {}",
+      state_.step, loss_watch_.perplexity(), text_.vocabularies.tgt.size(),
+      config_.optimizer.learning_rate,
+      config_.optimizer.rate_at(state_.step, config_.model.hidden_size), advice_after_divergence());
+}
+
+void Trainer::report_end() const {
+  stream_->log_accounts();
+  if (is_out_of_patience(config_.validation, state_))
+    log::info("Stopping early: validation no longer improves");
+  if (loss_watch_.bad_updates() >= kBadUpdatesToWarnAtEnd) warn_of_bad_loss();
+  if (state_.best_step > 0) log::info("Best checkpoint: {}", files_.checkpoint(state_.best_step));
+  warn_unless_start_is_beaten(state_);
+  if (reporter_) {
+    log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,
+              format_bytes(reporter_->peak_bytes()), format_bytes(planner_->plan().peak()));
+  }
 }
 
 }  // namespace onmt

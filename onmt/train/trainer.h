@@ -1,7 +1,9 @@
 #pragma once
 
+#include "onmt/base/signals.h"
 #include "onmt/data/training_stream.h"
 #include "onmt/device/ranks.h"
+#include "onmt/train/loss_watch.h"
 #include "onmt/train/reporter.h"
 #include "onmt/train/start.h"
 
@@ -18,7 +20,8 @@ class Trainer {
           const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit,
           Ranks& ranks);
 
-  // Until a limit is reached. After a signal, it saves and returns the signal; otherwise 0.
+  // Until a limit is reached. After a signal, it saves and returns the signal; otherwise 0. An
+  // error that has left the weights whole, such as one in the data, is thrown after a save.
   int run();
 
  private:
@@ -27,14 +30,19 @@ class Trainer {
   void require_disk_space() const;
   void make_room() const;
   bool is_finished() const;
-  bool agree_to_go_on(int signal);
-  bool take_step();
+  void train(const GracefulScope& signals);
+  void keep_any_error(const std::function<void()>& work);
+  std::vector<Batch> next_batches();
+  bool agree_to_go_on(int signal, bool has_batches);
+  void take_step(std::span<const Batch> batches, std::chrono::steady_clock::time_point start);
   void after_step();
   void validate_now();
   bool is_new_best() const;
   void save();
   void trust_checkpoint();
   std::string advice_after_divergence() const;
+  void warn_of_bad_loss() const;
+  void report_end() const;
 
   const TrainConfig& config_;
   const Start& start_;
@@ -48,9 +56,14 @@ class Trainer {
   std::optional<TrainingStream> stream_;
   std::optional<Reporter> reporter_;
   std::optional<Validation> validation_;  // Of the current step.
+  LossWatch loss_watch_;
+  DataCursor cursor_;  // After the last step. The stream may be ahead, by batches that went unused.
   int stop_signal_ = 0;
+  std::exception_ptr error_;
+  bool has_any_rank_failed_ = false;
   std::int64_t saved_step_ = 0;
   std::int64_t good_step_ = 0;  // Of the newest checkpoint whose weights gave a finite update.
+  std::int64_t sane_step_ = 0;  // Of the newest that also predicted no worse than guessing.
   bool was_applied_ = false;    // Whether the last update was finite.
 };
 

@@ -4,6 +4,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/units.h"
+#include "onmt/checkpoint/trained_tags.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
 
@@ -14,6 +15,7 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   TextModel text = saved.text;
   if (options.replaces_transforms) text.steps.transforms.clear();
   text.update(options.transform);
+  require_known_tags(saved, text.steps);
   if (const auto& pretrained = text.subwords.tgt.pretrained;
       text.is_pretrained() && !pretrained->language_tags.empty()) {
     const auto& [from, into] = text.steps.language;
@@ -78,6 +80,12 @@ Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ense
                       format_bytes(memory_meter(backend.device).limit())));
     }
     ensemble_.models.push_back(models_.back().get());
+    // A pretrained model's makers state a number even where the positions are computed.
+    const ModelOptions& model = models_.back()->spec().options;
+    const bool learnt =
+        model.position_encoding && model.position_encoding_type == PositionTable::learned;
+    if (learnt || saved.text.is_pretrained())
+      positions_ = std::min<std::int64_t>(positions_, model.max_positions);
   }
   constexpr std::int64_t kLongestForFullAttention = 4096;
   const bool is_linear = std::ranges::all_of(

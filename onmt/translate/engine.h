@@ -31,6 +31,9 @@ class Engine {
   // Tokens past this are not read: full attention takes time in the square of the length.
   std::int64_t longest_input() const { return longest_input_; }
 
+  // The models were made for no more tokens than this, and tend to lose the rest.
+  std::int64_t positions() const { return positions_; }
+
  private:
   std::vector<std::unique_ptr<Transformer>> models_;
   Ensemble ensemble_;
@@ -38,6 +41,7 @@ class Engine {
   Markers markers_;
   OptionValues search_defaults_;
   std::int64_t longest_input_ = 0;
+  std::int64_t positions_ = std::numeric_limits<std::int64_t>::max();
 };
 
 }  // namespace onmt

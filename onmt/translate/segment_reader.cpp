@@ -2,6 +2,8 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/utf8.h"
+#include "onmt/options/yaml.h"
+#include "onmt/text/tags.h"
 
 namespace onmt {
 namespace {
@@ -10,6 +12,8 @@ namespace {
 constexpr std::size_t kWindowLines = 4096;
 constexpr std::size_t kWindowTokens = 256 << 10;
 constexpr std::size_t kWindowBytes = 16 << 20;
+
+constexpr std::int64_t kWrongTagsNamed = 10;
 
 constexpr const char* kUnknownCauses =
     "The text may be in another language, tokenised twice or not at all, or cut by the wrong "
@@ -67,11 +71,31 @@ std::string SegmentReader::clean_text(const Line& line, const LineReader& reader
 
 Encoded SegmentReader::bounded(Encoded encoded, const LineReader& reader) const {
   const std::int64_t longest = engine_.longest_input();
-  if (std::ssize(encoded.ids) <= longest) return encoded;
-  log::warning("{}: the line has {} tokens; only the first {} are read (see -src_seq_length_trunc)",
-               reader.location().str(), encoded.ids.size(), longest);
-  encoded.truncate(longest);
+  if (std::ssize(encoded.ids) > longest) {
+    log::warning(
+        "{}: the line has {} tokens; only the first {} are read (see -src_seq_length_trunc)",
+        reader.location().str(), encoded.ids.size(), longest);
+    encoded.truncate(longest);
+  }
+  if (std::ssize(encoded.ids) > engine_.positions()) {
+    log::warning(
+        "{}: the line has {} tokens, but the model has {} positions, so part of it may be lost; "
+        "split it into sentences",
+        reader.location().str(), encoded.ids.size(), engine_.positions());
+  }
   return encoded;
+}
+
+// A model that has tags takes a misspelt one for none, and answers in a language of its own choice.
+void SegmentReader::check_tag(std::string_view line, Side side, const LineReader& reader) {
+  const std::string_view tag = leading_tag(line);
+  const Vocabulary& vocabulary = engine_.codec().vocabularies()[side];
+  if (tag.empty() || vocabulary.find(tag)) return;
+  const auto [known, is_new] = tags_by_first_byte_[side].try_emplace(tag.front());
+  if (is_new) known->second = tags_like(tag, vocabulary);
+  if (known->second.empty() || ++wrong_tags_ > kWrongTagsNamed) return;
+  log::warning("{}: the model has no tag '{}'; it has {}", reader.location().str(), excerpt(tag),
+               list_tags(known->second, tag));
 }
 
 void SegmentReader::read_reference(Segment& segment) {
@@ -84,6 +108,7 @@ void SegmentReader::read_reference(Segment& segment) {
   const std::optional<Line> line = reference_->next();
   if (!line) refuse_unequal(source_, *reference_);
   const std::string& text = segment.text.tgt = clean_text(*line, *reference_);
+  check_tag(text, Side::tgt, *reference_);
   if (options_.tgt_file_prefix) {
     segment.prefix = bounded(codec.encode_target_start(text), *reference_).ids;
   } else {
@@ -104,7 +129,8 @@ std::vector<Segment> SegmentReader::next_window() {
     }
     Segment& segment = window.emplace_back(Segment{line->number});
     segment.text.src = clean_text(*line, source_);
-    segment.source = bounded(engine_.codec().encode_source(segment.text.src), source_);
+    check_tag(segment.text.src, Side::src, source_);
+    segment.source = bounded(engine_.codec().encode_to_translate(segment.text.src), source_);
     read_reference(segment);
     tokens += segment.source.ids.size() + segment.reference.ids.size() + segment.prefix.size();
     bytes += segment.text.src.size() + segment.text.tgt.size();
@@ -132,7 +158,9 @@ void SegmentReader::count_unknown(const std::vector<Segment>& window) {
   }
 }
 
-void SegmentReader::warn_of_unknown_tokens() const {
+void SegmentReader::finish() const {
+  if (wrong_tags_ > kWrongTagsNamed)
+    log::warning("{}: {} lines start with a tag that the model lacks", name(), wrong_tags_);
   if (10 * unknown_ <= tokens_) return;
   log::warning("{}: {}% of its tokens are unknown to the model. {}", name(),
                100 * unknown_ / tokens_, kUnknownCauses);

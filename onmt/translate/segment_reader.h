@@ -34,11 +34,14 @@ class SegmentReader {
   std::optional<std::int64_t> count_lines() const;
 
   const std::string& name() const { return source_.name(); }
-  void warn_of_unknown_tokens() const;
+
+  // Says what was wrong with the input as a whole.
+  void finish() const;
 
  private:
   std::string clean_text(const Line& line, const LineReader& reader) const;
   Encoded bounded(Encoded encoded, const LineReader& reader) const;
+  void check_tag(std::string_view line, Side side, const LineReader& reader);
   void read_reference(Segment& segment);
   void count_unknown(const std::vector<Segment>& window);
 
@@ -48,6 +51,8 @@ class SegmentReader {
   std::optional<LineReader> reference_;
   std::int64_t tokens_ = 0;
   std::int64_t unknown_ = 0;
+  std::int64_t wrong_tags_ = 0;
+  Sided<std::map<char, Tokens>> tags_by_first_byte_;  // Which tells the kinds of brackets apart.
 };
 
 }  // namespace onmt

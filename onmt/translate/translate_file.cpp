@@ -49,7 +49,7 @@ class Job {
         log::info("{}", progress_.describe(reported));
       }
     }
-    reader_.warn_of_unknown_tokens();
+    reader_.finish();
     writer_.finish(seconds());
     if (io_.report_time)
       log::info("Peak tensor memory (bytes): {}", memory_meter(ensemble_.backend.device).peak());

@@ -1,0 +1,186 @@
+#include "onmt/train/inherited_text.h"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+
+#include "onmt/base/line_reader.h"
+#include "onmt/base/log.h"
+#include "onmt/checkpoint/trained_tags.h"
+#include "onmt/data/data_check.h"
+#include "onmt/data/text_setup.h"
+#include "onmt/options/problems.h"
+#include "onmt/text/sentencepiece.h"
+#include "onmt/text/tags.h"
+#include "onmt/text/whole_tokens.h"
+
+namespace onmt {
+namespace {
+
+// A pipe is not looked into, since that would take its lines away.
+bool is_cut_already(const CorpusOptions& corpus) {
+  constexpr int kLinesToJudge = 200;
+  const std::string& path = corpus.path_tsv.empty() ? corpus.path.src : corpus.path_tsv;
+  if (!std::filesystem::is_regular_file(path)) return false;
+  LineReader reader(path);
+  int lines = 0;
+  int marked = 0;
+  for (std::optional<Line> line; lines < kLinesToJudge && (line = reader.next()); ++lines) {
+    if (has_subword_marks(line->text)) ++marked;
+  }
+  return 10 * marked > lines;
+}
+
+// Truncation is no transform, and the parent's is not forced on other text.
+OptionValues transform_settings(const SavedModel& saved, const OptionSet& options) {
+  TrainingTransformOptions unused;
+  OptionSet declared;
+  unused.describe(declared);
+  OptionValues settings;
+  for (const Option& option : declared.all()) {
+    const auto stored = saved.options.find(option.name);
+    if (stored == saved.options.end() || options.given(option.name)) continue;
+    const bool applies = option.name.ends_with("seq_length")
+                             ? saved.text.steps.has(TransformKind::filtertoolong)
+                             : !option.name.ends_with("_trunc");
+    if (applies && stored->second != options.find(option.name)->text()) settings.insert(*stored);
+  }
+  return settings;
+}
+
+void inherit_transforms(const SavedModel& saved, bool resumes, TrainConfig& config,
+                        Problems& problems) {
+  OptionSet& options = config.options;
+  const std::string before = options.find("transforms")->text();
+  if (resumes) {  // The run's own list, which is empty if its text was cut beforehand.
+    if (const auto stored = saved.options.find("transforms"); stored != saved.options.end())
+      options.assign({*stored}, saved.path);
+  } else if (!saved.text.steps.transforms.empty()) {
+    config.data.transform.transforms = saved.text.steps.transforms;
+  }
+  const std::string after = options.find("transforms")->text();
+  if (after == before) return;
+
+  std::vector<std::string> taken{"transforms " + after};
+  for (const auto& [key, value] : transform_settings(saved, options)) {
+    options.assign({{key, value}}, saved.path);
+    taken.push_back(fmt::format("{} {}", key, value));
+  }
+  problems.note({saved.path},
+                fmt::format("text is prepared as for it: {}", fmt::join(taken, ", ")));
+
+  for (CorpusOptions& corpus : config.data.corpora) {
+    const Steps steps = config.data.steps_of(corpus);
+    if (!corpus.inherits_transforms || !steps.has_subwords() || saved.text.is_pretrained() ||
+        !is_cut_already(corpus)) {
+      continue;
+    }
+    corpus.inherits_transforms = false;
+    corpus.steps.transforms.clear();
+    problems.note(corpus.at,
+                  fmt::format("corpus '{}' is cut into subwords already, so it gets none "
+                              "of the checkpoint's transforms",
+                              corpus.name));
+  }
+}
+
+// A new run takes the tags that all of the parent's corpora had, and a resumed one those that it
+// gave each corpus before.
+void inherit_tags(const SavedModel& saved, bool resumes, DataOptions& data, Problems& problems) {
+  const std::vector<CorpusOptions> earlier = trained_corpora(saved);
+  for (CorpusOptions& corpus : data.corpora) {
+    Steps theirs = saved.text.steps;
+    if (resumes) {
+      const auto same = std::ranges::find(earlier, corpus.name, &CorpusOptions::name);
+      if (same != earlier.end()) theirs = same->steps;
+    }
+    const Steps steps = data.steps_of(corpus);
+    for (const auto& [kind, tags] : {std::pair{TransformKind::prefix, &Steps::prefix},
+                                     std::pair{TransformKind::suffix, &Steps::suffix}}) {
+      if (!steps.has(kind) || steps.*tags != Sided<std::string>()) continue;
+      corpus.steps.*tags = theirs.*tags;
+      const Tokens own = data.steps_of(corpus).specials(Side::src);
+      const Tokens trained = trained_tags(saved, Side::src);
+      if (resumes || !own.empty() || trained.empty()) continue;
+      problems.warning(corpus.at,
+                       fmt::format("corpus '{}' has no src_{}, though {} was trained with {}",
+                                   corpus.name, kind == TransformKind::prefix ? "prefix" : "suffix",
+                                   saved.path, list_tags(trained, "")));
+    }
+  }
+}
+
+Tokens new_tokens(const Vocabulary& old, std::span<const Vocabulary> fresh) {
+  Tokens tokens;
+  StringSet known(old.tokens().begin(), old.tokens().end());
+  for (const Vocabulary& vocabulary : fresh) {
+    for (const std::string& token : vocabulary.tokens()) {
+      if (!token.starts_with(kFillerToken) && known.insert(token).second) tokens.push_back(token);
+    }
+  }
+  return tokens;
+}
+
+// The old tokens keep their ids, so their rows need no moving.
+Vocabulary extended(const Vocabulary& old, const Tokens& added, int multiple) {
+  Tokens tokens = old.tokens();
+  tokens.insert(tokens.end(), added.begin(), added.end());
+  while (tokens.size() % multiple != 0)
+    tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
+  return Vocabulary(std::move(tokens));
+}
+
+}  // namespace
+
+void inherit_text_settings(const SavedModel& saved, bool resumes, TrainConfig& config,
+                           Problems& problems) {
+  if (!config.options.given("transforms")) inherit_transforms(saved, resumes, config, problems);
+  inherit_tags(saved, resumes, config.data, problems);
+
+  const bool names_one_vocabulary = config.data.vocabulary.files.tgt.path.empty();
+  if (config.run.update_vocab && names_one_vocabulary && !config.options.given("share_vocab") &&
+      saved.text.vocabularies.src == saved.text.vocabularies.tgt) {
+    config.data.vocabulary.share_vocab = true;
+  }
+}
+
+void update_vocabularies(const TrainConfig& config, TextModel& text) {
+  const Sided<Vocabulary> fresh = load_vocabularies(config.data);
+  const std::vector both{fresh.src, fresh.tgt};
+  const bool shared = config.model.share_embeddings;
+  for (const Side side : kSides) {
+    const Vocabulary old = text.vocabularies[side];
+    Tokens added = new_tokens(old, shared ? std::span(both) : std::span(&fresh[side], 1));
+    Tokens words = added;
+    std::erase_if(words, is_control_token);
+    keep_whole(words, text.subwords[side]);
+
+    // A whole token that starts a word comes after a spacer of its own.
+    const std::string spacer(kSpacer);
+    if (text.subwords.src.is_sentencepiece() && !old.find(spacer) && !words.empty() &&
+        std::ranges::count(added, spacer) == 0) {
+      added.push_back(spacer);
+    }
+    text.vocabularies[side] = extended(old, added, config.data.vocabulary.vocab_size_multiple);
+    log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(),
+              text.vocabularies[side].size());
+  }
+}
+
+void require_readable_tags(const DataOptions& data, const TextModel& text) {
+  for (const CorpusOptions& corpus : data.corpora) {
+    for (const Side side : kSides) {
+      const Vocabulary& vocabulary = text.vocabularies[side];
+      const Tokens lacking = unreadable_tags(data.steps_of(corpus), side, vocabulary);
+      if (lacking.empty()) continue;
+      const std::string known = list_tags(tags_like(lacking.front(), vocabulary), lacking.front());
+      throw InputError(
+          corpus.at,
+          fmt::format("corpus '{}': the model does not know the tag '{}'{}. To add it, "
+                      "set update_vocab",
+                      corpus.name, lacking.front(), known.empty() ? "" : "; it has " + known));
+    }
+  }
+}
+
+}  // namespace onmt
