@@ -26,3 +26,17 @@ onmt_find_plain_library(sentencepiece sentencepiece_processor.h)
 onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)
 onmt_find_plain_library(utf8proc utf8proc.h)
+
+# The shared libarchive would load libxml2, ICU and OpenSSL, 45 MB for formats that we do not read.
+# The static one needs only the compression libraries, and iconv where the C library has none.
+find_library(archive_LIBRARY NAMES libarchive.a archive REQUIRED)
+onmt_find_plain_library(archive archive.h)
+if(archive_LIBRARY MATCHES "\\.a$")
+  target_link_libraries(plain::archive INTERFACE ZLIB::ZLIB)
+  foreach(name bz2 lzma zstd lz4 iconv)
+    find_library(${name}_LIBRARY NAMES ${name} lib${name}.so.5)  # conda's liblzma has no plain name.
+    if(${name}_LIBRARY)
+      target_link_libraries(plain::archive INTERFACE ${${name}_LIBRARY})
+    endif()
+  endforeach()
+endif()

@@ -6,10 +6,11 @@ mkdir -p "$2"
 pack=$(realpath "$2")
 cd "$1"
 
-libraries=(fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test sentencepiece
-  sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z)
+libraries=(bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
+  sentencepiece sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z zstd)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
   include/{sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
+  include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 
 # The libraries, and what they need in turn. That includes a newer C++ runtime than g++ 12 has.

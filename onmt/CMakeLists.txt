@@ -1,5 +1,6 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
-onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::xxhash plain::utf8proc Threads::Threads)
+onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash plain::utf8proc
+  Threads::Threads)
 onmt_layer(options USES base_layer yaml-cpp::yaml-cpp)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
 onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece)

@@ -8,7 +8,10 @@
 namespace onmt {
 
 LineReader::LineReader(const std::string& path, std::size_t max_line_bytes)
-    : source_(path), max_line_bytes_(max_line_bytes) {
+    : LineReader(TextSource(path), max_line_bytes) {}
+
+LineReader::LineReader(TextSource source, std::size_t max_line_bytes)
+    : source_(std::move(source)), max_line_bytes_(max_line_bytes) {
   if (source_.regular_file()) source_.read_some(buffer_);  // Settles plain().
 }
 

@@ -22,12 +22,13 @@ struct Line {
 };
 
 // The one way in which text is read. Only LF ends a line, so a lone CR, NEL or U+2028 never shifts
-// a corpus. CRLF, a byte-order mark, UTF-16 with its mark, gzip and a missing final newline all
-// give the clean file's lines. A file whose lines end in CR alone is refused.
+// a corpus. CRLF, a byte-order mark, UTF-16 with its mark, compression and a missing final newline
+// all give the clean file's lines. A file whose lines end in CR alone is refused.
 class LineReader {
  public:
   // "-" is standard input.
   explicit LineReader(const std::string& path, std::size_t max_line_bytes = kMaxLineBytes);
+  explicit LineReader(TextSource source, std::size_t max_line_bytes = kMaxLineBytes);
 
   // Nothing at the end of the input.
   std::optional<Line> next();
@@ -35,8 +36,8 @@ class LineReader {
   // Whether next() would return without waiting for more input. True at the end.
   bool ready();
 
-  // Whether each line can be read again from the file at its offset. Not so for a pipe, gzip or
-  // UTF-16.
+  // Whether each line can be read again from the file at its offset. Not so for a pipe, a
+  // compressed file or UTF-16.
   bool plain() const { return source_.plain(); }
 
   // The path, or "standard input".

@@ -4,13 +4,12 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <string_view>
 
+#include "onmt/base/decompressor.h"
 #include "onmt/base/error.h"
 #include "onmt/base/utf8.h"
 
@@ -21,7 +20,6 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t kChunkBytes = 1 << 16;
 
-constexpr auto kGzipMagic = "\x1f\x8b"sv;
 constexpr auto kUtf8Mark = "\xef\xbb\xbf"sv;
 constexpr auto kUtf16LittleMark = "\xff\xfe"sv;
 constexpr auto kUtf16BigMark = "\xfe\xff"sv;
@@ -40,108 +38,100 @@ bool every_other_byte_is_zero(std::string_view start) {
   return true;
 }
 
-// Names what would otherwise be read as lines of nonsense.
-std::string_view unreadable_kind(std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKinds{{
-      {"\xfd\x37\x7a\x58\x5a\0"sv, "compressed with xz"},
-      {"\x28\xb5\x2f\xfd"sv, "compressed with zstd"},
-      {"PK\x03\x04"sv, "a zip archive"},
-      {"\xff\xfe\0\0"sv, "UTF-32"},
-      {"\0\0\xfe\xff"sv, "UTF-32"},
+// Names what would otherwise be read as lines of nonsense, and what to do about it.
+std::string unreadable_kind(std::string_view start) {
+  struct Kind {
+    std::size_t offset;
+    std::string_view magic;
+    std::string_view name;
+    std::string_view remedy;
+  };
+  constexpr auto kUnpack = "unpack it, and name a text file from it"sv;
+  constexpr auto kSave = "save it as UTF-8 text"sv;
+  constexpr std::array<Kind, 10> kKinds{{
+      {257, "ustar\0"sv, "a tar archive", kUnpack},
+      {257, "ustar  \0"sv, "a tar archive", kUnpack},
+      {0, "7z\xbc\xaf"sv, "a 7z archive", kUnpack},
+      {0, "Rar!\x1a"sv, "a RAR archive", kUnpack},
+      {0, "PK\x03\x04"sv, "a zip archive or an office document", "unpack it, or save it as text"},
+      {0, "\xd0\xcf\x11\xe0"sv, "an office document", kSave},
+      {0, "%PDF-1."sv, "a PDF", kSave},
+      {0, "PAR1\x15"sv, "a Parquet table", kSave},
+      {0, "\xff\xfe\0\0"sv, "UTF-32", kSave},
+      {0, "\0\0\xfe\xff"sv, "UTF-32", kSave},
   }};
-  for (const auto& [magic, kind] : kKinds) {
-    if (start.starts_with(magic)) return kind;
+  for (const auto& [offset, magic, name, remedy] : kKinds) {
+    if (offset < start.size() && start.substr(offset).starts_with(magic)) {
+      return fmt::format("{}; {}", name, remedy);
+    }
   }
-  if (start.starts_with("BZh") && start.find("1AY&SY") == 4) return "compressed with bzip2";
-  if (every_other_byte_is_zero(start)) return "UTF-16 without a byte-order mark";
-  return {};
+  if (!every_other_byte_is_zero(start)) return {};
+  return fmt::format("UTF-16 without a byte-order mark; {}", kSave);
+}
+
+// Appends what the file has next, waiting until it has something or ends.
+void read_chunk(int file, const std::string& name, std::string& bytes) {
+  std::array<char, kChunkBytes> chunk;
+  while (true) {
+    // A named pipe that has had no writer yet would read as empty.
+    pollfd request{.fd = file, .events = POLLIN};
+    const ssize_t count = poll(&request, 1, -1) < 0 ? -1 : read(file, chunk.data(), chunk.size());
+    if (count >= 0) {
+      bytes.append(chunk.data(), count);
+      return;
+    }
+    if (errno != EAGAIN && errno != EINTR) {
+      throw InputError({name}, "cannot read this file: " + system_cause());
+    }
+  }
 }
 
 }  // namespace
 
-class TextSource::Inflater {
- public:
-  Inflater() {
-    constexpr int kGzipWindow = 16 + MAX_WBITS;
-    if (inflateInit2(&stream_, kGzipWindow) != Z_OK) throw std::bad_alloc();
-  }
-  ~Inflater() { inflateEnd(&stream_); }
-  Inflater(const Inflater&) = delete;
-  Inflater& operator=(const Inflater&) = delete;
+std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
-  // Moves up to a chunk from `input` to `output`. False if the data is damaged.
-  bool inflate_some(std::string& input, std::string& output) {
-    if (complete_) {
-      if (input.empty()) return true;
-      inflateReset(&stream_);  // Files joined with cat hold several members.
-    }
-    const std::size_t before = output.size();
-    output.resize(before + kChunkBytes);
-    stream_.next_in = reinterpret_cast<Bytef*>(input.data());
-    stream_.avail_in = input.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(output.data() + before);
-    stream_.avail_out = kChunkBytes;
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    input.erase(0, input.size() - stream_.avail_in);
-    output.resize(output.size() - stream_.avail_out);
-    complete_ = status == Z_STREAM_END;
-    has_more_ = !input.empty() || (!complete_ && stream_.avail_out == 0);
-    return complete_ || status == Z_OK || status == Z_BUF_ERROR;
-  }
+Descriptor open_input(const std::string& path) {
+  Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw InputError({input_name(path)}, "cannot read this file: " + system_cause());
+  return file;
+}
 
-  bool complete() const { return complete_; }
-  bool has_more() const { return has_more_; }
-
- private:
-  z_stream stream_{};
-  bool complete_ = false;
-  bool has_more_ = false;
-};
-
-TextSource::TextSource(const std::string& path)
-    : name_(path == "-" ? "standard input" : path),
-      file_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                        : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+TextSource::TextSource(const std::string& path) : TextSource(open_input(path), input_name(path)) {
   struct stat status{};
-  if (!file_ || fstat(file_.get(), &status) != 0) {
-    throw InputError({name_}, "cannot read this file: " + system_cause());
-  }
+  fstat(file_.get(), &status);
   if (S_ISDIR(status.st_mode)) throw InputError({name_}, "this is a folder; name a file in it");
   regular_file_ = S_ISREG(status.st_mode) && path != "-";
 }
+
+TextSource::TextSource(Descriptor file, std::string name)
+    : name_(std::move(name)), file_(std::move(file)) {}
 
 TextSource::~TextSource() = default;
 TextSource::TextSource(TextSource&&) noexcept = default;
 TextSource& TextSource::operator=(TextSource&&) noexcept = default;
 
 bool TextSource::plain() const {
-  return regular_file_ && compression_ == Compression::none && encoding_ == Encoding::utf8;
+  return regular_file_ && !decompressor_ && encoding_ == Encoding::utf8;
 }
 
 bool TextSource::would_block() const {
-  if (file_ended_ || (inflater_ && inflater_->has_more())) return false;
+  if (ended_) return false;
   pollfd request{.fd = file_.get(), .events = POLLIN};
   return poll(&request, 1, 0) <= 0;
 }
 
 void TextSource::read_some(std::string& text) {
-  if (!inflater_ || !inflater_->has_more()) read_raw();
-
-  if (compression_ == Compression::unknown) detect_compression();
-  if (compression_ == Compression::unknown) return;
-  if (compression_ == Compression::none) {
-    encoded_ += raw_;
-    raw_.clear();
-    ended_ = file_ended_;
+  if (ended_) return;
+  if (decompressor_) {
+    ended_ = !decompressor_->read_some(encoded_);
   } else {
-    if (!inflater_->inflate_some(raw_, encoded_)) {
-      throw InputError({name_}, "the gzip data is damaged; copy or download the file again");
-    }
-    ended_ = file_ended_ && !inflater_->has_more();
-    if (ended_ && !inflater_->complete()) {
-      throw InputError({name_}, "the gzip data is truncated; copy or download the file again");
-    }
+    const std::size_t before = encoded_.size();
+    read_chunk(file_.get(), name_, encoded_);
+    ended_ = encoded_.size() == before;
   }
+  if (!knows_compression_) detect_compression();
+  if (!knows_compression_) return;
 
   if (encoding_ == Encoding::unknown) detect_encoding();
   if (encoding_ == Encoding::unknown) return;
@@ -153,26 +143,14 @@ void TextSource::read_some(std::string& text) {
   }
 }
 
-void TextSource::read_raw() {
-  if (file_ended_) return;
-  std::array<char, kChunkBytes> chunk;
-  ssize_t count = 0;
-  while ((count = read(file_.get(), chunk.data(), chunk.size())) < 0) {
-    if (errno == EAGAIN) {  // Some parents hand down a non-blocking pipe.
-      pollfd request{.fd = file_.get(), .events = POLLIN};
-      poll(&request, 1, -1);
-    } else if (errno != EINTR) {
-      throw InputError({name_}, "cannot read this file: " + system_cause());
-    }
-  }
-  raw_.append(chunk.data(), count);
-  file_ended_ = count == 0;
-}
-
 void TextSource::detect_compression() {
-  if (!file_ended_ && may_grow_into(raw_, kGzipMagic)) return;
-  compression_ = raw_.starts_with(kGzipMagic) ? Compression::gzip : Compression::none;
-  if (compression_ == Compression::gzip) inflater_ = std::make_unique<Inflater>();
+  const std::optional<bool> is_compressed = Decompressor::is_needed(encoded_);
+  knows_compression_ = is_compressed.has_value() || ended_;
+  if (is_compressed != true) return;
+  decompressor_ = std::make_unique<Decompressor>(
+      name_, std::exchange(encoded_, {}),
+      [file = file_.get(), name = name_](std::string& bytes) { read_chunk(file, name, bytes); });
+  ended_ = !decompressor_->read_some(encoded_);
 }
 
 void TextSource::detect_encoding() {
@@ -180,9 +158,7 @@ void TextSource::detect_encoding() {
   constexpr std::array kMarks{kUtf8Mark, kUtf16LittleMark, kUtf16BigMark};
   if (!ended_ && std::ranges::any_of(kMarks, undecided)) return;
   if (const auto kind = unreadable_kind(encoded_); !kind.empty()) {
-    throw InputError({name_}, fmt::format("this file is {}; save it as UTF-8 text, "
-                                          "plain or compressed with gzip",
-                                          kind));
+    throw InputError({name_}, "this file is " + kind);
   }
   encoding_ = encoded_.starts_with(kUtf16LittleMark) ? Encoding::utf16_little
               : encoded_.starts_with(kUtf16BigMark)  ? Encoding::utf16_big

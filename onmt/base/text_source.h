@@ -7,17 +7,28 @@
 
 namespace onmt {
 
-// The bytes of a text file with gzip, UTF-16 and the byte-order mark undone, each known by the
-// content alone. LineReader cuts them into lines.
+class Decompressor;
+
+// The path, or "standard input" for "-".
+std::string input_name(const std::string& path);
+
+// Does not wait for a named pipe's writer, who may be waiting for us to open another.
+Descriptor open_input(const std::string& path);
+
+// The bytes of a text file with compression, UTF-16 and the byte-order mark undone, each known by
+// the content alone. LineReader cuts them into lines.
 class TextSource {
  public:
   // "-" is standard input.
   explicit TextSource(const std::string& path);
+  // Reads on from where `file` stands, as if it were a pipe.
+  TextSource(Descriptor file, std::string name);
   ~TextSource();
   TextSource(TextSource&&) noexcept;
   TextSource& operator=(TextSource&&) noexcept;
 
-  // Appends a bounded amount of text, perhaps none, and waits for input at most once.
+  // Appends a bounded amount of text, perhaps none, and waits for input at most once unless that is
+  // compressed.
   void read_some(std::string& text);
 
   bool ended() const { return ended_; }
@@ -32,11 +43,8 @@ class TextSource {
   bool regular_file() const { return regular_file_; }
 
  private:
-  class Inflater;
-  enum class Compression { unknown, none, gzip };
   enum class Encoding { unknown, utf8, utf16_little, utf16_big };
 
-  void read_raw();
   void detect_compression();
   void detect_encoding();
   void decode_utf16(std::string& text);
@@ -44,13 +52,11 @@ class TextSource {
   std::string name_;
   Descriptor file_;
   bool regular_file_ = false;
-  bool file_ended_ = false;
   bool ended_ = false;
-  Compression compression_ = Compression::unknown;
+  bool knows_compression_ = false;
   Encoding encoding_ = Encoding::unknown;
   std::size_t mark_size_ = 0;
-  std::unique_ptr<Inflater> inflater_;
-  std::string raw_;      // From the file, not yet decompressed.
+  std::unique_ptr<Decompressor> decompressor_;
   std::string encoded_;  // Decompressed, not yet decoded.
 };
 

@@ -48,6 +48,12 @@ std::string_view cut_utf8(std::string_view text, std::size_t max_bytes) {
   return text.substr(0, end);
 }
 
+char32_t first_character(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  return utf8proc_iterate(bytes, std::ssize(text), &character) > 0 ? character : U'\uFFFD';
+}
+
 void append_utf8(std::string& text, char32_t character) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), bytes.data());

@@ -15,6 +15,9 @@ std::string repair_utf8(std::string_view text);
 // The longest start of the text that has at most `max_bytes` and splits no character.
 std::string_view cut_utf8(std::string_view text, std::size_t max_bytes);
 
+// The code point that the text starts with, or U+FFFD if it starts with none.
+char32_t first_character(std::string_view text);
+
 void append_utf8(std::string& text, char32_t character);
 
 }  // namespace onmt

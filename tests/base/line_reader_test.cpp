@@ -135,7 +135,10 @@ TEST_F(LineReaderTest, WhatCannotBeReadIsRefusedByName) {
       {utf16(U"ab", false) + "c", "truncated"},
       {utf16(U"no mark\n", false).substr(2), "UTF-16 without"},
       {"\xff\xfe\0\0a\0\0\0"s, "UTF-32"},
-      {"BZh91AY&SY", "bzip2"},
+      {"BZh91AY&SY and no more", "truncated or damaged"},
+      {gzip("a\n") + "junk\n", "damaged"},
+      {gzip("a\n") + gzip("b\n").substr(0, 5), "truncated"},
+      {"PK\x03\x04", "zip archive"},
   };
   for (const auto& one : cases) {
     EXPECT_THAT([&] { lines_of(one.first); }, IsRefused("my cörpus.txt", one.second));
