@@ -47,6 +47,13 @@ for program in "$prefix"/bin/onmt_*; do
   [[ ${COMPREPLY[*]} == -version ]] || fail "$name completes -vers as '${COMPREPLY[*]}'"
 done
 
+echo "Finding licences"
+for package in libtorch libarchive libsentencepiece libstdcxx nlohmann_json; do
+  grep -rqi copyright "$prefix/share/doc/onmt/licences/$package" || fail "$package has no licence"
+done
+empty=$(find "$prefix/share/doc/onmt/licences" -empty)
+[[ -z $empty ]] || fail "these have no licence: $empty"
+
 libraries=$(sed -n 's/.*calling init: \(\/.*\)/\1/p' loaded.* | xargs -d '\n' realpath | sort -u)
 grep -q "^$prefix/.*libtorch_cpu" <<<"$libraries" || fail "LibTorch is not the installed copy"
 strays=$(grep -vE "^($prefix/|(/usr)?/lib)|/lib(cuda|nvidia-.*)\.so" <<<"$libraries") &&
