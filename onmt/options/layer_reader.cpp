@@ -58,6 +58,7 @@ LayerReader::LayerReader(OptionSet& options, std::span<const OptionSet* const> p
 
 void LayerReader::read(const Layer& layer, Strangers strangers,
                        std::span<const std::string_view> structural) {
+  note_old_width_key(layer);
   std::map<std::string, Entry> seen;
   for (const Entry& written : layer.entries) {
     if (among(structural, written.key)) continue;
@@ -83,6 +84,18 @@ void LayerReader::read(const Layer& layer, Strangers strangers,
     }
   }
   for (const auto& [key, entry] : seen) settled_.insert(key);
+}
+
+// A config that also has the present name was written for OpenNMT-py 3, which ignores the old one.
+void LayerReader::note_old_width_key(const Layer& layer) {
+  const auto first_of = [&](std::initializer_list<std::string_view> keys) -> const Entry* {
+    const auto key = std::ranges::find_if(keys, [&](auto name) { return layer.find(name); });
+    return key == keys.end() ? nullptr : layer.find(*key);
+  };
+  const Entry* old = first_of({"rnn_size", "enc_rnn_size", "dec_rnn_size"});
+  if (old != nullptr && first_of({"hidden_size", "enc_hid_size", "dec_hid_size"}) == nullptr) {
+    old_width_key_ = old->at;
+  }
 }
 
 // Every model had these biases in the versions that said rnn_size.
@@ -121,7 +134,6 @@ std::optional<Entry> LayerReader::modernise(const Entry& entry) {
   if (options_.find(old->new_name) == nullptr) {
     return Entry{std::string(old->new_name), entry.value, entry.at};
   }
-  if (entry.key.ends_with("rnn_size")) old_width_key_ = entry.at;
   if (old->new_value.empty()) return renamed(old->new_name, entry.value);
   if (!truth) problems_.error(entry.at, fmt::format("'{}' must be true or false", entry.key));
   if (truth != true) return std::nullopt;

@@ -30,6 +30,7 @@ class LayerReader {
   void finish();
 
  private:
+  void note_old_width_key(const Layer& layer);
   std::optional<Entry> modernise(const Entry& entry);
   void take(const Entry& entry, Option& option, Origin::Kind kind);
   bool share_out(const Entry& entry, Origin::Kind kind);
@@ -46,7 +47,7 @@ class LayerReader {
   Problems& problems_;
   std::vector<KnownName> known_;
   std::set<std::string, std::less<>> settled_;  // Keys that a stronger layer has set.
-  std::optional<Location> old_width_key_;       // Where the config says rnn_size.
+  std::optional<Location> old_width_key_;       // Where the config says only rnn_size.
   int unknown_keys_ = 0;
 };
 

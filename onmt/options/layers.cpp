@@ -7,6 +7,7 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/line_reader.h"
+#include "onmt/options/home.h"
 #include "onmt/options/recipes.h"
 #include "onmt/options/yaml.h"
 
@@ -38,7 +39,7 @@ void append_chain(const Entry& extends, std::vector<std::string> chain, Layers& 
     const YAML::Node root = parse_yaml(std::string(recipe->yaml), at);
     layers.push_back({Origin::Kind::recipe, entries_of(root, at, problems)});
   } else {
-    const std::string path = extended_path(name, extends.at);
+    const std::string path = extended_path(expand_home(name, extends.at, problems), extends.at);
     const bool cycle =
         std::ranges::any_of(chain, [&](const std::string& seen) { return same_file(seen, path); });
     chain.push_back(path);

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
+#include "onmt/options/home.h"
 #include "onmt/options/yaml.h"
 
 namespace onmt {
@@ -47,7 +48,10 @@ void Option::read(const YAML::Node& value, const Origin& from, Problems& problem
     return;
   }
 
-  const auto items = scalars(value);
+  auto items = is_python_dict && value.IsMap() ? Words{python_literal(value)} : scalars(value);
+  if (items && type == "text" && may_be_path) {
+    for (std::string& item : *items) item = expand_home(item, from.at, problems);
+  }
   std::optional<std::string> refused;
   if (!items || (shape != Shape::list && items->size() != 1)) {
     refused = one_line(value);

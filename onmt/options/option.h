@@ -32,6 +32,13 @@ struct Origin {
 template <class T>
 struct Choices {
   std::vector<std::pair<std::string, T>> names;
+
+  const std::string& name_of(const T& value) const {
+    for (const auto& [name, candidate] : names) {
+      if (candidate == value) return name;
+    }
+    throw std::logic_error("an option holds a value that is not among its choices");
+  }
 };
 
 template <class T>
@@ -53,6 +60,8 @@ struct Option {
   Words choices;
   std::string default_text;
   bool changes_results = true;
+  bool may_be_path = true;
+  bool is_python_dict = false;
   Origin origin;
 
   // Stores the words, or returns the first one that is not a valid value.
@@ -68,6 +77,18 @@ struct Option {
   Option& incidental() {
     changes_results = false;
     return *this;
+  }
+
+  // Marks text that names no file, so that a leading ~/ is not the home folder.
+  Option& verbatim() {
+    may_be_path = false;
+    return *this;
+  }
+
+  // Marks text that holds a Python dict, which may then also be written as a YAML mapping.
+  Option& python_dict() {
+    is_python_dict = true;
+    return verbatim();
   }
 
   bool is_switch() const { return type == "boolean" && shape != Shape::list; }
@@ -130,10 +151,7 @@ bool parse(const std::string& word, T& value, const Choices<T>& choices) {
 
 template <class T>
 std::string print(const T& value, const Choices<T>& choices) {
-  for (const auto& [name, candidate] : choices.names) {
-    if (candidate == value) return scalar::print(name);
-  }
-  throw std::logic_error("an option holds a value that is not among its choices");
+  return scalar::print(choices.name_of(value));
 }
 
 // Every field is seen as a list of items.

@@ -19,10 +19,52 @@ Location at_mark(const YAML::Mark& mark, const Location& source) {
   return whole_file && !mark.is_null() ? Location{source.file, mark.line + 1} : source;
 }
 
+// A slip in layout, which the parser reports as something else, further on.
+struct Slip {
+  int line = 0;
+  std::string cause;
+};
+
+// The first in the text's first `lines` lines.
+std::optional<Slip> find_slip(const std::string& text, int lines) {
+  std::istringstream stream(text);
+  std::string line;
+  for (int number = 1; number <= lines && std::getline(stream, line); ++number) {
+    const std::size_t start = line.find_first_not_of(" \t");
+    if (start == std::string::npos || line[start] == '#') continue;
+    if (line.find('\t') < start) {
+      return Slip{number, "this line is indented with a tab, and YAML takes only spaces"};
+    }
+    if (line.substr(start, line.find_first_of(" \t", start) - start) == "...") {
+      return Slip{number, "'...' ends a YAML document, but more follows; remove this line"};
+    }
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_syntax(const std::string& text, YAML::Mark mark, const Location& source,
+                                const std::string& otherwise) {
+  const std::optional<Slip> slip = find_slip(text, mark.line + 1);
+  if (slip) mark.line = slip->line - 1;
+  throw InputError(at_mark(mark, source), slip ? slip->cause : otherwise);
+}
+
+// Text that is copied from a web page has them, and they would become part of the key.
+void refuse_no_break_indentation(const std::string& text, const Location& source) {
+  std::istringstream stream(text);
+  YAML::Mark mark;
+  for (std::string line; std::getline(stream, line); ++mark.line) {
+    const std::size_t space = line.find("\u00a0");
+    if (space == std::string::npos || space != line.find_first_not_of(' ')) continue;
+    throw InputError(at_mark(mark, source),
+                     "this line is indented with no-break spaces; type ordinary ones");
+  }
+}
+
 // Measures a document as it is parsed, so that one past a limit is refused before it is built.
 class LimitCheck final : public YAML::EventHandler {
  public:
-  explicit LimitCheck(Location source) : source_(std::move(source)) {}
+  LimitCheck(const std::string& text, Location source) : text_(text), source_(std::move(source)) {}
 
   void OnDocumentStart(const YAML::Mark&) override {}
   void OnDocumentEnd() override { ++documents_; }
@@ -68,7 +110,9 @@ class LimitCheck final : public YAML::EventHandler {
   }
 
   void add(const YAML::Mark& mark, YAML::anchor_t anchor, const Size& size) {
-    if (documents_ > 0) refuse(mark, "a second YAML document starts here; remove the '---'");
+    if (documents_ > 0) {
+      refuse_syntax(text_, mark, source_, "a second YAML document starts here; remove the '---'");
+    }
     total_.values += size.values;
     total_.bytes += size.bytes;
     if (total_.values > kMaxYamlValues || total_.bytes > kMaxYamlBytes) {
@@ -99,6 +143,7 @@ class LimitCheck final : public YAML::EventHandler {
            {total_.values - done.before.values, total_.bytes - done.before.bytes, done.depth});
   }
 
+  const std::string& text_;
   Location source_;
   int documents_ = 0;
   Size total_;
@@ -113,10 +158,11 @@ YAML::Node parse_yaml(const std::string& text, const Location& source) {
     throw InputError(source,
                      fmt::format("too large for a config: over {} MB", kMaxYamlBytes / 1'000'000));
   }
+  refuse_no_break_indentation(text, source);
   try {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    LimitCheck check(source);
+    LimitCheck check(text, source);
     // yaml-cpp reports empty documents for ever on some stray punctuation.
     constexpr int kMaxDocuments = 8;
     for (int documents = 0; parser.HandleNextDocument(check); ++documents) {
@@ -124,9 +170,9 @@ YAML::Node parse_yaml(const std::string& text, const Location& source) {
     }
     return YAML::Load(text);
   } catch (const YAML::Exception& error) {
-    throw InputError(at_mark(error.mark, source),
-                     fmt::format("not valid YAML: {}; check the indentation, quotes and colons",
-                                 excerpt(error.msg)));
+    refuse_syntax(text, error.mark, source,
+                  fmt::format("not valid YAML: {}; check the indentation, quotes and colons",
+                              excerpt(error.msg)));
   }
 }
 
@@ -160,6 +206,23 @@ std::string one_line(const YAML::Node& node) {
   }
   if (node.IsMap()) return fmt::format("{{{}}}", fmt::join(items, ", "));
   return node.IsSequence() ? fmt::format("[{}]", fmt::join(items, ", ")) : "null";
+}
+
+std::string python_literal(const YAML::Node& node) {
+  if (node.IsScalar()) {
+    const std::string& text = node.Scalar();
+    bool truth = false;
+    const bool is_quoted = node.Tag() == "!";
+    if (!is_quoted && scalar::parse(text, truth)) return truth ? "True" : "False";
+    return fmt::format("{0}{1}{0}", text.find('\'') == std::string::npos ? '\'' : '"', text);
+  }
+  std::vector<std::string> items;
+  for (const auto& item : node) {
+    items.push_back(node.IsMap() ? python_literal(item.first) + ": " + python_literal(item.second)
+                                 : python_literal(item));
+  }
+  if (node.IsMap()) return fmt::format("{{{}}}", fmt::join(items, ", "));
+  return node.IsSequence() ? fmt::format("[{}]", fmt::join(items, ", ")) : "None";
 }
 
 std::string excerpt(std::string_view text) {

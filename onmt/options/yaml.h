@@ -34,6 +34,9 @@ std::optional<std::vector<std::string>> scalars(const YAML::Node& node);
 // Canonical YAML in flow style.
 std::string one_line(const YAML::Node& node);
 
+// As Python would print what it had read from this YAML.
+std::string python_literal(const YAML::Node& node);
+
 // The start of the user's text, safe to print in a message.
 std::string excerpt(std::string_view text);
 

@@ -1,0 +1,45 @@
+#include "onmt/options/home.h"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+namespace onmt {
+namespace {
+
+// Empty if there is no such user.
+std::string home_of(const std::string& user) {
+  const char* own = std::getenv("HOME");
+  if (user.empty() && own != nullptr && *own != '\0') return own;
+  const passwd* account = user.empty() ? getpwuid(getuid()) : getpwnam(user.c_str());
+  return account != nullptr ? account->pw_dir : "";
+}
+
+// The path may be a prefix, as save_model is.
+bool leads_to_files(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator(path.parent_path(), ignored), [&](const auto& entry) {
+        return entry.path().filename().string().starts_with(path.filename().string());
+      });
+}
+
+}  // namespace
+
+std::string expand_home(const std::string& path, const Location& at, Problems& problems) {
+  const std::size_t slash = path.find('/');
+  if (!path.starts_with('~') || slash == std::string::npos) return path;
+  const std::string home = home_of(path.substr(1, slash - 1));
+  if (home.empty()) return path;
+  std::string expanded = home + path.substr(slash);
+  if (!leads_to_files(path)) return expanded;
+  problems.warning(
+      at, fmt::format("./{} exists, and is used instead of {}; move it there", path, expanded));
+  return path;
+}
+
+}  // namespace onmt

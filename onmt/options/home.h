@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "onmt/options/problems.h"
+
+namespace onmt {
+
+// Reads a leading ~/ or ~user/ as the shell does. The exception, with a warning, is a path to files
+// that lie in a folder which is really named so, where version 0.1 put them.
+std::string expand_home(const std::string& path, const Location& at, Problems& problems);
+
+}  // namespace onmt
