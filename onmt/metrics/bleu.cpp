@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onmt/metrics/words.h"
-
 namespace onmt {
 
 void Bleu::add(std::string_view hypothesis, std::string_view reference) {
   WordAlphabet alphabet;
-  const std::u32string ours = alphabet.spell(words::tokenize_13a(hypothesis));
-  const std::u32string theirs = alphabet.spell(words::tokenize_13a(reference));
+  const std::u32string ours = alphabet.spell(tokenize_for_bleu(hypothesis, tokenizer_));
+  const std::u32string theirs = alphabet.spell(tokenize_for_bleu(reference, tokenizer_));
   for (std::size_t n = 1; n <= orders_.size(); ++n) orders_[n - 1] += count_ngrams(ours, theirs, n);
 }
 

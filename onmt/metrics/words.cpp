@@ -33,40 +33,6 @@ bool cased_letter_follows(Iterator begin, const Iterator& end) {
   return false;
 }
 
-std::u32string replace_all(std::u32string_view text, std::u32string_view from,
-                           std::u32string_view to) {
-  std::u32string result;
-  for (std::size_t at = 0; (at = text.find(from)) != std::u32string_view::npos;) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
-
-bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
-bool is_not_digit(char32_t c) { return !is_digit(c); }
-bool is_stop(char32_t c) { return c == '.' || c == ','; }
-bool is_dash(char32_t c) { return c == '-'; }
-
-enum class Detach { first, second };
-
-// Sets one character of each matching pair apart. As in a regular expression, pairs never overlap.
-std::u32string detach_in_pairs(std::u32string_view text, bool (*first)(char32_t),
-                               bool (*second)(char32_t), Detach which) {
-  std::u32string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (i + 1 == text.size() || !first(text[i]) || !second(text[i + 1])) {
-      result += text[i];
-      continue;
-    }
-    if (which == Detach::first) result += ' ';
-    result += {text[i], ' ', text[i + 1]};
-    if (which == Detach::second) result += ' ';
-    ++i;
-  }
-  return result;
-}
-
 }  // namespace
 
 std::u32string decode(std::string_view text) {
@@ -109,29 +75,6 @@ std::vector<std::u32string> split(std::u32string_view text) {
     at = end;
   }
   return words;
-}
-
-std::vector<std::u32string> tokenize_13a(std::string_view text) {
-  std::u32string line = replace_all(decode(text), U"<skipped>", U"");
-  line = replace_all(line, U"&quot;", U"\"");
-  line = replace_all(line, U"&amp;", U"&");
-  line = replace_all(line, U"&lt;", U"<");
-  line = replace_all(line, U"&gt;", U">");
-
-  std::u32string spaced = U" ";
-  for (const char32_t c : line) {
-    if (is_one_of(c, U"!\"#$%&()*+/:;<=>?@[\\]^_`{|}~")) {
-      spaced += {' ', c, ' '};
-    } else {
-      spaced += c;
-    }
-  }
-  spaced += ' ';
-
-  // Stops and commas stay inside numbers, and dashes inside words.
-  spaced = detach_in_pairs(spaced, is_not_digit, is_stop, Detach::second);
-  spaced = detach_in_pairs(spaced, is_stop, is_not_digit, Detach::first);
-  return split(detach_in_pairs(spaced, is_digit, is_dash, Detach::second));
 }
 
 }  // namespace onmt::words

@@ -14,7 +14,4 @@ bool is_space(char32_t character);
 std::u32string lower(std::u32string_view text);
 std::vector<std::u32string> split(std::u32string_view text);
 
-// The tokens of mteval-v13a, the standard for BLEU.
-std::vector<std::u32string> tokenize_13a(std::string_view text);
-
 }  // namespace onmt::words
