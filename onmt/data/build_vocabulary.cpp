@@ -213,6 +213,7 @@ void BuildOptions::describe(OptionSet& option) {
       "Have onmt_build_vocab learn the subword model first, as onmt_train does if it is missing.");
   option("learn_subwords_size", learn_subwords_size, at_least(1),
          "Pieces of the SentencePiece model to learn, or merges of BPE.");
+  sentencepiece.describe(option);
 }
 
 void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
@@ -229,6 +230,8 @@ void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
           "learn_subwords needs src_subword_model, and either the transform sentencepiece or bpe "
           "or a src_subword_type");
     }
+  } else if (options.sentencepiece != SentencePieceOptions()) {
+    log::warning("The subword_ options have no effect without learn_subwords");
   }
   for (const SubwordTask& task : tasks) check_output(task.path, data, options.overwrite);
   if (options.dump_samples) require_writable_folder(sample_folder(options));
@@ -237,7 +240,8 @@ void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
   std::erase_if(training_only.corpora, std::mem_fn(&CorpusOptions::is_validation));
   const Dataset dataset(std::move(training_only));
   for (const SubwordTask& task : tasks) {
-    learn_subwords(dataset, task, options.learn_subwords_size, options.n_sample.value_or(-1));
+    learn_subwords(dataset, task, options.learn_subwords_size, options.sentencepiece,
+                   options.n_sample.value_or(-1));
   }
   write_vocabularies(dataset, sides, options);
   if (options.dump_samples) {
@@ -261,7 +265,7 @@ void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& option
                                    data.vocabulary.file(*side).path));
     }
     check_output(task.path, data, false);
-    learn_subwords(dataset, task, options.learn_subwords_size, -1);
+    learn_subwords(dataset, task, options.learn_subwords_size, options.sentencepiece, -1);
   }
   if (std::ranges::all_of(kSides, exists)) return;
   std::vector<Side> sides = vocabulary_sides(data.vocabulary);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "onmt/data/corpus.h"
+#include "onmt/text/subword_learning.h"
 #include "onmt/text/text_model.h"
 
 namespace onmt {
@@ -17,6 +18,7 @@ struct BuildOptions {
   std::optional<int> num_threads;
   bool learn_subwords = false;
   int learn_subwords_size = 32000;
+  SentencePieceOptions sentencepiece;
 
   void describe(OptionSet& option);
 };

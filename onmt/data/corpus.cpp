@@ -1,6 +1,7 @@
 #include "onmt/data/corpus.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <span>
 
@@ -12,62 +13,56 @@
 namespace onmt {
 namespace {
 
-std::optional<Sided<std::string_view>> two_columns(std::string_view line) {
-  const std::size_t tab = line.find('\t');
-  if (tab == std::string_view::npos || line.rfind('\t') != tab) return std::nullopt;
-  return Sided<std::string_view>{line.substr(0, tab), line.substr(tab + 1)};
+bool spells_marker(std::string_view text) {
+  if (text.find('<') == std::string_view::npos) return false;
+  return std::ranges::any_of(std::array{kStartToken, kEndToken, kPaddingToken}, [&](auto marker) {
+    return text.find(marker) != std::string_view::npos;
+  });
 }
 
-// The lines of a file that have one kind of fault.
-struct Faults {
-  std::int64_t count = 0;
-  std::int64_t first_line = 0;
-
-  void note_if(bool faulty, const Line& line) {
-    if (faulty && count++ == 0) first_line = line.number;
-  }
-
-  // A few are damage. More than one line in twenty means that the file is of another kind.
-  bool are_the_rule(std::int64_t lines) const {
-    return count > 0 && (count == lines || (count >= 5 && count * 20 > lines));
-  }
-};
-
-IndexedFile open_text(const std::string& path, bool has_columns, SkipEmptyLevel skip_empty) {
-  Faults invalid;
-  Faults misshapen;
-  Faults empty;
-  IndexedFile file(path, [&](const Line& line) {
-    invalid.note_if(!line.valid_utf8, line);
-    if (!has_columns || is_blank(line.text)) return empty.note_if(is_blank(line.text), line);
-    const auto columns = two_columns(line.text);
-    misshapen.note_if(!columns, line);
-    empty.note_if(columns && (is_blank(columns->src) || is_blank(columns->tgt)), line);
+IndexedFile open_text(const std::string& path, ScratchSpace& scratch,
+                      const IndexedFile::Inspect& inspect) {
+  LineFaults invalid;
+  LineFaults with_nul;
+  LineFaults with_marker;
+  IndexedFile file(path, scratch, [&](const Line& line) {
+    invalid.note_if(!line.valid_utf8, line.number);
+    with_nul.note_if(line.text.find('\0') != std::string_view::npos, line.number);
+    with_marker.note_if(spells_marker(line.text), line.number);
+    inspect(line);
   });
 
-  const auto refuse = [&](const Faults& faults, std::string_view what) {
-    throw InputError(
-        {file.name(), faults.first_line},
-        fmt::format("{} of {} lines, starting with this one, {}", faults.count, file.size(), what));
+  const auto message = [&](const LineFaults& faults, std::string_view what) {
+    return faults.message(file.name(), file.size(), what);
   };
   if (file.size() == 0) throw InputError({file.name()}, "the file is empty");
   if (invalid.are_the_rule(file.size())) {
-    refuse(invalid, "are not valid UTF-8; convert the file, as with iconv -f latin1 -t utf8");
+    throw InputError(message(invalid,
+                             "are not valid UTF-8; convert the file, for a Western European "
+                             "language with iconv -f cp1252 -t utf8"));
   }
-  if (misshapen.are_the_rule(file.size())) {
-    refuse(misshapen, "are not a source, one tab and a target; cut -f1,2 drops further columns");
+  if (with_nul.count > 0) {
+    log::warning("{}", message(with_nul, "hold a NUL character, which is read as text"));
   }
-  if (empty.count > 0 && skip_empty == SkipEmptyLevel::error) {
-    refuse(empty, "have an empty side; skip_empty_level: warning would skip them");
+  if (with_marker.count > 0) {
+    log::warning("{}", message(with_marker,
+                               "spell <s>, </s> or <blank>, which is read as text and never as a "
+                               "marker"));
   }
   return file;
 }
 
-void require_equal_length(const std::string& corpus, const IndexedFile& a, const IndexedFile& b) {
-  if (a.size() == b.size()) return;
-  throw InputError(
-      fmt::format("corpus '{}': {} has {} lines but {} has {}; they must match line for line",
-                  corpus, a.name(), a.size(), b.name(), b.size()));
+void check_empty(const LineFaults& empty, const IndexedFile& file, SkipEmptyLevel level) {
+  if (level != SkipEmptyLevel::error || empty.count == 0 || empty.first_line > file.size()) return;
+  throw InputError(empty.message(file.name(), file.size(),
+                                 "have an empty side; skip_empty_level: warning would skip them"));
+}
+
+std::optional<Drop> fault_of(const std::optional<std::string>& line) {
+  if (!line) return Drop::huge_line;
+  if (!is_valid_utf8(*line)) return Drop::invalid_utf8;
+  if (is_blank(*line)) return Drop::empty;
+  return std::nullopt;
 }
 
 std::optional<Link> parse_link(const std::string& text) {
@@ -93,26 +88,68 @@ std::vector<std::vector<int>> tokens_by_word(const std::string& text, const Toke
 
 }  // namespace
 
-Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments)
+Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments,
+               ScratchSpace& scratch)
     : name_(corpus.name), weight_(corpus.weight), steps_(options.steps_of(corpus)) {
+  if (alignments && !corpus.path_align.empty()) alignments_.emplace(corpus.path_align, scratch);
   if (corpus.path_tsv.empty()) {
-    for (const Side side : kSides) {
-      files_.push_back(open_text(corpus.path[side], false, options.skip_empty_level));
-    }
-    require_equal_length(name_, files_.front(), files_.back());
+    open_sides(corpus, options.skip_empty_level, scratch);
   } else {
-    files_.push_back(open_text(corpus.path_tsv, true, options.skip_empty_level));
+    open_table(corpus, options.skip_empty_level, scratch);
   }
-  if (alignments && !corpus.path_align.empty()) {
-    alignments_.emplace(corpus.path_align);
-    require_equal_length(name_, files_.front(), *alignments_);
-    check_links();
+  if (!alignments_) return;
+  if (alignments_->size() < size() || alignments_->size_without_blank_end() > size()) {
+    refuse_unequal(*alignments_);
   }
+  check_links();
+}
+
+void Corpus::open_sides(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch) {
+  Sided<LineFaults> empty;
+  for (const Side side : kSides) {
+    files_.push_back(open_text(corpus.path[side], scratch, [&](const Line& line) {
+      empty[side].note_if(is_blank(line.text), line.number);
+    }));
+  }
+  // Editors leave blank lines at the end. They shift nothing if both texts end on the same line.
+  IndexedFile& src = files_.front();
+  IndexedFile& tgt = files_.back();
+  const bool differ = src.size() != tgt.size() || (alignments_ && alignments_->size() < src.size());
+  const std::int64_t lines = src.size_without_blank_end();
+  if (differ && lines > 0 && lines == tgt.size_without_blank_end()) {
+    src.drop_blank_end();
+    tgt.drop_blank_end();
+  }
+  if (src.size() != tgt.size()) refuse_unequal(tgt);
+  for (const Side side : kSides) check_empty(empty[side], file(side), level);
+}
+
+void Corpus::open_table(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch) {
+  TableScanner scanner(input_name(corpus.path_tsv), corpus.table);
+  const IndexedFile& file = files_.emplace_back(
+      open_text(corpus.path_tsv, scratch, [&](const Line& line) { scanner.add(line); }));
+  const Table& table = table_.emplace(scanner.finish());
+  if (table.pairs() == 0) throw InputError({file.name()}, "the file has only a header");
+  if (table.misshapen.are_the_rule(table.pairs())) {
+    throw InputError(table.misshapen.message(
+        file.name(), table.pairs(),
+        table.columns ? "lack a column that tsv_columns names"
+                      : "are not a source, one tab and a target; choose among more columns by "
+                        "heading or number, as in tsv_columns: [1, 2]"));
+  }
+  check_empty(table.empty, file, level);
+}
+
+void Corpus::refuse_unequal(const IndexedFile& other) const {
+  throw InputError(
+      fmt::format("corpus '{}': {} has {} lines but {} has {}; they must match line for line",
+                  name_, files_.front().name(), size(), other.name(), other.size()));
 }
 
 std::uint64_t Corpus::fingerprint() const {
-  return derive_key(files_.front().fingerprint(), files_.back().fingerprint(),
-                    alignments_ ? alignments_->fingerprint() : 0);
+  const std::uint64_t layout = table_ ? table_->fingerprint() : 0;
+  return layout ^ derive_key(files_.front().fingerprint(), files_.back().fingerprint(),
+                             alignments_ ? alignments_->fingerprint() : 0);
 }
 
 std::int64_t Corpus::index_bytes() const {
@@ -122,27 +159,32 @@ std::int64_t Corpus::index_bytes() const {
 }
 
 RawPair Corpus::read(std::int64_t index) const {
+  if (table_) return read_row(index);
   RawPair pair;
   for (const Side side : kSides) {
     std::optional<std::string> line = file(side).line(index);
-    const auto fault = [&](Drop reason) { return RawPair{.fault = reason, .faulty_side = side}; };
-    if (!line) return fault(Drop::huge_line);
-    if (!is_valid_utf8(*line)) return fault(Drop::invalid_utf8);
-    if (is_blank(*line)) return fault(Drop::empty);
-    if (files_.size() == 2) {
-      pair.text[side] = *std::move(line);
-      continue;
-    }
-    const auto columns = two_columns(*line);
-    if (!columns) return fault(Drop::not_two_columns);
-    if (is_blank(columns->src) || is_blank(columns->tgt)) return fault(Drop::empty);
-    return {.text = {std::string(columns->src), std::string(columns->tgt)}};
+    if (const auto fault = fault_of(line)) return {.fault = fault, .faulty_side = side};
+    pair.text[side] = *std::move(line);
   }
   return pair;
 }
 
+RawPair Corpus::read_row(std::int64_t index) const {
+  const std::int64_t first = table_->first_line(index);
+  std::optional<std::string> row = files_.front().line(first);
+  for (std::int64_t line = first + 1; row && line < table_->first_line(index + 1); ++line) {
+    const std::optional<std::string> more = files_.front().line(line);
+    row = more ? std::optional(*row + ' ' + *more) : std::nullopt;
+  }
+  if (const auto fault = fault_of(row)) return {.fault = fault};
+  std::optional<Sided<std::string>> text = table_->pick(*row);
+  if (!text) return {.fault = Drop::not_two_columns};
+  if (is_blank(text->src) || is_blank(text->tgt)) return {.fault = Drop::empty};
+  return {.text = *std::move(text)};
+}
+
 Location Corpus::location(std::int64_t index, Side side) const {
-  return {file(side).name(), index + 1};
+  return {file(side).name(), (table_ ? table_->first_line(index) : index) + 1};
 }
 
 std::vector<Link> Corpus::word_links(std::int64_t index, const RawPair& raw) const {
@@ -195,12 +237,23 @@ std::vector<Link> Corpus::links(std::int64_t index, const RawPair& raw, const Ex
 Dataset::Dataset(DataOptions data_options, bool alignments) : options(std::move(data_options)) {
   Problems problems;
   options.check(problems, alignments);
-  for (const CorpusOptions& entry : options.corpora) {
-    if (!entry.is_validation() && entry.weight == 0) continue;
+  std::vector<CorpusOptions> entries = options.corpora;
+  std::erase_if(entries,
+                [](const auto& entry) { return !entry.is_validation() && entry.weight == 0; });
+
+  std::vector<std::string> paths;
+  for (const CorpusOptions& entry : entries) {
+    paths.insert(paths.end(), {entry.path.src, entry.path.tgt, entry.path_tsv});
+    if (alignments) paths.push_back(entry.path_align);
+  }
+  ScratchSpace scratch;
+  scratch.drain_pipes(paths);
+
+  for (const CorpusOptions& entry : entries) {
     try {
       const Corpus& corpus = entry.is_validation()
-                                 ? validation.emplace(entry, options, alignments)
-                                 : training.emplace_back(entry, options, alignments);
+                                 ? validation.emplace(entry, options, alignments, scratch)
+                                 : training.emplace_back(entry, options, alignments, scratch);
       log::info("Corpus {}: {} pairs", corpus.name(), corpus.size());
     } catch (const InputError& error) {
       problems.error({}, error.what());

@@ -21,12 +21,13 @@ struct RawPair {
 class Corpus {
  public:
   // Reads the files through, and refuses those that cannot be what the user meant.
-  Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments);
+  Corpus(const CorpusOptions& corpus, const DataOptions& options, bool alignments,
+         ScratchSpace& scratch);
 
   const std::string& name() const { return name_; }
   double weight() const { return weight_; }
   const Steps& steps() const { return steps_; }
-  std::int64_t size() const { return files_.front().size(); }
+  std::int64_t size() const { return table_ ? table_->pairs() : files_.front().size(); }
   std::uint64_t fingerprint() const;
   std::int64_t index_bytes() const;
 
@@ -43,6 +44,10 @@ class Corpus {
   const IndexedFile& file(Side side) const {
     return side == Side::src ? files_.front() : files_.back();
   }
+  void open_sides(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch);
+  void open_table(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch);
+  [[noreturn]] void refuse_unequal(const IndexedFile& other) const;
+  RawPair read_row(std::int64_t index) const;
   std::vector<Link> word_links(std::int64_t index, const RawPair& raw) const;
   void check_links() const;
 
@@ -50,6 +55,7 @@ class Corpus {
   double weight_;
   Steps steps_;
   std::vector<IndexedFile> files_;  // Source and target, or one with both.
+  std::optional<Table> table_;      // Of the one.
   std::optional<IndexedFile> alignments_;
 };
 

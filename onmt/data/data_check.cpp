@@ -4,6 +4,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/data/permutation.h"
+#include "onmt/options/yaml.h"
 #include "onmt/text/sentencepiece.h"
 
 namespace onmt {
@@ -120,6 +121,34 @@ void check_corpus(const Corpus& corpus, const Pipeline& pipeline, const TextMode
   }
 }
 
+// What a subword model does not give back, as when it normalises, no translation can say.
+void report_altered_targets(const Corpus& corpus, const Pipeline& pipeline) {
+  constexpr std::size_t kLongestTried = 16 << 10;
+  if (!corpus.steps().has_subwords()) return;
+  const std::int64_t pairs = std::min(corpus.size(), kSamplePairs);
+  std::int64_t altered = 0;
+  std::string instance;
+  for (std::int64_t i = 0; i < pairs; ++i) {
+    const std::int64_t index = i * corpus.size() / pairs;
+    const RawPair raw = corpus.read(index);
+    if (raw.fault || raw.text.tgt.size() > kLongestTried) continue;
+    Example example{{}, pipeline.split(raw.text.tgt)};
+    RandomStream unused(0);
+    pipeline.apply(example, unused);
+    const Tokens before = split_words(raw.text.tgt);
+    const Tokens after = split_words(pipeline.undo(std::move(example.tgt)));
+    if (before == after || altered++ > 0) continue;
+    const auto [written, returned] = std::ranges::mismatch(before, after);
+    instance = fmt::format("{}: '{}' comes back from the subword model as '{}'",
+                           corpus.location(index, Side::tgt).str(),
+                           excerpt(written != before.end() ? *written : ""),
+                           excerpt(returned != after.end() ? *returned : ""));
+  }
+  if (altered == 0) return;
+  log::warning("{}; it alters {} of {} sampled targets, and translations will be written so",
+               instance, altered, pairs);
+}
+
 }  // namespace
 
 bool has_subword_marks(std::string_view text) {
@@ -134,6 +163,7 @@ void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {
     const Pipeline pipeline =
         factory.for_training(corpus.steps(), options.training_transform, &text.vocabularies);
     check_corpus(corpus, pipeline, text, options.vocabulary, inherited, true);
+    report_altered_targets(corpus, factory.for_inference(corpus.steps()));
   }
   if (const auto& corpus = dataset.validation) {
     check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "onmt/options/mapping.h"
+#include "onmt/options/yaml.h"
 
 namespace onmt {
 namespace {
@@ -22,6 +23,16 @@ CorpusOptions read_corpus(const Entry& entry, Problems& problems) {
     problems.error(entry.at, fmt::format("corpus '{}' needs both path_src and path_tgt, or else "
                                          "path_tsv alone",
                                          corpus.name));
+  }
+  const Tokens& columns = corpus.table.columns;
+  if (options.given("tsv_columns") && (columns.size() != 2 || columns[0] == columns[1])) {
+    problems.error(options.where("tsv_columns"),
+                   "tsv_columns must name two columns: the source's and the target's");
+    corpus.table.columns.clear();
+  }
+  for (const char* key : {"tsv_columns", "tsv_header", "tsv_quotes"}) {
+    if (!options.given(key) || !corpus.path_tsv.empty()) continue;
+    problems.warning(options.where(key), fmt::format("{} has no effect without path_tsv", key));
   }
   return corpus;
 }
@@ -47,8 +58,10 @@ YAML::Node write_corpora(std::vector<CorpusOptions> corpora) {
     corpus.describe(options);
     YAML::Node settings = options.to_node();
     for (const Option& option : options.all()) {
-      const bool omit =
-          option.name == "transforms" ? corpus.inherits_transforms : option.text() == "\"\"";
+      const bool omit = option.name == "transforms"       ? corpus.inherits_transforms
+                        : option.name == "tsv_columns"    ? corpus.table.columns.empty()
+                        : option.name.starts_with("tsv_") ? corpus.path_tsv.empty()
+                                                          : option.text() == "\"\"";
       if (omit) settings.remove(option.name);
     }
     node[corpus.name] = settings;
@@ -78,13 +91,24 @@ void CorpusOptions::describe(OptionSet& option) {
   option("path_src", path.src, "Source text, one segment a line.");
   option("path_tgt", path.tgt, "Target text, line for line.");
   option("path_tsv", path_tsv, "Both sides in one file, with a tab between.");
+  option("tsv_columns", table.columns,
+         "The source's and the target's column, by heading or by number from 1.")
+      .verbatim();
+  option("tsv_header", table.header,
+         "Whether the first row names the columns. If unset, it does if it reads like that.");
+  option("tsv_quotes", table.quotes,
+         "Whether cells are quoted as spreadsheets do it. If unset, the file decides.");
   option("path_align", path_align, "Word alignments, as in 0-0 1-2, line for line.");
   option("weight", weight, within(0, 1e12), "This corpus's share of the lines read.");
   option("transforms", steps.transforms, transform_names(), "Replaces the top-level list.");
-  option("src_prefix", steps.prefix.src, "What the prefix transform puts before each source.");
-  option("tgt_prefix", steps.prefix.tgt, "What the prefix transform puts before each target.");
-  option("src_suffix", steps.suffix.src, "What the suffix transform puts after each source.");
-  option("tgt_suffix", steps.suffix.tgt, "What the suffix transform puts after each target.");
+  option("src_prefix", steps.prefix.src, "What the prefix transform puts before each source.")
+      .verbatim();
+  option("tgt_prefix", steps.prefix.tgt, "What the prefix transform puts before each target.")
+      .verbatim();
+  option("src_suffix", steps.suffix.src, "What the suffix transform puts after each source.")
+      .verbatim();
+  option("tgt_suffix", steps.suffix.tgt, "What the suffix transform puts after each target.")
+      .verbatim();
   option("src_lang", steps.language.src, "Replaces the top-level source language.");
   option("tgt_lang", steps.language.tgt, "Replaces the top-level target language.");
 }
@@ -127,9 +151,11 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     problems.error({}, "data must name a training corpus, with a weight above 0");
   }
   bool has_subwords = false;
+  bool has_tokenizer = false;
   for (const CorpusOptions& corpus : corpora) {
     const Steps steps = steps_of(corpus);
     has_subwords |= steps.has_subwords();
+    has_tokenizer |= steps.has(TransformKind::onmt_tokenize);
     const auto warn = [&](std::string_view message) {
       problems.warning(corpus.at, fmt::format("corpus '{}' {}", corpus.name, message));
     };
@@ -150,12 +176,36 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     if (corpus.weight == 0 && !corpus.is_validation()) warn("has weight 0 and is not trained on");
   }
 
+  for (const Side side : kSides) {
+    if (!has_tokenizer || (side == Side::tgt && vocabulary.share_vocab)) continue;
+    try {
+      SubwordSpec::check_tokenizer(transform.sides[side], side);
+    } catch (const InputError& error) {
+      problems.error({}, error.what());
+    }
+  }
+
   const auto& [src, tgt] = transform.sides;
   if (!has_subwords && !(src.subword_model.empty() && tgt.subword_model.empty())) {
     problems.warning({}, "the subword model is not used, since no subword transform is listed");
   } else if (vocabulary.share_vocab && !tgt.subword_model.empty() &&
              tgt.subword_model != src.subword_model) {
     problems.warning({}, "tgt_subword_model is not used: share_vocab applies the source's to both");
+  }
+}
+
+void DataOptions::keep_table_options(const OptionValues& stored) {
+  const auto data = stored.find("data");
+  if (data == stored.end()) return;
+  const YAML::Node earlier = parse_yaml(data->second, {"the stored options"});
+  for (CorpusOptions& corpus : corpora) {
+    const YAML::Node own = earlier[corpus.name];
+    if (corpus.path_tsv.empty() || !own || !own["path_tsv"]) continue;
+    const auto keep = [&](const char* key, std::optional<bool>& value) {
+      if (!value && !(own[key] && own[key].IsNull())) value = own[key].as<bool>(false);
+    };
+    keep("tsv_header", corpus.table.header);
+    keep("tsv_quotes", corpus.table.quotes);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "onmt/data/batching.h"
+#include "onmt/data/table.h"
 #include "onmt/text/pipeline.h"
 #include "onmt/text/vocabulary_options.h"
 
@@ -21,6 +22,7 @@ struct CorpusOptions {
   double weight = 1;
   Steps steps;
   bool inherits_transforms = true;
+  TableOptions table;
 
   void describe(OptionSet& option);
   bool is_validation() const { return name == "valid"; }
@@ -48,6 +50,10 @@ struct DataOptions {
   // Finds what no single option shows. Reads no file. With `alignments`, every training corpus
   // must have them, and transforms that keep the tokens where they are.
   void check(Problems& problems, bool alignments = false) const;
+
+  // For a resumed run: reads each path_tsv as the run has done so far, unless the config says how.
+  // Version 0.1 knew no headers or quotes.
+  void keep_table_options(const OptionValues& stored);
 
   // The corpus's own steps, or else the top-level transforms.
   Steps steps_of(const CorpusOptions& corpus) const;

@@ -1,106 +1,124 @@
 #include "onmt/data/indexed_file.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
+#include <sys/resource.h>
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <utility>
 
 #include "onmt/base/progress.h"
+#include "onmt/text/words.h"
 
 namespace onmt {
 namespace {
 
 // Every line starts within this many bytes of its block's start.
 constexpr std::int64_t kBlockBytes = 4096;
-constexpr std::size_t kCacheWriteBytes = 1 << 20;
+constexpr std::size_t kCopyWriteBytes = 1 << 20;
 
-Descriptor make_cache_file(const std::string& name) {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  std::string path = folder + "/onmt-corpus-XXXXXX";
-  Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
-  if (!file) {
-    throw InputError({name}, fmt::format("cannot make a decoded copy in {}: {}; set TMPDIR", folder,
-                                         system_cause()));
-  }
-  ::unlink(path.c_str());
-  return file;
+std::uint32_t block_checksum(std::string_view bytes) {
+  return static_cast<std::uint32_t>(XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+// Corpora take at most half of the descriptors that the process may have.
+bool may_stay_open(const Descriptor& file) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) != 0 || std::cmp_less(file.get(), limit.rlim_cur / 2);
 }
 
 }  // namespace
 
-IndexedFile::IndexedFile(const std::string& path, const std::function<void(const Line&)>& inspect) {
-  LineReader reader(path);
-  name_ = reader.name();
-  const bool in_place = path != "-" && reader.plain();
-  file_ =
-      in_place ? Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) : make_cache_file(name_);
-  if (!file_) throw InputError({name_}, system_cause());
-
-  Progress progress("Reading " + name_, "lines");
-  std::string pending;
-  std::int64_t lines = 0;
-  std::int64_t cached_bytes = 0;
-  while (const std::optional<Line> line = reader.next()) {
-    const std::int64_t offset = in_place ? line->offset : cached_bytes + std::ssize(pending);
-    if (blocks_.empty() || offset - blocks_.back().offset >= kBlockBytes) {
-      blocks_.push_back({lines, offset});
-    }
-    if (!in_place) {
-      // A line that was cut, perhaps before a four-byte character, must still be over the limit.
-      pending.append(line->text).append(line->cut ? "....\r\n" : "\r\n");
-      if (pending.size() >= kCacheWriteBytes) {
-        cached_bytes += std::ssize(pending);
-        write_cache(pending);
-      }
-    }
-    fingerprint_ = XXH3_64bits_withSeed(line->text.data(), line->text.size(), fingerprint_);
-    if (inspect) inspect(*line);
-    ++lines;
-    progress.advance();
-  }
-  write_cache(pending);
-  blocks_.push_back({lines, ::lseek(file_.get(), 0, SEEK_END)});
-  blocks_.shrink_to_fit();
+IndexedFile::IndexedFile(const std::string& path, ScratchSpace& scratch, const Inspect& inspect) {
+  build_index(path, scratch, inspect);
 }
 
-void IndexedFile::write_cache(std::string& pending) const {
-  for (std::string_view rest = pending; !rest.empty();) {
-    const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
-    if (written < 0 && errno != EINTR) {
-      throw InputError({name_}, "cannot write a decoded copy: " + system_cause() +
-                                    "; set TMPDIR to a folder with room for it");
+IndexedFile::IndexedFile(const std::string& path) {
+  ScratchSpace scratch;
+  build_index(path, scratch, nullptr);
+}
+
+void IndexedFile::build_index(const std::string& path, ScratchSpace& scratch,
+                              const Inspect& inspect) {
+  LineReader reader(scratch.open(path));
+  name_ = reader.name();
+  const bool in_place = reader.plain();
+  if (in_place) file_ = std::make_shared<Descriptor>(open_input(path));
+
+  std::string bytes;  // A block that is read back, or lines on their way to the copy.
+  const auto start_block = [&](std::int64_t offset) {
+    blocks_.push_back({whole_.lines, offset});
+    if (!in_place || blocks_.size() == 1) return;
+    bytes.resize(block_bytes(checksums_.size()));
+    checksums_.push_back(block_checksum(read_block(checksums_.size(), bytes.data())));
+  };
+
+  Progress progress("Reading " + name_, "lines");
+  while (const std::optional<Line> line = reader.next()) {
+    const std::int64_t offset =
+        in_place ? line->offset : scratch.copied_bytes() + std::ssize(bytes);
+    if (blocks_.empty() || offset - blocks_.back().offset >= kBlockBytes) start_block(offset);
+    if (!in_place) {
+      // A line that was cut, perhaps before a four-byte character, must still be over the limit.
+      bytes.append(line->text).append(line->cut ? "....\r\n" : "\r\n");
+      if (bytes.size() >= kCopyWriteBytes)
+        scratch.append_to_copies(std::exchange(bytes, {}), name_);
     }
-    rest.remove_prefix(std::max<ssize_t>(written, 0));
+    whole_ = {whole_.lines + 1,
+              XXH3_64bits_withSeed(line->text.data(), line->text.size(), whole_.fingerprint)};
+    if (!is_blank(line->text)) without_blank_end_ = whole_;
+    if (inspect) inspect(*line);
+    progress.advance();
   }
-  pending.clear();
+
+  if (in_place) {
+    start_block(::lseek(file_->get(), 0, SEEK_END));
+    if (!may_stay_open(*file_)) file_.reset();
+  } else {
+    scratch.append_to_copies(bytes, name_);
+    start_block(scratch.copied_bytes());
+    file_ = scratch.copies();
+  }
+  blocks_.shrink_to_fit();
+  checksums_.shrink_to_fit();
+}
+
+std::int64_t IndexedFile::index_bytes() const {
+  return std::ssize(blocks_) * sizeof(Block) + std::ssize(checksums_) * sizeof(std::uint32_t);
+}
+
+// Of an over-long line, only enough to know it for one.
+std::size_t IndexedFile::block_bytes(std::size_t block) const {
+  return std::clamp<std::int64_t>(blocks_[block + 1].offset - blocks_[block].offset, 0,
+                                  kBlockBytes + kMaxLineBytes + 2);
+}
+
+// Gives less than block_bytes() if the file has shrunk.
+std::string_view IndexedFile::read_block(std::size_t block, char* buffer) const {
+  const Descriptor reopened = file_ ? Descriptor() : open_input(name_);
+  const int file = (file_ ? *file_ : reopened).get();
+  std::size_t done = 0;
+  for (const std::size_t wanted = block_bytes(block); done < wanted;) {
+    const ssize_t got = ::pread(file, buffer + done, wanted - done, blocks_[block].offset + done);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) {
+      throw InputError({name_}, "cannot read this file: " + system_cause());
+    }
+    done += std::max<ssize_t>(got, 0);
+  }
+  return {buffer, done};
 }
 
 std::optional<std::string> IndexedFile::line(std::int64_t index) const {
-  const auto changed = [&] {
-    return InputError({name_, index + 1}, "the file has changed since the run began");
-  };
-  const auto next = std::ranges::upper_bound(blocks_, index, {}, &Block::first_line);
-  const Block& block = *std::prev(next);
-  constexpr std::int64_t kMostBytes = kBlockBytes + kMaxLineBytes + 2;
-  std::string bytes(std::min(next->offset - block.offset, kMostBytes), '\0');
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t got =
-        ::pread(file_.get(), &bytes[done], bytes.size() - done, block.offset + done);
-    if (got == 0) throw changed();
-    if (got < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category(), name_);
-    done += std::max<ssize_t>(got, 0);
+  const std::size_t block =
+      std::ranges::upper_bound(blocks_, index, {}, &Block::first_line) - blocks_.begin() - 1;
+  std::string bytes(block_bytes(block), '\0');
+  std::string_view text = read_block(block, bytes.data());
+  if (!checksums_.empty() && block_checksum(text) != checksums_[block]) {
+    throw InputError({name_, index + 1},
+                     "the file has changed since the run began, at or near this line");
   }
-  const bool ends_with_its_line = next->first_line < size() && std::ssize(bytes) < kMostBytes;
-  if (ends_with_its_line && !bytes.ends_with('\n')) throw changed();
-
-  std::string_view text = bytes;
-  for (std::int64_t line = block.first_line; line < index; ++line) {
-    const std::size_t end = text.find('\n');
-    if (end == std::string_view::npos) throw changed();
-    text.remove_prefix(end + 1);
+  for (std::int64_t line = blocks_[block].first_line; line < index; ++line) {
+    text.remove_prefix(text.find('\n') + 1);
   }
   text = text.substr(0, text.find('\n'));
   if (text.ends_with('\r')) text.remove_suffix(1);

@@ -4,14 +4,23 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
+#include "onmt/base/utf8.h"
 #include "onmt/data/permutation.h"
-#include "onmt/text/subword_learning.h"
 
 namespace onmt {
 namespace {
 
 // About a million sentences. SentencePiece needs some twenty times as much memory.
 constexpr std::int64_t kMostBytes = 128 << 20;
+
+// A longer line is no prose, and would cost the learner more than the rest of a small corpus.
+constexpr std::size_t kMostBytesOfLine = 64 << 10;
+
+struct LearningText {
+  std::vector<std::string> sentences;
+  std::int64_t shortened = 0;
+  bool is_sample = false;
+};
 
 SubwordType type_to_learn(const DataOptions& options, Side side) {
   for (const CorpusOptions& corpus : options.corpora) {
@@ -22,21 +31,22 @@ SubwordType type_to_learn(const DataOptions& options, Side side) {
   return options.transform.sides[side].subword_type.value_or(SubwordType::none);
 }
 
-std::vector<std::string> sample_sentences(const Dataset& dataset, const std::vector<Side>& sides,
-                                          std::int64_t n_sample) {
+LearningText sample_sentences(const Dataset& dataset, const std::vector<Side>& sides,
+                              std::int64_t n_sample) {
   // A corpus that needs no subword transform has been cut already.
   const auto is_raw = [](const Corpus& corpus) { return corpus.steps().has_subwords(); };
   const bool has_raw = std::ranges::any_of(dataset.training, is_raw);
+  LearningText text;
   std::vector<const Corpus*> corpora;
   std::vector<std::int64_t> starts = {0};  // Of each corpus, were they laid end to end.
   for (const Corpus& corpus : dataset.training) {
     if (has_raw && !is_raw(corpus)) continue;
     corpora.push_back(&corpus);
+    text.is_sample |= n_sample >= 0 && n_sample < corpus.size();
     starts.push_back(starts.back() +
                      (n_sample < 0 ? corpus.size() : std::min(corpus.size(), n_sample)));
   }
 
-  std::vector<std::string> sentences;
   std::int64_t bytes = 0;
   for (std::int64_t i = 0; i < starts.back() && bytes < kMostBytes; ++i) {
     const std::int64_t line = shuffled(i, starts.back(), 0);
@@ -44,10 +54,13 @@ std::vector<std::string> sample_sentences(const Dataset& dataset, const std::vec
     const RawPair pair = corpora[corpus]->read(line - starts[corpus]);
     if (pair.fault) continue;
     for (const Side side : sides) {
-      bytes += std::ssize(sentences.emplace_back(join(split_words(pair.text[side]))));
+      const std::string_view start = cut_utf8(pair.text[side], kMostBytesOfLine);
+      if (start.size() < pair.text[side].size()) ++text.shortened;
+      bytes += std::ssize(text.sentences.emplace_back(join(split_words(start))));
     }
   }
-  return sentences;
+  text.is_sample |= bytes >= kMostBytes || text.shortened > 0;
+  return text;
 }
 
 }  // namespace
@@ -70,13 +83,18 @@ std::vector<SubwordTask> subword_tasks(const DataOptions& options) {
 }
 
 void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
-                    std::int64_t n_sample) {
-  const std::vector<std::string> sentences = sample_sentences(dataset, task.sides, n_sample);
+                    const SentencePieceOptions& options, std::int64_t n_sample) {
+  const auto [sentences, shortened, is_sample] = sample_sentences(dataset, task.sides, n_sample);
   if (sentences.empty()) throw InputError("no pair was kept, so no subwords can be learnt");
   log::info("Learning up to {} subwords from {} sentences, for {}", size, sentences.size(),
             task.path);
-  write_file(task.path, task.type == SubwordType::bpe ? learn_bpe(sentences, size)
-                                                      : learn_sentencepiece(sentences, size));
+  if (shortened > 0) log::info("Of {} very long lines, it learns from the first 64 KiB", shortened);
+  if (task.type == SubwordType::bpe && options != SentencePieceOptions()) {
+    log::warning("The subword_ options have no effect on BPE merges, only on SentencePiece");
+  }
+  write_file(task.path, task.type == SubwordType::bpe
+                            ? learn_bpe(sentences, size)
+                            : learn_sentencepiece(sentences, size, options, is_sample));
 }
 
 }  // namespace onmt

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "onmt/data/corpus.h"
+#include "onmt/text/subword_learning.h"
 
 namespace onmt {
 
@@ -21,6 +22,6 @@ std::vector<SubwordTask> subword_tasks(const DataOptions& options);
 // Learns from the first `n_sample` lines of each training corpus, or all if it is -1. More text
 // than a learner needs is thinned at random, which bounds time and memory.
 void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
-                    std::int64_t n_sample);
+                    const SentencePieceOptions& options, std::int64_t n_sample);
 
 }  // namespace onmt

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
+
+#include "onmt/data/learn_subwords.h"
 
 namespace onmt {
 namespace {
@@ -105,6 +108,17 @@ void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems
       return refuse(error.what());
     }
   }
+}
+
+void check_tokenizers(const DataOptions& options, const Sided<SubwordSpec>& subwords) {
+  PipelineFactory factory(subwords);
+  for (const Steps& steps : all_steps(options)) factory.for_inference(steps);
+}
+
+void check_tokenizers(const DataOptions& options) {
+  const auto exists = [](const SubwordTask& task) { return std::filesystem::exists(task.path); };
+  if (options.corpora.empty() || !std::ranges::all_of(subword_tasks(options), exists)) return;
+  check_tokenizers(options, load_subwords(options));
 }
 
 Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier) {

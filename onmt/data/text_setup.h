@@ -19,6 +19,12 @@ TextModel make_text_model(const DataOptions& options, TextModel earlier);
 // config names others. Reports other subword transforms, and languages that the model lacks.
 void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems& problems);
 
+// Throws InputError if some corpus's transforms cannot be made from these subword models.
+void check_tokenizers(const DataOptions& options, const Sided<SubwordSpec>& subwords);
+
+// The same for the models that the config names, unless they are yet to be learnt.
+void check_tokenizers(const DataOptions& options);
+
 // The config's subword models on top of `earlier` ones; just those if no corpus needs any.
 Sided<SubwordSpec> load_subwords(const DataOptions& options, Sided<SubwordSpec> earlier = {});
 

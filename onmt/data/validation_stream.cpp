@@ -45,7 +45,8 @@ void ValidationStream::for_each(const std::function<void(ValidationBatch)>& use)
       if (!pair) continue;
       bytes += bytes_held(*pair) + std::ssize(raw.text.src) + std::ssize(raw.text.tgt);
       window.pairs.push_back(*std::move(pair));
-      window.origins.push_back({index + 1, std::move(raw.text.src), std::move(raw.text.tgt)});
+      window.origins.push_back({corpus_.location(index, Side::src).line, std::move(raw.text.src),
+                                std::move(raw.text.tgt)});
     }
     for (const std::vector<std::size_t>& group : group_by_length(window.pairs, limit_)) {
       ValidationBatch batch;
@@ -55,6 +56,12 @@ void ValidationStream::for_each(const std::function<void(ValidationBatch)>& use)
       }
       use(std::move(batch));
     }
+  }
+}
+
+void ValidationStream::for_each_reference(const std::function<void(std::string_view)>& use) const {
+  for (std::int64_t index = 0; index < corpus_.size(); ++index) {
+    if (const RawPair raw = corpus_.read(index); !raw.fault) use(raw.text.tgt);
   }
 }
 

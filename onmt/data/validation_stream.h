@@ -32,6 +32,8 @@ class ValidationStream {
 
   void for_each(const std::function<void(ValidationBatch)>& use) const;
 
+  void for_each_reference(const std::function<void(std::string_view)>& use) const;
+
   std::int64_t size() const { return size_; }
 
   // In tokens, without markers.

@@ -6,8 +6,10 @@
 namespace onmt {
 
 Bpe::Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed,
-         std::string marker, const Tokens& whole_words)
-    : marker_(std::move(marker)), whole_words_(whole_words.begin(), whole_words.end()) {
+         std::string marker, const Tokens& whole_words, bool joins_marks)
+    : marker_(std::move(marker)),
+      whole_words_(whole_words.begin(), whole_words.end()),
+      joins_marks_(joins_marks) {
   if (allowed) allowed_.emplace(allowed->begin(), allowed->end());
 
   Tokens lines = split_fields(merges, '\n');
@@ -63,7 +65,8 @@ Tokens Bpe::split(std::string_view word, const Sampling& sampling) const {
   if (whole_words_.contains(word)) return {std::string(word)};
   const std::string storage = std::string(word).append(kEndOfWord);
   const std::string_view text = storage;
-  std::vector<std::string_view> symbols = split_characters(text.substr(0, word.size()));
+  std::vector<std::string_view> symbols =
+      (joins_marks_ ? split_marked_characters : split_characters)(text.substr(0, word.size()));
   if (end_is_a_symbol_) {
     symbols.push_back(text.substr(word.size()));
   } else {

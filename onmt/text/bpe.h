@@ -13,8 +13,10 @@ inline constexpr std::string_view kEndOfWord = "</w>";
 class Bpe final : public SubwordModel {
  public:
   // `name` stands for the merges in messages. `marker` ends every piece but a word's last.
+  // With `joins_marks`, merging starts from letters with their combining marks, not from code
+  // points.
   Bpe(std::string_view merges, const std::string& name, const AllowedPieces& allowed = {},
-      std::string marker = "@@", const Tokens& whole_words = {});
+      std::string marker = "@@", const Tokens& whole_words = {}, bool joins_marks = false);
 
   Tokens encode(const Tokens& words, const Sampling& sampling) const override;
   std::string decode(const Tokens& pieces) const override;
@@ -28,6 +30,7 @@ class Bpe final : public SubwordModel {
 
   std::string marker_;
   StringSet whole_words_;
+  bool joins_marks_;
   bool end_is_a_symbol_ = true;        // As in version 0.1; later it is part of the last letter.
   StringMap<int> ranks_;               // By "left right".
   StringMap<std::size_t> left_bytes_;  // Where each merged symbol was joined.

@@ -14,9 +14,7 @@ namespace {
 enum class CharacterClass { letter, number, space, other };
 
 CharacterClass class_of_character(std::string_view character) {
-  utf8proc_int32_t code = 0;
-  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()),
-                   std::ssize(character), &code);
+  const auto code = static_cast<utf8proc_int32_t>(first_character(character));
   const utf8proc_category_t category = utf8proc_category(code);
   const auto is_among = [&](utf8proc_category_t first, utf8proc_category_t last) {
     return category >= first && category <= last;

@@ -100,34 +100,45 @@ class TokenMask final : public Transform {
   double temperature_;
 };
 
-void append_capital(std::string& text, utf8proc_int32_t character) {
-  if (character == U'ß') {
+bool has_case(utf8proc_int32_t character) {
+  const utf8proc_category_t category = utf8proc_category(character);
+  return category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL ||
+         category == UTF8PROC_CATEGORY_LT;
+}
+
+bool is_accent(utf8proc_int32_t character) {
+  return utf8proc_category(character) == UTF8PROC_CATEGORY_MN;
+}
+
+void append_capital(std::string& text, utf8proc_int32_t letter) {
+  if (letter == U'ß') {
     text += "SS";  // Its one-letter capital is hardly ever written.
     return;
   }
   std::array<utf8proc_int32_t, 4> parts{};  // No canonical decomposition is longer.
   int boundary = 0;
   const auto count =
-      utf8proc_decompose_char(character, parts.data(), parts.size(), UTF8PROC_DECOMPOSE, &boundary);
+      utf8proc_decompose_char(letter, parts.data(), parts.size(), UTF8PROC_DECOMPOSE, &boundary);
   for (int i = 0; i < std::min<int>(count, parts.size()); ++i) {
-    if (utf8proc_category(parts[i]) != UTF8PROC_CATEGORY_MN) {
-      append_utf8(text, utf8proc_toupper(parts[i]));
-    }
+    if (!is_accent(parts[i])) append_utf8(text, utf8proc_toupper(parts[i]));
   }
 }
 
+// Only letters that have case lose their marks. In other scripts, marks are vowels and tones.
 std::string in_capitals(std::string_view word) {
   std::string capitals;
+  bool after_capital = false;
   for (const std::string_view bytes : split_characters(word)) {
-    utf8proc_int32_t character = 0;
-    const auto* data = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data());
-    if (utf8proc_iterate(data, std::ssize(bytes), &character) == std::ssize(bytes)) {
+    const auto character = static_cast<utf8proc_int32_t>(first_character(bytes));
+    if (after_capital && is_accent(character)) continue;
+    after_capital = has_case(character);
+    if (after_capital) {
       append_capital(capitals, character);
     } else {
       capitals += bytes;
     }
   }
-  return capitals.empty() ? std::string(word) : capitals;
+  return capitals;
 }
 
 class Uppercase final : public Transform {

@@ -14,7 +14,7 @@ std::unique_ptr<Transform> make_switchout(double temperature,
 std::unique_ptr<Transform> make_tokendrop(double temperature);
 std::unique_ptr<Transform> make_tokenmask(double temperature);
 
-// Puts a share of the pairs in capitals, without accents.
+// Puts a share of the pairs in capitals, without accents. Scripts without case stay as they are.
 std::unique_ptr<Transform> make_uppercase(double ratio);
 
 }  // namespace onmt

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "onmt/base/error.h"
+#include "onmt/base/utf8.h"
 
 namespace onmt {
 namespace {
@@ -121,6 +122,7 @@ TokenizerSettings TokenizerSettings::parse(std::string_view kwargs, std::string_
           "beforehand, or use the transform sentencepiece",
           key, value));
     }
+    if (name == "lang") continue;  // It steers only changes of case, which mode none never makes.
     if (name == "joiner_annotate") {
       settings.joiner_annotate = flag();
     } else if (name == "spacer_annotate") {
@@ -230,10 +232,11 @@ std::string OnmtTokenizer::decode(const Tokens& pieces) const {
     }
     // Under BPE, spaces are pieces like any other character.
     if (spaced && sentencepiece_ && !text.empty()) text += ' ';
-    text += piece;
+    const std::optional<char> byte = sentencepiece_ ? sentencepiece_->byte_of(piece) : std::nullopt;
+    text += byte ? std::string_view(&*byte, 1) : piece;
   }
   if (!settings_.no_substitution) replace_all(text, kEscapedSpace, " ");
-  return text;
+  return repair_utf8(text);
 }
 
 Tokens OnmtTokenizer::inventory() const {

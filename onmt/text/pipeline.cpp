@@ -111,6 +111,7 @@ void truncate_tokens(Tokens& tokens, std::int64_t length) {
   if (std::ssize(tokens) <= length) return;
   if (tokens.back() == kEndToken) tokens[length - 1] = kEndToken;
   tokens.resize(length);
+  tokens.shrink_to_fit();
 }
 
 Tokens Pipeline::split(std::string_view line) const {

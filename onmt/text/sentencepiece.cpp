@@ -32,6 +32,19 @@ std::size_t draw(const std::vector<double>& log_weights, RandomStream& random) {
   return log_weights.size() - 1;
 }
 
+// A model puts a space before all texts or before none, whatever they start with.
+void mend_start(Tokens& pieces, bool after_space) {
+  if (pieces.front().starts_with(kSpacer) == after_space) return;
+  if (after_space) {
+    pieces.emplace(pieces.begin(), kSpacer);
+    return;
+  }
+  const std::string rest = pieces.front().substr(kSpacer.size());
+  const std::vector<std::string_view> characters = split_characters(rest);
+  pieces.erase(pieces.begin());
+  pieces.insert(pieces.begin(), characters.begin(), characters.end());
+}
+
 }  // namespace
 
 SentencePiece::SentencePiece(std::string_view model, const std::string& name,
@@ -49,11 +62,13 @@ SentencePiece::SentencePiece(std::string_view model, const std::string& name,
   is_unigram_ = processor_->NBestEncode("a", 2, &nbest).ok();
 
   for (int id = 0; id < processor_->GetPieceSize(); ++id) {
-    if (processor_->IsControl(id) || processor_->IsUnknown(id) || processor_->IsUnused(id) ||
-        processor_->IsByte(id)) {
+    if (processor_->IsControl(id) || processor_->IsUnknown(id) || processor_->IsUnused(id))
+      continue;
+    const std::string& piece = processor_->IdToPiece(id);
+    if (processor_->IsByte(id)) {
+      bytes_.emplace(piece, static_cast<char>(std::stoi(piece.substr(1), nullptr, 16)));
       continue;
     }
-    const std::string& piece = processor_->IdToPiece(id);
     scores_.emplace(piece, processor_->GetScore(id));
     longest_piece_ = std::max(longest_piece_, piece.size());
   }
@@ -62,7 +77,22 @@ SentencePiece::SentencePiece(std::string_view model, const std::string& name,
 SentencePiece::~SentencePiece() = default;
 
 Tokens SentencePiece::encode(const Tokens& words, const Sampling& sampling) const {
+  // The library takes some hundred bytes of memory for each byte of text, so it is given a long
+  // line in parts. No piece spans a space, so only a word that is longer than a part can tell.
+  constexpr std::size_t kPartBytes = 16 << 10;
   const std::string text = join(words);
+  if (text.size() <= kPartBytes) return encode_part(text, sampling);
+  Tokens pieces;
+  pieces.reserve(text.size() + 1);  // Growing would hold two copies; unused room costs nothing.
+  for (const std::string_view part : split_into_parts(text, kPartBytes)) {
+    Tokens more = encode_part(part, sampling);
+    if (!pieces.empty() && !more.empty()) mend_start(more, part.starts_with(' '));
+    std::ranges::move(more, std::back_inserter(pieces));
+  }
+  return pieces;
+}
+
+Tokens SentencePiece::encode_part(std::string_view text, const Sampling& sampling) const {
   const bool samples = sampling.random != nullptr && sampling.nbest != 0 && sampling.nbest != 1;
   if (samples && is_unigram_ && sampling.nbest > 1) return draw_from_nbest(text, sampling);
 
@@ -106,6 +136,12 @@ Tokens SentencePiece::inventory() const {
   return pieces;
 }
 
+std::optional<char> SentencePiece::byte_of(std::string_view piece) const {
+  const auto found = bytes_.find(piece);
+  if (found == bytes_.end()) return std::nullopt;
+  return found->second;
+}
+
 std::optional<double> SentencePiece::score(std::string_view piece) const {
   const auto found = scores_.find(piece);
   if (found == scores_.end()) return std::nullopt;
@@ -118,7 +154,7 @@ bool SentencePiece::may_be_recut(const std::string& piece) const {
   return found && std::signbit(*found);
 }
 
-Tokens SentencePiece::draw_from_nbest(const std::string& text, const Sampling& sampling) const {
+Tokens SentencePiece::draw_from_nbest(std::string_view text, const Sampling& sampling) const {
   sentencepiece::ImmutableNBestSentencePieceText nbest;
   check(processor_->NBestEncode(text, sampling.nbest, nbest.mutable_proto()));
   std::vector<double> log_weights;

@@ -27,10 +27,14 @@ class SentencePiece final : public SubwordModel {
   std::string decode(const Tokens& pieces) const override;
   Tokens inventory() const override;
 
+  // What a piece such as <0xE7> stands for, in a model with byte fallback.
+  std::optional<char> byte_of(std::string_view piece) const;
+
  private:
+  Tokens encode_part(std::string_view text, const Sampling& sampling) const;
   std::optional<double> score(std::string_view piece) const;
   bool may_be_recut(const std::string& piece) const;
-  Tokens draw_from_nbest(const std::string& text, const Sampling& sampling) const;
+  Tokens draw_from_nbest(std::string_view text, const Sampling& sampling) const;
   std::vector<std::string_view> draw_from_lattice(std::string_view text,
                                                   const Sampling& sampling) const;
   std::vector<std::string_view> merge_with_dropout(std::string_view text,
@@ -39,6 +43,7 @@ class SentencePiece final : public SubwordModel {
   std::unique_ptr<sentencepiece::SentencePieceProcessor> processor_;
   bool is_unigram_ = true;
   StringMap<double> scores_;  // Of the pieces that stand for their own text.
+  StringMap<char> bytes_;
   std::size_t longest_piece_ = 0;
 };
 

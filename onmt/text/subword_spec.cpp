@@ -26,12 +26,26 @@ std::string read_model(const std::string& path) {
   return read_text_file(path, kMaxModelBytes);
 }
 
+TokenizerSettings tokenizer_settings(const std::string& kwargs, SubwordType type,
+                                     bool is_restricted, Side side) {
+  TokenizerSettings settings =
+      TokenizerSettings::parse(kwargs, fmt::format("{}_onmttok_kwargs", side_name(side)));
+  if (type == SubwordType::sentencepiece && is_restricted && settings.joiner_annotate) {
+    throw InputError(fmt::format(
+        "{}_subword_vocab cannot restrict a SentencePiece model under joiner_annotate; use "
+        "spacer_annotate",
+        side_name(side)));
+  }
+  return settings;
+}
+
 }  // namespace
 
 void SubwordSpec::update(const TransformOptions::PerSide& options) {
   if (!options.subword_model.empty()) {
     // A model that update_vocab has added symbols to still stands for the file that it came from.
     std::string named = read_model(options.subword_model);
+    if (named != model) cuts_marks = false;
     if (!is_sentencepiece() || named.empty() || !model.starts_with(named)) model = std::move(named);
     name = options.subword_model;
   }
@@ -44,6 +58,12 @@ void SubwordSpec::update(const TransformOptions::PerSide& options) {
     allowed.reset();
     log::warning("{} restricts no subwords without a vocab_threshold", options.subword_vocab);
   }
+}
+
+void SubwordSpec::check_tokenizer(const TransformOptions::PerSide& options, Side side) {
+  tokenizer_settings(options.onmttok_kwargs.value_or("{}"),
+                     options.subword_type.value_or(SubwordType::none),
+                     !options.subword_vocab.empty() && options.vocab_threshold > 0, side);
 }
 
 std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side side) const {
@@ -62,8 +82,7 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
     return std::make_shared<SentencePiece>(model, name, allowed);
   }
 
-  const auto settings =
-      TokenizerSettings::parse(kwargs, fmt::format("{}_onmttok_kwargs", side_name(side)));
+  const TokenizerSettings settings = tokenizer_settings(kwargs, type, allowed.has_value(), side);
   if (type == SubwordType::none) {
     if (!model.empty()) {
       log::warning("onmt_tokenize does not use {} unless {}_subword_type is set", name,
@@ -75,13 +94,7 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
   if (type == SubwordType::bpe) {
     const std::string marker = settings.joiner_annotate ? settings.joiner : "";
     return std::make_shared<OnmtTokenizer>(
-        settings, std::make_unique<Bpe>(model, name, allowed, marker, whole_words));
-  }
-  if (allowed && settings.joiner_annotate) {
-    throw InputError(fmt::format(
-        "{}_subword_vocab cannot restrict a SentencePiece model under joiner_annotate; use "
-        "spacer_annotate",
-        side_name(side)));
+        settings, std::make_unique<Bpe>(model, name, allowed, marker, whole_words, !cuts_marks));
   }
   return std::make_shared<OnmtTokenizer>(settings,
                                          std::make_unique<SentencePiece>(model, name, allowed));

@@ -16,6 +16,8 @@ struct SubwordSpec {
   SubwordType type = SubwordType::none;  // For onmt_tokenize, as are the kwargs.
   std::string kwargs = "{'mode': 'none'}";
   AllowedPieces allowed;
+  // Version 0.1 let onmt_tokenize cut a combining mark from its letter, and its models expect that.
+  bool cuts_marks = false;
   std::optional<PretrainedText> pretrained;  // The same on both sides.
 
   // Merges leave these uncut. A SentencePiece model holds its own, as user symbols.
@@ -26,6 +28,9 @@ struct SubwordSpec {
 
   // Takes over whatever the options set, and reads the files that they name.
   void update(const TransformOptions::PerSide& options);
+
+  // Throws InputError if onmt_tokenize cannot do what the options ask for. Reads no file.
+  static void check_tokenizer(const TransformOptions::PerSide& options, Side side);
 
   // The model that a subword transform uses; null if onmt_tokenize is to use none.
   std::shared_ptr<const SubwordModel> load(TransformKind kind, Side side) const;

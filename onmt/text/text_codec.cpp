@@ -29,6 +29,7 @@ void Encoded::truncate(std::int64_t length) {
   if (std::ssize(ids) <= length) return;
   if (tokens.back() == kEndToken) ids[length - 1] = ids.back();
   ids.resize(length);
+  ids.shrink_to_fit();
   truncate_tokens(tokens, length);
 }
 
@@ -36,6 +37,10 @@ TextCodec::TextCodec(const TextModel& model) : vocabularies_(model.vocabularies)
   PipelineFactory factory(model.subwords);
   Steps steps = model.steps;
   pipeline_ = factory.for_inference(steps);
+  for (const std::string& tag : steps.specials(Side::src)) source_tags_.insert(tag);
+  if (const auto& pretrained = model.subwords.src.pretrained) {
+    source_tags_.insert(pretrained->language_tags.begin(), pretrained->language_tags.end());
+  }
   steps.suffix = {};
   without_suffix_ = factory.for_inference(steps);
 
@@ -77,6 +82,15 @@ Encoded TextCodec::encode(const Pipeline& pipeline, Side side, std::string_view 
   pipeline.apply(example, unused);
   TokenIds ids = pipeline.to_ids(example[side], side, vocabularies_[side]);
   return {std::move(example[side]), std::move(ids)};
+}
+
+std::vector<bool> TextCodec::text_positions(const Tokens& source, std::string_view line) const {
+  const std::vector<int> words = pipeline_.word_numbers(source, split_words(line), Side::src);
+  std::vector<bool> is_text(source.size());
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    is_text[i] = words[i] >= 0 && !is_control_token(source[i]) && !source_tags_.contains(source[i]);
+  }
+  return is_text;
 }
 
 std::string TextCodec::decode(Tokens target) const {

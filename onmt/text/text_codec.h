@@ -37,6 +37,10 @@ class TextCodec {
   std::string decode(Tokens target) const;
   std::string decode(const TokenIds& target) const;
 
+  // For each token of an encoded source, whether it is part of the line's text, and no tag or
+  // marker.
+  std::vector<bool> text_positions(const Tokens& source, std::string_view line) const;
+
   const Pipeline& pipeline() const { return pipeline_; }
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
 
@@ -50,6 +54,7 @@ class TextCodec {
   Sided<Vocabulary> vocabularies_;
   Pipeline pipeline_;
   Pipeline without_suffix_;
+  StringSet source_tags_;
   TokenIds opening_;
   TokenIds banned_;
 };

@@ -13,11 +13,6 @@ namespace onmt {
 namespace {
 
 template <class Enum>
-const std::string& name_of(Enum value, const Choices<Enum>& choices) {
-  return std::ranges::find(choices.names, value, &std::pair<std::string, Enum>::second)->first;
-}
-
-template <class Enum>
 Enum value_of(const std::string& name, const Choices<Enum>& choices) {
   const auto found = std::ranges::find(choices.names, name, &std::pair<std::string, Enum>::first);
   if (found == choices.names.end()) {
@@ -50,7 +45,7 @@ void read_pretrained_blobs(const std::function<const std::string&(const std::str
 
 void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   const PretrainedText& pretrained = *model.subwords.src.pretrained;
-  blobs["family"] = name_of(pretrained.family, family_names());
+  blobs["family"] = family_names().name_of(pretrained.family);
   blobs["language_tags"] = pack_tokens(pretrained.language_tags);
   blobs["silent_tokens"] = pack_tokens(pretrained.silent);
   for (const Side side : kSides) blobs[key(side, "lang")] = model.steps.language[side];
@@ -107,6 +102,7 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
     spec.name = "the stored subword model";
     spec.type = value_of(blob(key(side, "subword_type")), subword_type_names());
     spec.kwargs = blob(key(side, "onmttok_kwargs"));
+    spec.cuts_marks = spec.type == SubwordType::bpe && !blobs.contains(key(side, "joins_marks"));
     if (const std::string name = key(side, "subword_vocab"); blobs.contains(name)) {
       spec.allowed = unpack_tokens(blob(name));
     }
@@ -120,7 +116,7 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
 
 TextModel::Blobs TextModel::to_blobs() const {
   Tokens names;
-  for (const auto kind : steps.transforms) names.push_back(name_of(kind, transform_names()));
+  for (const auto kind : steps.transforms) names.push_back(transform_names().name_of(kind));
   Blobs blobs = {{"transforms", join(names)}, {"decoder_start_token", decoder_start_token}};
   for (const Side side : kSides) {
     const SubwordSpec& spec = subwords[side];
@@ -128,8 +124,9 @@ TextModel::Blobs TextModel::to_blobs() const {
     blobs[key(side, "prefix")] = steps.prefix[side];
     blobs[key(side, "suffix")] = steps.suffix[side];
     blobs[key(side, "subword_model")] = spec.model;
-    blobs[key(side, "subword_type")] = name_of(spec.type, subword_type_names());
+    blobs[key(side, "subword_type")] = subword_type_names().name_of(spec.type);
     blobs[key(side, "onmttok_kwargs")] = spec.kwargs;
+    if (spec.type == SubwordType::bpe && !spec.cuts_marks) blobs[key(side, "joins_marks")] = "true";
     if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
     if (!spec.whole_words.empty()) blobs[key(side, "whole_words")] = pack_tokens(spec.whole_words);
   }
@@ -150,7 +147,7 @@ void TextModel::update(const TransformOptions& options) {
   for (const Side side : kSides) {
     const auto warn_if_unused = [&](const auto& tag, TransformKind kind) {
       if (tag.value_or("").empty() || steps.has(kind)) return;
-      const std::string& name = name_of(kind, transform_names());
+      const std::string& name = transform_names().name_of(kind);
       log::warning("{} is not used unless the transform {} is listed", key(side, name), name);
     };
     warn_if_unused(options.sides[side].prefix, TransformKind::prefix);

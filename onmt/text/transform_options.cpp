@@ -38,15 +38,18 @@ void TransformOptions::describe(OptionSet& option) {
     option(name + "_subword_type", own.subword_type, subword_type_names(),
            "The kind of " + noun + " model that onmt_tokenize uses.");
     option(name + "_onmttok_kwargs", own.onmttok_kwargs,
-           "The " + noun + " settings of onmt_tokenize, as a Python dict.");
+           "The " + noun + " settings of onmt_tokenize, as a Python dict or a mapping.")
+        .python_dict();
     option(name + "_subword_vocab", own.subword_vocab,
            "A vocabulary file with the only " + noun + " pieces to produce.");
     option(name + "_vocab_threshold", own.vocab_threshold, at_least(0),
            "The count that a piece needs in " + name + "_subword_vocab; 0 lifts the restriction.");
     option(name + "_prefix", own.prefix,
-           "What the prefix transform puts before each " + noun + " in translation.");
+           "What the prefix transform puts before each " + noun + " in translation.")
+        .verbatim();
     option(name + "_suffix", own.suffix,
-           "What the suffix transform puts after each " + noun + " in translation.");
+           "What the suffix transform puts after each " + noun + " in translation.")
+        .verbatim();
     option(name + "_lang", own.language,
            "The " + noun + " language, as a multilingual pretrained model names it.");
   }

@@ -78,8 +78,9 @@ void VocabularyOptions::describe(OptionSet& option) {
          "Use the source's vocabulary and subword model for both sides.");
   option("vocab_size_multiple", vocab_size_multiple, within(1, 65536),
          "Round each vocabulary's size up to a multiple of this.");
-  option("default_specials", default_specials, "Tokens that start every vocabulary.");
-  option("decoder_start_token", decoder_start_token, "The token that the decoder reads first.");
+  option("default_specials", default_specials, "Tokens that start every vocabulary.").verbatim();
+  option("decoder_start_token", decoder_start_token, "The token that the decoder reads first.")
+      .verbatim();
 }
 
 void VocabularyOptions::require_paths() const {

@@ -1,6 +1,10 @@
 #include "onmt/text/words.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
+
+#include "onmt/base/utf8.h"
 
 namespace onmt {
 
@@ -46,6 +50,31 @@ std::vector<std::string_view> split_characters(std::string_view text) {
     begin = end;
   }
   return characters;
+}
+
+std::vector<std::string_view> split_marked_characters(std::string_view text) {
+  std::vector<std::string_view> units;
+  for (const std::string_view character : split_characters(text)) {
+    const auto code = static_cast<utf8proc_int32_t>(first_character(character));
+    if (!units.empty() && *utf8proc_category_string(code) == 'M') {
+      units.back() = {units.back().begin(), character.end()};
+    } else {
+      units.push_back(character);
+    }
+  }
+  return units;
+}
+
+std::vector<std::string_view> split_into_parts(std::string_view text, std::size_t max_bytes) {
+  std::vector<std::string_view> parts;
+  while (text.size() > max_bytes) {
+    const std::size_t space = text.rfind(' ', max_bytes);
+    const bool has_space = space != std::string_view::npos && space > 0;
+    parts.push_back(has_space ? text.substr(0, space) : cut_utf8(text, max_bytes));
+    text.remove_prefix(parts.back().size());
+  }
+  parts.push_back(text);
+  return parts;
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {

@@ -23,6 +23,14 @@ Choices<Criterion> criteria(std::initializer_list<Criterion> allowed) {
   return choices;
 }
 
+Choices<BleuTokenize> bleu_tokenizers() {
+  using enum BleuTokenizer;
+  Choices<BleuTokenize> choices{{{"auto", {}}}};
+  for (const BleuTokenizer tokenizer : {v13a, international, chinese, characters, none})
+    choices.names.emplace_back(name_of(tokenizer), BleuTokenize{tokenizer});
+  return choices;
+}
+
 }  // namespace
 
 const char* criterion_name(Criterion criterion) {
@@ -77,6 +85,9 @@ void ValidationOptions::describe(OptionSet& option) {
          "Steps between validations; the last step has one too.");
   option("valid_metrics", valid_metrics, criteria({bleu, chrf, ter}),
          "Scores of greedy translations, as sacreBLEU gives them.");
+  option("bleu_tokenize", bleu_tokenize, bleu_tokenizers(),
+         "sacreBLEU's tokeniser. auto takes zh for Chinese references, char for other scripts "
+         "without spaces, and otherwise 13a.");
   option("dump_preds", dump_preds, "A folder in which to keep those translations.").incidental();
   option("early_stopping", early_stopping, at_least(0),
          "Stop after this many validations without improvement; 0 is never.");
@@ -234,6 +245,8 @@ void TrainConfig::check(Problems& problems) const {
   warn_unless(validation.valid_steps > 0, "early_stopping", "valid_steps");
   warn_unless(run.tensorboard, "tensorboard_log_dir", "tensorboard");
   warn_unless(!validation.text_metrics().empty(), "dump_preds", "valid_metrics");
+  warn_unless(std::ranges::count(validation.text_metrics(), Criterion::bleu) > 0, "bleu_tokenize",
+              "BLEU among valid_metrics");
   warn_unless(update.average_decay > 0, "average_every", "average_decay");
   if (initialisation.param_init > 0)
     warn_unless(!initialisation.param_init_glorot, "param_init", "param_init_glorot: false");

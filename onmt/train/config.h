@@ -4,6 +4,7 @@
 #include "onmt/data/data_options.h"
 #include "onmt/device/device.h"
 #include "onmt/device/placement.h"
+#include "onmt/metrics/bleu_tokenizer.h"
 #include "onmt/train/optimizer.h"
 
 namespace onmt {
@@ -43,9 +44,16 @@ struct UpdateOptions {
   int batches_per_pass() const { return merge_batches ? std::ranges::max(accum_count) : 1; }
 };
 
+struct BleuTokenize {
+  std::optional<BleuTokenizer> tokenizer;  // Nothing is auto.
+
+  bool operator==(const BleuTokenize&) const = default;
+};
+
 struct ValidationOptions {
   std::int64_t valid_steps = 10000;
   std::vector<Criterion> valid_metrics;
+  BleuTokenize bleu_tokenize;
   std::string dump_preds;
   int early_stopping = 0;
   std::vector<Criterion> early_stopping_criteria{Criterion::ppl, Criterion::accuracy};

@@ -40,6 +40,7 @@ Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
   if (saved_) {
     inherit_settings(problems);
     inherit_text_settings(*saved_, resumes_, config, problems);
+    if (resumes_) config.data.keep_table_options(saved_->options);
     if (saved_->text.is_pretrained()) adopt_tokenizer(saved_->text, config.data, problems);
     choose_optimizer(problems);
   }
@@ -270,9 +271,14 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
   if (resumes_) {
     state = *saved_->state;
     // Scores by other criteria cannot be compared with those to come.
-    const auto earlier = saved_->options.find("early_stopping_criteria");
-    if (earlier != saved_->options.end() &&
-        earlier->second != config_.options.find(earlier->first)->text()) {
+    const auto has_changed = [&](const char* key) {
+      const auto earlier = saved_->options.find(key);
+      return earlier != saved_->options.end() &&
+             earlier->second != config_.options.find(key)->text();
+    };
+    const bool goes_by_bleu =
+        std::ranges::count(config_.validation.early_stopping_criteria, Criterion::bleu) > 0;
+    if (has_changed("early_stopping_criteria") || (goes_by_bleu && has_changed("bleu_tokenize"))) {
       state.best_scores.clear();
       state.scores_to_beat.clear();
       state.worse_validations = state.stalled_validations = 0;

@@ -1,5 +1,7 @@
 #include "onmt/train/validation.h"
 
+#include <compare>
+
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
@@ -14,8 +16,28 @@
 namespace onmt {
 namespace {
 
-std::unique_ptr<Metric> make_metric(Criterion criterion) {
-  if (criterion == Criterion::bleu) return std::make_unique<Bleu>();
+// Among the best scores: the merit in perplexity that went with them, and with the best checkpoint.
+constexpr const char* kPatienceTieBreak = "ppl of the best scores";
+constexpr const char* kCheckpointTieBreak = "ppl of the best checkpoint";
+
+// Version 0.1 recorded none, and so loses the tie.
+double tie_break(const TrainingState& state, const char* key) {
+  const auto found = state.best_scores.find(key);
+  return found != state.best_scores.end() ? found->second : std::numeric_limits<double>::lowest();
+}
+
+BleuTokenizer tokenizer_for_script(const ValidationStream& stream) {
+  BleuTokenizerChooser chooser;
+  stream.for_each_reference([&](std::string_view reference) { chooser.add(reference); });
+  return chooser.choice();
+}
+
+std::unique_ptr<Metric> make_metric(Criterion criterion, const ValidationOptions& options,
+                                    const ValidationStream& stream) {
+  if (criterion == Criterion::bleu) {
+    const std::optional<BleuTokenizer> chosen = options.bleu_tokenize.tokenizer;
+    return std::make_unique<Bleu>(chosen ? *chosen : tokenizer_for_script(stream));
+  }
   if (criterion == Criterion::chrf) return std::make_unique<Chrf>();
   return std::make_unique<Ter>();
 }
@@ -23,13 +45,13 @@ std::unique_ptr<Metric> make_metric(Criterion criterion) {
 // Translates greedily, some hundreds of lines at a time, and feeds the metrics.
 class TextScorer {
  public:
-  TextScorer(const ValidationOptions& options, Learner& learner, const TextCodec& codec,
+  TextScorer(const ValidationOptions& options, Learner& learner, const ValidationStream& stream,
              const Markers& markers, std::int64_t step)
       : ensemble_{learner.backend(), {&learner.model()}},
-        rules_(search_rules({.beam_size = 1}, codec, markers)),
-        codec_(codec) {
+        rules_(search_rules({.beam_size = 1}, stream.codec(), markers)),
+        codec_(stream.codec()) {
     for (const Criterion criterion : options.text_metrics())
-      metrics_[criterion] = make_metric(criterion);
+      metrics_[criterion] = make_metric(criterion, options, stream);
     if (!options.dump_preds.empty()) {
       dump_.emplace(fmt::format("{}/preds.valid_step_{}.txt", options.dump_preds, step));
     }
@@ -97,6 +119,24 @@ double Validation::merit(Criterion criterion) const {
   return std::isfinite(merit) ? merit : std::numeric_limits<double>::lowest();
 }
 
+void log_scoring(const ValidationOptions& options, const ValidationStream& stream) {
+  using enum BleuTokenizer;
+  const std::vector<Criterion> metrics = options.text_metrics();
+  if (metrics.empty()) return;
+  const BleuTokenizer fitting = tokenizer_for_script(stream);
+  if (std::ranges::count(metrics, Criterion::ter) > 0 && fitting != v13a) {
+    log::warning("TER counts words, and the references have no spaces between them; prefer chrF");
+  }
+  if (std::ranges::count(metrics, Criterion::bleu) == 0) return;
+  const std::optional<BleuTokenizer> chosen = options.bleu_tokenize.tokenizer;
+  if (!chosen) {
+    log::info("BLEU uses the tokeniser {}, chosen from the references' script", name_of(fitting));
+  } else if (fitting != v13a && chosen != chinese && chosen != characters) {
+    log::warning("bleu_tokenize: {} goes by spaces, which the references' script lacks; prefer {}",
+                 name_of(*chosen), name_of(fitting));
+  }
+}
+
 Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
                     const ValidationStream& stream, const Markers& markers, std::int64_t step) {
   // Search takes what memory it is allowed, so it is allowed what the plan says.
@@ -107,7 +147,7 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
   std::optional<TextScorer> scorer;
   if (!config.validation.text_metrics().empty()) {
     limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
-    scorer.emplace(config.validation, learner, stream.codec(), markers, step);
+    scorer.emplace(config.validation, learner, stream, markers, step);
   }
 
   Validation validation;
@@ -126,15 +166,37 @@ Validation validate(const TrainConfig& config, Learner& learner, Planner& planne
   return validation;
 }
 
+bool beats_best_checkpoint(const ValidationOptions& options, const Validation& validation,
+                           const TrainingState& state) {
+  const std::pair merit(validation.merit(options.early_stopping_criteria.front()),
+                        validation.merit(Criterion::ppl));
+  return state.best_step == 0 ||
+         merit > std::pair(state.best_checkpoint_score, tie_break(state, kCheckpointTieBreak));
+}
+
+void make_best_checkpoint(const ValidationOptions& options, const Validation& validation,
+                          TrainingState& state) {
+  state.best_step = state.step;
+  state.best_checkpoint_score = validation.merit(options.early_stopping_criteria.front());
+  state.best_scores[kCheckpointTieBreak] = validation.merit(Criterion::ppl);
+}
+
 void update_patience(const ValidationOptions& options, const Validation& validation,
                      TrainingState& state) {
   bool all_better = true;
   bool all_worse = true;
   for (const Criterion criterion : options.early_stopping_criteria) {
     const auto best = state.best_scores.find(criterion_name(criterion));
-    const bool is_first = best == state.best_scores.end();
-    all_better &= is_first || validation.merit(criterion) > best->second;
-    all_worse &= !is_first && validation.merit(criterion) < best->second;
+    if (best == state.best_scores.end()) {
+      all_worse = false;
+      continue;
+    }
+    auto order = validation.merit(criterion) <=> best->second;
+    if (std::is_eq(order) && validation.text_scores.contains(criterion)) {
+      order = validation.merit(Criterion::ppl) <=> tie_break(state, kPatienceTieBreak);
+    }
+    all_better &= std::is_gt(order);
+    all_worse &= std::is_lt(order);
   }
   if (!all_better) {
     ++(all_worse ? state.worse_validations : state.stalled_validations);
@@ -143,6 +205,7 @@ void update_patience(const ValidationOptions& options, const Validation& validat
   for (const Criterion criterion : options.early_stopping_criteria) {
     state.best_scores[criterion_name(criterion)] = validation.merit(criterion);
   }
+  state.best_scores[kPatienceTieBreak] = validation.merit(Criterion::ppl);
   state.worse_validations = state.stalled_validations = 0;
 }
 

@@ -14,12 +14,22 @@ struct Validation {
   double merit(Criterion criterion) const;
 };
 
+// Says how BLEU cuts the references into words, and warns of scores that will mean nothing.
+void log_scoring(const ValidationOptions& options, const ValidationStream& stream);
+
 // Streams the validation corpus through the model, within the plan's memory.
 Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
                     const ValidationStream& stream, const Markers& markers, std::int64_t step);
 
+// Whether its weights beat the best checkpoint's by the first criterion, or tie and have the lower
+// perplexity.
+bool beats_best_checkpoint(const ValidationOptions& options, const Validation& validation,
+                           const TrainingState& state);
+void make_best_checkpoint(const ValidationOptions& options, const Validation& validation,
+                          TrainingState& state);
+
 // OpenNMT-py's two counters: of validations where every criterion got worse, and where not all
-// improved. Both return to 0 when all improve.
+// improved. Both return to 0 when all improve. Perplexity decides a tie in BLEU, chrF or TER.
 void update_patience(const ValidationOptions& options, const Validation& validation,
                      TrainingState& state);
 bool is_out_of_patience(const ValidationOptions& options, const TrainingState& state);

@@ -19,15 +19,27 @@ constexpr const char* kUnknownCauses =
     "The text may be in another language, tokenised twice or not at all, or cut by the wrong "
     "subword model";
 
-std::int64_t lines_in_all(LineReader& reader) {
-  while (reader.next()) {
+struct LineCounts {
+  std::int64_t all = 0;
+  std::int64_t up_to_last_text = 0;
+};
+
+LineCounts count_to_end(LineReader& reader, std::int64_t last_text_line = 0) {
+  while (const std::optional<Line> line = reader.next()) {
+    if (!is_blank(line->text)) last_text_line = line->number;
   }
-  return reader.location().line;
+  return {reader.location().line, last_text_line};
 }
 
-[[noreturn]] void refuse_unequal(LineReader& source, LineReader& reference) {
-  throw InputError(fmt::format("{} has {} lines, but {} has {}", source.name(),
-                               lines_in_all(source), reference.name(), lines_in_all(reference)));
+// Reads both to their ends, and returns the source's lines. Blank lines at the end shift nothing
+// if both texts end on the same line.
+std::int64_t require_equal_length(LineReader& source, LineReader& reference,
+                                  const Sided<std::int64_t>& last_text_line = {}) {
+  const LineCounts ours = count_to_end(source, last_text_line.src);
+  const LineCounts theirs = count_to_end(reference, last_text_line.tgt);
+  if (ours.all == theirs.all || ours.up_to_last_text == theirs.up_to_last_text) return ours.all;
+  throw InputError(fmt::format("{} has {} lines, but {} has {}", source.name(), ours.all,
+                               reference.name(), theirs.all));
 }
 
 }  // namespace
@@ -45,18 +57,21 @@ SegmentReader::SegmentReader(const OutputOptions& options, const Engine& engine)
 std::optional<std::int64_t> SegmentReader::count_lines() const {
   if (options_.src == "-" || !source_.plain()) return std::nullopt;
   LineReader source(options_.src);
-  const std::int64_t count = lines_in_all(source);
-  if (reference_ && reference_->plain()) {
-    LineReader reference(options_.tgt);
-    if (lines_in_all(reference) != count) refuse_unequal(source, reference);
-  }
-  return count;
+  if (!reference_ || !reference_->plain()) return count_to_end(source).all;
+  LineReader reference(options_.tgt);
+  return require_equal_length(source, reference);
+}
+
+std::optional<Line> SegmentReader::next_line(Side side) {
+  const std::optional<Line> line = (side == Side::src ? source_ : *reference_).next();
+  if (line && !is_blank(line->text)) last_text_line_[side] = line->number;
+  return line;
 }
 
 void SegmentReader::skip(std::int64_t lines) {
   for (; lines > 0; --lines) {
-    source_.next();
-    if (reference_) reference_->next();
+    next_line(Side::src);
+    if (reference_) next_line(Side::tgt);
   }
 }
 
@@ -105,8 +120,11 @@ void SegmentReader::read_reference(Segment& segment) {
     if (options_.tgt_file_prefix) segment.prefix = codec.encode_target_start("").ids;
     return;
   }
-  const std::optional<Line> line = reference_->next();
-  if (!line) refuse_unequal(source_, *reference_);
+  const std::optional<Line> line = next_line(Side::tgt);
+  if (!line) {
+    if (!is_blank(segment.text.src)) require_equal_length(source_, *reference_, last_text_line_);
+    return;
+  }
   const std::string& text = segment.text.tgt = clean_text(*line, *reference_);
   check_tag(text, Side::tgt, *reference_);
   if (options_.tgt_file_prefix) {
@@ -122,9 +140,9 @@ std::vector<Segment> SegmentReader::next_window() {
   std::size_t bytes = 0;
   while (window.size() < kWindowLines && tokens < kWindowTokens && bytes < kWindowBytes) {
     if (!window.empty() && !source_.ready()) break;
-    const std::optional<Line> line = source_.next();
+    const std::optional<Line> line = next_line(Side::src);
     if (!line) {
-      if (reference_ && reference_->next()) refuse_unequal(source_, *reference_);
+      if (reference_) require_equal_length(source_, *reference_, last_text_line_);
       break;
     }
     Segment& segment = window.emplace_back(Segment{line->number});

@@ -39,6 +39,7 @@ class SegmentReader {
   void finish() const;
 
  private:
+  std::optional<Line> next_line(Side side);
   std::string clean_text(const Line& line, const LineReader& reader) const;
   Encoded bounded(Encoded encoded, const LineReader& reader) const;
   void check_tag(std::string_view line, Side side, const LineReader& reader);
@@ -49,6 +50,7 @@ class SegmentReader {
   const Engine& engine_;
   LineReader source_;
   std::optional<LineReader> reference_;
+  Sided<std::int64_t> last_text_line_{};
   std::int64_t tokens_ = 0;
   std::int64_t unknown_ = 0;
   std::int64_t wrong_tags_ = 0;

@@ -46,9 +46,18 @@ SegmentWriter::SegmentWriter(const TranslateConfig& config, const Engine& engine
 Tokens SegmentWriter::target_tokens(const Segment& segment, const Hypothesis& hypothesis) const {
   const Vocabulary& vocabulary = codec_.vocabularies().tgt;
   Tokens tokens = vocabulary.decode(hypothesis.tokens);
-  for (std::size_t index = 0; options_.replace_unk && index < tokens.size(); ++index) {
+  if (!options_.replace_unk || std::ranges::count(tokens, kUnknownToken) == 0) return tokens;
+
+  // Tags and markers draw much attention, and must not be copied.
+  const std::vector<bool> is_text = codec_.text_positions(segment.source.tokens, segment.text.src);
+  if (std::ranges::count(is_text, true) == 0) return tokens;
+  for (std::size_t index = 0; index < tokens.size(); ++index) {
     if (hypothesis.tokens[index] != vocabulary.unknown()) continue;
-    const std::string& source = segment.source.tokens[most_attended(*hypothesis.attention[index])];
+    std::vector<float> weights = *hypothesis.attention[index];
+    for (std::size_t position = 0; position < is_text.size(); ++position) {
+      if (!is_text[position]) weights[position] = -1;
+    }
+    const std::string& source = segment.source.tokens[most_attended(weights)];
     const auto phrase = phrases_.find(source);
     tokens[index] = phrase == phrases_.end() ? source : phrase->second;
   }
@@ -148,6 +157,10 @@ void SegmentWriter::count(const Segment& segment) {
   const Hypothesis& best = segment.hypotheses.front();
   score_ += best.score;
   tokens_ += std::ssize(best.tokens);
+  if (const auto unknown = std::ranges::count(target_tokens(segment, best), kUnknownToken)) {
+    if (unknown_ == 0) first_unknown_line_ = segment.line;
+    unknown_ += unknown;
+  }
   if (best.cut && ++cut_ <= kCutLinesNamed) {
     log::warning("{}:{}: its translation met the length limit, at {} tokens", input_name_,
                  segment.line, best.tokens.size());
@@ -171,10 +184,21 @@ void SegmentWriter::write(std::span<const Segment> window) {
   output_.flush();
 }
 
+void SegmentWriter::warn_of_unknown_tokens() const {
+  if (unknown_ == 0) return;
+  const std::string shown = join(split_words(codec_.decode(Tokens{std::string(kUnknownToken)})));
+  log::warning(
+      "{}:{}: the model wrote <unk>, {} in all from this line on, which the output {}; see "
+      "-replace_unk and -ban_unk_token",
+      input_name_, first_unknown_line_, unknown_,
+      shown.empty() ? "leaves out" : "shows as " + shown);
+}
+
 void SegmentWriter::finish(double seconds) {
   output_.commit();
   if (cut_ > 0)
     log::warning("{} translations were cut; raise -max_length or -max_length_ratio", cut_);
+  warn_of_unknown_tokens();
   if (sentences_ == 0) return;
   const auto sentences = static_cast<double>(sentences_);
   if (!options_.score_only) {

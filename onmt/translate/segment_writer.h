@@ -23,6 +23,7 @@ class SegmentWriter {
   void log_details(const Segment& segment) const;
   void show_attention(const Segment& segment) const;
   void count(const Segment& segment);
+  void warn_of_unknown_tokens() const;
 
   const OutputOptions& options_;
   int n_best_;
@@ -34,6 +35,8 @@ class SegmentWriter {
   std::int64_t sentences_ = 0;
   std::int64_t tokens_ = 0;
   std::int64_t cut_ = 0;
+  std::int64_t unknown_ = 0;
+  std::int64_t first_unknown_line_ = 0;
   std::int64_t reference_tokens_ = 0;
   double score_ = 0;
   double reference_score_ = 0;

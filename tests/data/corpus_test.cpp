@@ -85,11 +85,72 @@ TEST_F(CorpusFiles, UnequalSidesAndEmptyOrMissingFilesAreRefusedTogether) {
   EXPECT_THAT([&] { Dataset{options}; }, is_refused("absent"));
 }
 
+TEST_F(CorpusFiles, BlankLinesAtTheEndOfOneSideGiveTheCleanCorpus) {
+  add("clean", "1\n\n3\n", "1\n2\n3\n");
+  add("padded", "1\n\n3\n\n \r\n", "1\n2\n3\n\n");
+  add("even", "1\n\n", "1\n\n");
+  const Dataset read(options);
+  EXPECT_EQ(read.training[1].size(), 3);
+  EXPECT_EQ(read.training[1].fingerprint(), read.training[0].fingerprint());
+  EXPECT_EQ(read.training[2].size(), 2);
+
+  options.corpora.clear();
+  options.skip_empty_level = SkipEmptyLevel::error;
+  add("aligned", "a\nb\n\n", "a\nb\n").path_align = dir.write("links", "0-0\n\n\n\n");
+  EXPECT_EQ(Dataset(options, true).training[0].size(), 2);
+  add("shifted", "1\n2\n3\n\n", "1\n3\n\n");
+  EXPECT_THAT([&] { Dataset{options}; }, is_refused("shifted.src has 4 lines but"));
+}
+
+TEST_F(CorpusFiles, AnEditIsNoticedEvenIfNoLineEndMoves) {
+  Tokens lines(3000);
+  for (int i = 0; i < 3000; ++i) lines[i] = fmt::format("line {:04}", i);
+  const std::string path = dir.write("text", as_file(lines));
+  const IndexedFile file(path);
+  const auto overwrite = [&](const std::string& bytes) { std::ofstream(path) << bytes; };
+  overwrite(as_file(lines) + "appended\n");
+  expect_lines(file, lines);
+
+  std::swap(lines[1500], lines[1501]);
+  overwrite(as_file(lines));
+  EXPECT_THAT([&] { file.line(1500); }, is_refused("text:1501: the file has changed"));
+  overwrite("");
+  EXPECT_THAT([&] { file.line(2999); }, is_refused("text:3000: the file has changed"));
+}
+
+TEST_F(CorpusFiles, OneWriterMayFeedAllPipesInAnyOrder) {
+  const Tokens lines = testing::babble(10'000);
+  for (const char* name : {"src", "tgt"}) ASSERT_EQ(mkfifo((dir / name).c_str(), 0600), 0);
+  options.corpora = {{.name = "a", .path = {dir / "src", dir / "tgt"}}};
+  for (const bool alternates : {false, true}) {
+    const std::jthread writer([&] {
+      std::ofstream tgt(dir / "tgt");
+      if (!alternates) tgt << as_file(lines) << std::flush;
+      std::ofstream src(dir / "src");
+      for (const std::string& line : lines) {
+        src << line << '\n';
+        if (alternates) tgt << line << '\n';
+      }
+    });
+    const Dataset read(options);
+    ASSERT_EQ(read.training[0].size(), lines.size());
+    EXPECT_EQ(read.training[0].read(9999).text, (Sided<std::string>{lines.back(), lines.back()}));
+  }
+}
+
+TEST_F(CorpusFiles, NulsAndMarkersAreNamed) {
+  add("a", "a\nb\0c\nd\n"s, "a\nb <i>\nc </s>\n");
+  const std::string said = testing::log_of([&] { dataset.emplace(options); });
+  EXPECT_THAT(said, HasSubstr("a.src:2: 1 of 3 lines, starting with this one, hold a NUL"));
+  EXPECT_THAT(said, HasSubstr("a.tgt:3: 1 of 3 lines, starting with this one, spell <s>"));
+}
+
 TEST_F(CorpusFiles, CommonInvalidUtf8MeansTheWrongEncoding) {
   Tokens lines(100, "gut");
   for (int i = 9; i < 100; i += 10) lines[i] = "sch\xf6n";
   add("a", as_file(Tokens(100, "good")), as_file(lines));
   EXPECT_THAT([&] { Dataset{options}; }, is_refused("a.tgt:10: 10 of 100 lines"));
+  EXPECT_THAT([&] { Dataset{options}; }, is_refused("iconv -f cp1252"));
 }
 
 TEST_F(CorpusFiles, EmptySideCanBeMadeAnError) {
@@ -100,7 +161,7 @@ TEST_F(CorpusFiles, EmptySideCanBeMadeAnError) {
 
 TEST_F(CorpusFiles, OneFileCanHoldBothSides) {
   options.corpora = {{.name = "a", .path_tsv = dir.write("a.tsv", "a b\tc\nd\n\te\nf\tg\th\n")}};
-  const Corpus corpus(options.corpora[0], options, false);
+  const Corpus corpus = Dataset(options).training.front();
   EXPECT_EQ(corpus.read(0).text, (Sided<std::string>{"a b", "c"}));
   EXPECT_EQ(corpus.read(1).fault, Drop::not_two_columns);
   EXPECT_EQ(corpus.read(2).fault, Drop::empty);

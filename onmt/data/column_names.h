@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace onmt {
+
+// Without the spaces and quotes around it, and with ASCII letters in lower case.
+std::string column_key(std::string_view cell);
+
+// Whether a cell reads like the heading of a column of text, as "source", "German" or "pt-BR" do.
+bool is_column_name(std::string_view cell);
+
+}  // namespace onmt
