@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kMostBytes = 128 << 20;
 
 // A longer line is no prose, and would cost the learner more than the rest of a small corpus.
-constexpr std::size_t kMostBytesOfLine = 64 << 10;
+constexpr std::size_t kMostBytesOfLine = 16 << 10;
 
 struct LearningText {
   std::vector<std::string> sentences;
@@ -88,7 +88,7 @@ void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
   if (sentences.empty()) throw InputError("no pair was kept, so no subwords can be learnt");
   log::info("Learning up to {} subwords from {} sentences, for {}", size, sentences.size(),
             task.path);
-  if (shortened > 0) log::info("Of {} very long lines, it learns from the first 64 KiB", shortened);
+  if (shortened > 0) log::info("Of {} very long lines, it learns from the first 16 KiB", shortened);
   if (task.type == SubwordType::bpe && options != SentencePieceOptions()) {
     log::warning("The subword_ options have no effect on BPE merges, only on SentencePiece");
   }

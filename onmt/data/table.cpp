@@ -40,10 +40,16 @@ std::string_view inside_quotes(std::string_view cell) {
   return cell.starts_with('"') ? cell.substr(1, cell.size() - 2) : cell;
 }
 
+bool is_padded(const std::vector<std::string_view>& cells) {
+  return cells.size() > 2 && std::all_of(cells.begin() + 2, cells.end(), is_blank);
+}
+
 std::optional<Sided<std::string_view>> pair_among(const std::vector<std::string_view>& cells,
                                                   const Table& table) {
   const auto [src, tgt] = table.columns.value_or(Sided<std::size_t>{0, 1});
-  if (table.columns ? cells.size() <= std::max(src, tgt) : cells.size() != 2) return std::nullopt;
+  if (cells.size() <= std::max(src, tgt)) return std::nullopt;
+  if (!table.columns && cells.size() > 2 && !(table.padded && is_padded(cells)))
+    return std::nullopt;
   return Sided<std::string_view>{cells[src], cells[tgt]};
 }
 
@@ -77,7 +83,7 @@ std::optional<Sided<std::string>> Table::pick(std::string_view row) const {
 }
 
 std::uint64_t Table::fingerprint() const {
-  if (!quoted && !columns && first_row == 0) return 0;
+  if (!quoted && !padded && !columns && first_row == 0) return 0;
   const auto [src, tgt] = columns.value_or(Sided<std::size_t>{0, 1});
   return derive_key(first_row, quoted, src, tgt);
 }
@@ -172,6 +178,7 @@ void TableScanner::add_row(Reading& reading, std::int64_t line) const {
 void TableScanner::begin(Reading& reading, std::int64_t line) const {
   Table& table = reading.table;
   reading.has_begun = true;
+  table.padded = options_.quotes != false && is_padded(cells_);
   bool is_header = !std::ranges::all_of(
       options_.columns, [](const std::string& name) { return column_number(name).has_value(); });
   if (is_header) {
@@ -187,6 +194,8 @@ void TableScanner::begin(Reading& reading, std::int64_t line) const {
   table.first_row = table.rows;
   table.misshapen = table.empty = {};
   reading.header_line = line;
+  if (const auto pair = pair_among(cells_, table))
+    reading.headings = {excerpt(pair->src), excerpt(pair->tgt)};
 }
 
 std::size_t TableScanner::find_column(const std::string& name, std::int64_t line) const {
@@ -218,8 +227,10 @@ Table TableScanner::finish() {
 
   Reading& reading = is_export ? quoted_ : plain_;
   if (reading.header_line > 0 && !options_.header) {
-    log::info("{}:{}: this line is taken for a header, and left out (see tsv_header)", name_,
-              reading.header_line);
+    log::info(
+        "{}:{}: this line is taken for a header, with the source under '{}' and the target "
+        "under '{}'; see tsv_header and tsv_columns",
+        name_, reading.header_line, reading.headings.src, reading.headings.tgt);
   }
   return std::move(reading.table);
 }

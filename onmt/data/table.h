@@ -40,6 +40,7 @@ struct Table {
   std::uint64_t fingerprint() const;
 
   bool quoted = false;
+  bool padded = false;                        // Rows may end in empty cells, as the first one does.
   std::optional<Sided<std::size_t>> columns;  // Without them, a row must have two cells.
   std::int64_t first_row = 0;                 // After any header.
   std::int64_t rows = 0;
@@ -65,6 +66,7 @@ class TableScanner {
   struct Reading {
     Table table;
     std::int64_t header_line = 0;
+    Sided<std::string> headings;
     bool has_begun = false;  // A row with two cells of text has been seen.
   };
 

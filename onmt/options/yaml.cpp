@@ -35,6 +35,10 @@ std::optional<Slip> find_slip(const std::string& text, int lines) {
     if (line.find('\t') < start) {
       return Slip{number, "this line is indented with a tab, and YAML takes only spaces"};
     }
+    if (line.starts_with("```")) return Slip{number, "this is a Markdown fence; remove it"};
+    if (line.find(":\u00a0") != std::string::npos) {
+      return Slip{number, "a no-break space follows the colon; type an ordinary one"};
+    }
     if (line.substr(start, line.find_first_of(" \t", start) - start) == "...") {
       return Slip{number, "'...' ends a YAML document, but more follows; remove this line"};
     }

@@ -38,11 +38,9 @@ Bpe::Bpe(std::string_view merges, const std::string& name, const AllowedPieces& 
 Tokens Bpe::encode(const Tokens& words, const Sampling& sampling) const {
   Tokens pieces;
   for (const std::string& word : words) {
-    Tokens parts = split(word, sampling);
-    for (std::string& part : parts) {
-      if (&part != &parts.back()) part += marker_;
-      pieces.push_back(std::move(part));
-    }
+    const std::size_t first = pieces.size();
+    append_word(word, sampling, pieces);
+    for (std::size_t i = first; i + 1 < pieces.size(); ++i) pieces[i] += marker_;
   }
   return pieces;
 }
@@ -61,16 +59,34 @@ std::string Bpe::decode(const Tokens& pieces) const {
 }
 
 Tokens Bpe::split(std::string_view word, const Sampling& sampling) const {
-  if (word.empty()) return {};
-  if (whole_words_.contains(word)) return {std::string(word)};
-  const std::string storage = std::string(word).append(kEndOfWord);
+  Tokens pieces;
+  append_word(word, sampling, pieces);
+  return pieces;
+}
+
+void Bpe::append_word(std::string_view word, const Sampling& sampling, Tokens& pieces) const {
+  if (word.empty()) return;
+  if (whole_words_.contains(word)) {
+    pieces.emplace_back(word);
+    return;
+  }
+  reserve_pieces(pieces, word.size());
+  for (const std::string_view part : split_into_parts(word, kSegmentedAtOnce)) {
+    append_part(part, part.end() == word.end(), sampling, pieces);
+  }
+}
+
+void Bpe::append_part(std::string_view part, bool ends_word, const Sampling& sampling,
+                      Tokens& pieces) const {
+  const std::string_view ending = ends_word ? kEndOfWord : "";
+  const std::string storage = std::string(part).append(ending);
   const std::string_view text = storage;
   std::vector<std::string_view> symbols =
-      (joins_marks_ ? split_marked_characters : split_characters)(text.substr(0, word.size()));
-  if (end_is_a_symbol_) {
-    symbols.push_back(text.substr(word.size()));
+      (joins_marks_ ? split_marked_characters : split_characters)(text.substr(0, part.size()));
+  if (ends_word && end_is_a_symbol_) {
+    symbols.push_back(text.substr(part.size()));
   } else {
-    symbols.back() = text.substr(word.size() - symbols.back().size());
+    symbols.back() = text.substr(part.size() - symbols.back().size());
   }
 
   std::string key;
@@ -81,14 +97,15 @@ Tokens Bpe::split(std::string_view word, const Sampling& sampling) const {
   };
   symbols = merge_symbols(std::move(symbols), rank, sampling.alpha, sampling.random);
 
-  symbols.back().remove_suffix(kEndOfWord.size());
+  symbols.back().remove_suffix(ending.size());
   if (symbols.back().empty()) symbols.pop_back();
-  if (!allowed_) return {symbols.begin(), symbols.end()};
-  Tokens pieces;
   for (const std::string_view& symbol : symbols) {
-    append_allowed(symbol, &symbol == &symbols.back(), pieces);
+    if (allowed_) {
+      append_allowed(symbol, ends_word && &symbol == &symbols.back(), pieces);
+    } else {
+      pieces.emplace_back(symbol);
+    }
   }
-  return pieces;
 }
 
 void Bpe::append_allowed(std::string_view symbol, bool ends_word, Tokens& pieces) const {

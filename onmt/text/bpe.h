@@ -25,6 +25,10 @@ class Bpe final : public SubwordModel {
   Tokens split(std::string_view word, const Sampling& sampling) const;
 
  private:
+  void append_word(std::string_view word, const Sampling& sampling, Tokens& pieces) const;
+  void append_part(std::string_view part, bool ends_word, const Sampling& sampling,
+                   Tokens& pieces) const;
+
   // Undoes merges until every part is allowed or is a single character.
   void append_allowed(std::string_view symbol, bool ends_word, Tokens& pieces) const;
 

@@ -158,7 +158,8 @@ OnmtTokenizer::OnmtTokenizer(TokenizerSettings settings, std::unique_ptr<const B
 
 Tokens OnmtTokenizer::encode(const Tokens& words, const Sampling& sampling) const {
   const std::string line = join(words);
-  std::vector<Piece> pieces;
+  Tokens tokens;
+  reserve_pieces(tokens, line.size());
   bool after_space = sentencepiece_ != nullptr;
   for (std::string_view rest = line; !rest.empty();) {
     std::string segment(first_segment(rest));
@@ -166,57 +167,52 @@ Tokens OnmtTokenizer::encode(const Tokens& words, const Sampling& sampling) cons
     const bool spaced = after_space || segment.starts_with(' ');
     after_space = segment.ends_with(' ');
 
-    std::vector<Piece> parts;
+    bool is_first = true;
+    const auto add = [&](Piece piece) {
+      piece.starts_segment = std::exchange(is_first, false);
+      if (piece.starts_segment && !spaced) piece.before = Gap::none;
+      if (piece.starts_segment && spaced && bpe_) piece.before = Gap::space;
+      annotate(std::move(piece), tokens);
+    };
     if (segment.starts_with(kPlaceholderOpen)) {
       if (!settings_.no_substitution) replace_all(segment, " ", kEscapedSpace);
-      parts.push_back({std::move(segment), Gap::space});
+      add({std::move(segment), Gap::space});
     } else {
-      parts = cut(std::move(segment), sampling);
+      cut(std::move(segment), sampling, add);
     }
-    if (parts.empty()) continue;
-    parts.front().starts_segment = true;
-    if (!spaced) parts.front().before = Gap::none;
-    if (spaced && bpe_) parts.front().before = Gap::space;
-    pieces.insert(pieces.end(), parts.begin(), parts.end());
   }
-  return annotate(std::move(pieces));
+  return tokens;
 }
 
-std::vector<OnmtTokenizer::Piece> OnmtTokenizer::cut(std::string text,
-                                                     const Sampling& sampling) const {
+void OnmtTokenizer::cut(std::string text, const Sampling& sampling,
+                        const std::function<void(Piece)>& add) const {
   if (!settings_.no_substitution) {
     for (const auto& [reserved, substitute] : kSubstitutes) replace_all(text, reserved, substitute);
   }
-  std::vector<Piece> pieces;
   if (bpe_) {
-    for (std::string& piece : bpe_->split(text, sampling)) pieces.push_back({std::move(piece)});
-    return pieces;
+    for (std::string& piece : bpe_->split(text, sampling)) add({std::move(piece)});
+    return;
   }
   Gap gap = Gap::none;
   for (const std::string& marked : sentencepiece_->encode({text}, sampling)) {
     std::string_view piece = marked;
     if (remove_prefix(piece, kSpacer)) gap = piece.empty() ? Gap::lone_spacer : Gap::space;
-    if (!piece.empty()) pieces.push_back({std::string(piece), std::exchange(gap, Gap::none)});
+    if (!piece.empty()) add({std::string(piece), std::exchange(gap, Gap::none)});
   }
-  return pieces;
 }
 
-Tokens OnmtTokenizer::annotate(std::vector<Piece> pieces) const {
-  Tokens tokens;
-  for (Piece& piece : pieces) {
-    if (settings_.spacer_annotate) {
-      if (piece.before == Gap::lone_spacer) tokens.emplace_back(kSpacer);
-      if (piece.before == Gap::space) piece.text.insert(0, kSpacer);
-    } else if (settings_.joiner_annotate && piece.before == Gap::none && !tokens.empty()) {
-      if (bpe_ || piece.starts_segment) {
-        tokens.back() += settings_.joiner;
-      } else {
-        piece.text.insert(0, settings_.joiner);
-      }
+void OnmtTokenizer::annotate(Piece piece, Tokens& tokens) const {
+  if (settings_.spacer_annotate) {
+    if (piece.before == Gap::lone_spacer) tokens.emplace_back(kSpacer);
+    if (piece.before == Gap::space) piece.text.insert(0, kSpacer);
+  } else if (settings_.joiner_annotate && piece.before == Gap::none && !tokens.empty()) {
+    if (bpe_ || piece.starts_segment) {
+      tokens.back() += settings_.joiner;
+    } else {
+      piece.text.insert(0, settings_.joiner);
     }
-    tokens.push_back(std::move(piece.text));
   }
-  return tokens;
+  tokens.push_back(std::move(piece.text));
 }
 
 std::string OnmtTokenizer::decode(const Tokens& pieces) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -39,8 +40,8 @@ class OnmtTokenizer final : public SubwordModel {
     bool starts_segment = false;
   };
 
-  std::vector<Piece> cut(std::string text, const Sampling& sampling) const;
-  Tokens annotate(std::vector<Piece> pieces) const;
+  void cut(std::string text, const Sampling& sampling, const std::function<void(Piece)>& add) const;
+  void annotate(Piece piece, Tokens& tokens) const;
 
   TokenizerSettings settings_;
   std::unique_ptr<const SentencePiece> sentencepiece_;

@@ -77,14 +77,11 @@ SentencePiece::SentencePiece(std::string_view model, const std::string& name,
 SentencePiece::~SentencePiece() = default;
 
 Tokens SentencePiece::encode(const Tokens& words, const Sampling& sampling) const {
-  // The library takes some hundred bytes of memory for each byte of text, so it is given a long
-  // line in parts. No piece spans a space, so only a word that is longer than a part can tell.
-  constexpr std::size_t kPartBytes = 16 << 10;
   const std::string text = join(words);
-  if (text.size() <= kPartBytes) return encode_part(text, sampling);
+  if (text.size() <= kSegmentedAtOnce) return encode_part(text, sampling);
   Tokens pieces;
-  pieces.reserve(text.size() + 1);  // Growing would hold two copies; unused room costs nothing.
-  for (const std::string_view part : split_into_parts(text, kPartBytes)) {
+  reserve_pieces(pieces, text.size());
+  for (const std::string_view part : split_into_parts(text, kSegmentedAtOnce)) {
     Tokens more = encode_part(part, sampling);
     if (!pieces.empty() && !more.empty()) mend_start(more, part.starts_with(' '));
     std::ranges::move(more, std::back_inserter(pieces));

@@ -14,6 +14,16 @@ struct Sampling {
   RandomStream* random = nullptr;
 };
 
+// Segmenting takes some hundred bytes of memory for each byte of text, so longer text than this is
+// segmented in parts.
+inline constexpr std::size_t kSegmentedAtOnce = 16 << 10;
+
+// Room for the pieces of a long text. Growing would hold two copies of them, whereas so large a
+// block takes memory only where it is used.
+inline void reserve_pieces(Tokens& pieces, std::size_t text_bytes) {
+  if (text_bytes > kSegmentedAtOnce) pieces.reserve(2 * text_bytes);
+}
+
 // If present, the only pieces that a subword model may produce, single characters aside.
 using AllowedPieces = std::optional<Tokens>;
 

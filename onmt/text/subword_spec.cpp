@@ -22,6 +22,7 @@ std::string read_model(const std::string& path) {
   }
   const MappedFile file(path);
   const std::string_view bytes = file.bytes();
+  if (bytes.empty()) throw InputError({path}, "this subword model is empty");
   if (bytes.starts_with('\n') && bytes.size() <= kMaxModelBytes) return std::string(bytes);
   return read_text_file(path, kMaxModelBytes);
 }

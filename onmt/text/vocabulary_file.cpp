@@ -126,6 +126,8 @@ Tokens read_vocabulary_file(const std::string& path, std::int64_t min_count) {
   std::vector<Row> rows;
   for (const std::string& line : lines) {
     std::optional<Row> row = parse_row(line, at);
+    if (is_blank(line))
+      throw InputError(at, "this line is blank; remove it, or give it a token and its count");
     if (!row) throw InputError(at, "expected a token and its count, as on the first line");
     rows.push_back(*std::move(row));
     ++at.line;

@@ -20,6 +20,8 @@ TEST_F(SavedConfigs, HaveSlipsInLayoutNamedByTheirCause) {
   }
   EXPECT_THAT(refusal("translate:\n\u00a0\u00a0n_best: 2\n"),
               HasSubstr("run.yaml:2: this line is indented with no-break"));
+  EXPECT_THAT(refusal("```yaml\nseed: 1\n```\n"), HasSubstr("run.yaml:1: this is a Markdown"));
+  EXPECT_THAT(refusal("seed:\u00a01\nheads: 2\n"), HasSubstr("run.yaml:1: a no-break space"));
   EXPECT_EQ(refusal("seed:\t1\n...\n"), "not refused");
 }
 

@@ -106,6 +106,12 @@ TEST(SentencePiece, KeepsALineThatIsCutInParts) {
   EXPECT_TRUE(model.encode(words, {}) == by_word);
 }
 
+TEST(Bpe, LearnsFromAndKeepsAWordThatIsCutInParts) {
+  const std::string line = "ka " + join(split_words(join(testing::babble(3000))), "");
+  const Bpe bpe(learn_bpe({line}, 50), "merges");
+  EXPECT_TRUE(bpe.decode(bpe.encode(split_words(line), {})) == line);
+}
+
 TEST(OnmtTokenizer, DecodesBytePieces) {
   const std::string bytes = learn_sentencepiece(testing::babble(100), 300, {.byte_fallback = true});
   for (const char* kwargs : {"{}", "{'spacer_annotate': True}", "{'joiner_annotate': True}"}) {
