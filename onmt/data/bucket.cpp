@@ -10,9 +10,6 @@
 namespace onmt {
 namespace {
 
-// What each random stream is for.
-enum Purpose { kLineOrder, kPair, kTransforms, kBatchOrder };
-
 // A bucket closes at the end of an epoch. But a corpus too small for this many batches is repeated
 // until it fills them, lest every batch be a remainder.
 constexpr std::int64_t kFewestBatches = 16;
@@ -26,41 +23,40 @@ constexpr std::int64_t kMostNamed = 20;
 }  // namespace
 
 BucketMaker::BucketMaker(const Dataset& dataset, const TextModel& text,
-                         const StreamSettings& settings)
+                         const StreamSettings& settings, const DataCursor& start)
     : dataset_(dataset),
       settings_(settings),
       limit_{dataset.options.batch_type, dataset.options.batch_size,
              dataset.options.batch_size_multiple},
-      vocabularies_(text.vocabularies) {
-  PipelineFactory factory(text.subwords);
-  readers_ = PairReader::for_dataset(dataset, factory, &vocabularies_);
-  for (const Corpus& corpus : dataset.training) total_weight_ += corpus.weight();
-}
+      start_{.positions = start.positions, .bucket = start.bucket},
+      order_(dataset, start),
+      preparer_(dataset, text, settings.seed, settings.longest),
+      queue_(preparer_, order_, settings.workers) {}
 
 double BucketMaker::epochs_at(const DataCursor& cursor) const {
   double epochs = INFINITY;
-  for (std::size_t i = 0; i < readers_.size(); ++i) {
+  for (std::size_t i = 0; i < dataset_.training.size(); ++i) {
     const auto read = static_cast<double>(cursor.positions[i].tally.read());
-    epochs = std::min(epochs, read / static_cast<double>(readers_[i].corpus().size()));
+    epochs = std::min(epochs, read / static_cast<double>(dataset_.training[i].size()));
   }
   return epochs;
 }
 
-Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cancelled) const {
-  Bucket bucket{.end = {.positions = start.positions, .bucket = start.bucket}};
+Bucket BucketMaker::next(const std::atomic<bool>& cancelled) {
+  Bucket bucket{.end = start_};
   std::vector<Pair> pairs;
   std::int64_t bytes = 0;
   std::int64_t cost = 0;
   const double most_pairs =
-      std::min<double>(dataset_.options.bucket_size, kFirstBucketPairs * std::exp2(start.bucket));
-  const double first_epoch = epochs_at(start);
+      std::min<double>(dataset_.options.bucket_size, kFirstBucketPairs * std::exp2(start_.bucket));
+  const double first_epoch = epochs_at(start_);
   const double last_epoch = settings_.epochs.value_or(INFINITY);
   for (double epochs = first_epoch; epochs < last_epoch;) {
     if (cancelled.load(std::memory_order_relaxed)) return bucket;
-    if (std::optional<Pair> pair = draw(bucket)) {
-      bytes += bytes_held(*pair);
-      cost += limit_.cost(*pair);
-      pairs.push_back(*std::move(pair));
+    if (Drawn drawn = draw(bucket); !drawn.drop) {
+      bytes += drawn.bytes;
+      cost += limit_.cost(drawn.pair);
+      pairs.push_back(std::move(drawn.pair));
     }
     const double before = std::exchange(epochs, epochs_at(bucket.end));
     const bool found_nothing_ever = first_epoch == 0 && epochs >= last_epoch;
@@ -75,11 +71,17 @@ Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cance
     }
   }
 
+  for (std::size_t i = 0; i < bucket.end.positions.size(); ++i) {
+    bucket.end.positions[i].credit = order_.credit(i);
+  }
   if (pairs.empty()) return bucket;
-  ++bucket.end.bucket;
+  const std::uint64_t key = batch_order_key(settings_.seed, bucket.end.bucket++);
+  start_ = bucket.end;
   bucket.pairs = std::ssize(pairs);
+  // Ranks make a bucket only when it is due, so by then their threads should have all its draws.
+  if (settings_.workers.ranks > 1) queue_.run_ahead(2 * bucket.pairs);
+
   const auto groups = group_by_length(pairs, limit_);
-  const std::uint64_t key = derive_key(settings_.seed, kBatchOrder, start.bucket);
   for (std::int64_t i = 0; i < std::ssize(groups); ++i) {
     const std::vector<std::size_t>& group = groups[shuffled(i, std::ssize(groups), key)];
     Batch& batch = bucket.batches.emplace_back();
@@ -89,57 +91,40 @@ Bucket BucketMaker::make(const DataCursor& start, const std::atomic<bool>& cance
   return bucket;
 }
 
-// Smooth weighted round robin: the corpus that is owed most goes next, so that any stretch of
-// lines has the shares that the weights ask for.
-std::size_t BucketMaker::choose_corpus(DataCursor& cursor) const {
-  std::size_t chosen = 0;
-  for (std::size_t i = 0; i < readers_.size(); ++i) {
-    cursor.positions[i].credit += readers_[i].corpus().weight() / total_weight_;
-    if (cursor.positions[i].credit > cursor.positions[chosen].credit) chosen = i;
+Drawn BucketMaker::draw(Bucket& bucket) {
+  const Draw draw = order_.next();
+  std::optional<Drawn> queued = queue_.next();
+  if (!queued) {
+    preparer_.prepare(draw);  // Throws the cause, unless only another host can see it.
+    throw InputError(preparer_.location(draw, Side::src),
+                     "another thread or rank could not read this pair");
   }
-  cursor.positions[chosen].credit -= 1;
-  return chosen;
+  Drawn drawn = *std::move(queued);
+  if (drawn.drop) {
+    note_drop(draw, drawn, bucket);
+  } else {
+    Tally& tally = bucket.end.positions[draw.corpus].tally;
+    ++tally.kept;
+    if (drawn.truncated) ++tally.truncated;
+  }
+  return drawn;
 }
 
-std::optional<Pair> BucketMaker::draw(Bucket& bucket) const {
-  const std::size_t chosen = choose_corpus(bucket.end);
-  const PairReader& reader = readers_[chosen];
-  const std::int64_t size = reader.corpus().size();
-  Tally& tally = bucket.end.positions[chosen].tally;
-  const std::int64_t epoch = tally.read() / size;
-  const std::int64_t line =
-      shuffled(tally.read() % size, size, derive_key(settings_.seed, kLineOrder, chosen, epoch));
-  const std::uint64_t key = derive_key(settings_.seed, kPair, chosen, epoch, line);
-
-  Prepared prepared = reader.read(line, derive_key(key, kTransforms));
-  std::string detail;
-  for (const Side side : kSides) {
-    const std::int64_t length = std::ssize(prepared.tokens[side]);
-    if (prepared.drop || length <= settings_.longest[side]) continue;
-    prepared.drop = Drop::too_long_for_memory;
-    prepared.faulty_side = side;
-    detail = fmt::format(" ({} tokens; it takes {})", length, settings_.longest[side]);
-  }
-  if (!prepared.drop) {
-    ++tally.kept;
-    if (prepared.truncated) ++tally.truncated;
-    const auto ids = [&](Side side) {
-      return reader.pipeline().to_ids(prepared.tokens[side], side, vocabularies_[side]);
-    };
-    return Pair{ids(Side::src), ids(Side::tgt), key, std::move(prepared.links)};
-  }
-
-  const Drop reason = *prepared.drop;
-  const std::int64_t count = ++tally[reason];
+void BucketMaker::note_drop(Draw draw, const Drawn& drawn, Bucket& bucket) const {
+  const Drop reason = *drawn.drop;
+  const std::int64_t count = ++bucket.end.positions[draw.corpus].tally[reason];
   const bool is_expected =
       reason == Drop::filtered ||
       (reason == Drop::empty && dataset_.options.skip_empty_level == SkipEmptyLevel::silent);
-  if (!is_expected && epoch == 0 && count <= kMostNamed) {
-    bucket.warnings.push_back(fmt::format(
-        "{}: pair skipped: {}{}{}", reader.corpus().location(line, prepared.faulty_side).str(),
-        describe(reason), detail, count == kMostNamed ? "; further ones are only counted" : ""));
-  }
-  return std::nullopt;
+  const bool is_first_epoch = draw.number < dataset_.training[draw.corpus].size();
+  if (is_expected || !is_first_epoch || count > kMostNamed) return;
+  const std::string detail = reason == Drop::too_long_for_memory
+                                 ? fmt::format(" ({} tokens; it takes {})", drawn.faulty_length,
+                                               settings_.longest[drawn.faulty_side])
+                                 : "";
+  bucket.warnings.push_back(fmt::format(
+      "{}: pair skipped: {}{}{}", preparer_.location(draw, drawn.faulty_side).str(),
+      describe(reason), detail, count == kMostNamed ? "; further ones are only counted" : ""));
 }
 
 void BucketMaker::refuse_barren(const DataCursor& cursor) const {

@@ -7,9 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "onmt/data/cursor.h"
-#include "onmt/data/pair_reader.h"
-#include "onmt/text/text_model.h"
+#include "onmt/data/draw_queue.h"
 
 namespace onmt {
 
@@ -24,6 +22,8 @@ struct StreamSettings {
   std::optional<double> epochs;
 
   std::int64_t bucket_bytes = 128 << 20;
+
+  Workers workers;  // They change the speed, and nothing else.
 };
 
 // The pairs that were sorted together, as batches in their final order.
@@ -34,29 +34,32 @@ struct Bucket {
   DataCursor end;
 };
 
-// Shuffles, mixes, transforms and batches. A bucket depends only on the cursor at which it starts.
+// Gathers the draws into buckets, one after another, and those into batches. A bucket depends only
+// on the cursor at which it starts.
 class BucketMaker {
  public:
   // The dataset must outlive the maker.
-  BucketMaker(const Dataset& dataset, const TextModel& text, const StreamSettings& settings);
+  BucketMaker(const Dataset& dataset, const TextModel& text, const StreamSettings& settings,
+              const DataCursor& start);
 
-  // Returns early, with a bucket fit for nothing, if `cancelled` is set.
-  Bucket make(const DataCursor& start, const std::atomic<bool>& cancelled) const;
+  // Returns early if `cancelled` is set, and then neither the bucket nor the maker is of any use.
+  Bucket next(const std::atomic<bool>& cancelled);
 
-  // How many times the corpus that lags most has been read through.
+  // How many times the corpus that lags most has been read through. Any thread may ask.
   double epochs_at(const DataCursor& cursor) const;
 
  private:
-  std::size_t choose_corpus(DataCursor& cursor) const;
-  std::optional<Pair> draw(Bucket& bucket) const;
+  Drawn draw(Bucket& bucket);
+  void note_drop(Draw draw, const Drawn& drawn, Bucket& bucket) const;
   [[noreturn]] void refuse_barren(const DataCursor& cursor) const;
 
   const Dataset& dataset_;
   StreamSettings settings_;
   BatchLimit limit_;
-  Sided<Vocabulary> vocabularies_;
-  std::vector<PairReader> readers_;
-  double total_weight_ = 0;
+  DataCursor start_;  // Of the next bucket.
+  DrawOrder order_;
+  DrawPreparer preparer_;
+  DrawQueue queue_;
 };
 
 }  // namespace onmt

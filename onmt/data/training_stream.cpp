@@ -11,17 +11,24 @@ namespace {
 constexpr double kEpochsAlwaysReported = 10;
 constexpr std::int64_t kPairsBetweenReports = 10'000;
 
+DataCursor starting_cursor(const Dataset& dataset, const std::optional<DataCursor>& resume) {
+  if (!resume) return DataCursor::at_start(dataset);
+  if (const std::optional<std::string> change = resume->mismatch(dataset)) {
+    throw InputError("cannot resume, since " + *change +
+                     "; restore the data, or start a new run with train_from");
+  }
+  return *resume;
+}
+
 }  // namespace
 
 TrainingStream::TrainingStream(const Dataset& dataset, const TextModel& text,
                                const StreamSettings& settings,
                                const std::optional<DataCursor>& resume)
-    : maker_(dataset, text, settings), cursor_(resume ? *resume : DataCursor::at_start(dataset)) {
-  if (const std::optional<std::string> change = cursor_.mismatch(dataset)) {
-    throw InputError("cannot resume, since " + *change +
-                     "; restore the data, or start a new run with train_from");
-  }
-  prefetch(cursor_);
+    : cursor_(starting_cursor(dataset, resume)),
+      maker_(dataset, text, settings, cursor_),
+      has_other_ranks_(settings.workers.ranks > 1) {
+  prefetch();
 }
 
 TrainingStream::~TrainingStream() { cancelled_ = true; }
@@ -49,16 +56,17 @@ void TrainingStream::log_accounts() const {
   }
 }
 
-void TrainingStream::prefetch(const DataCursor& start) {
-  upcoming_ =
-      std::async(std::launch::async, [this, start] { return maker_.make(start, cancelled_); });
+// Ranks talk to each other on the caller's thread only, so with several the bucket waits for it.
+void TrainingStream::prefetch() {
+  upcoming_ = std::async(has_other_ranks_ ? std::launch::deferred : std::launch::async,
+                         [this] { return maker_.next(cancelled_); });
 }
 
 bool TrainingStream::take_bucket() {
   while (!bucket_ && upcoming_.valid()) {
     bucket_ = upcoming_.get();
     for (const std::string& warning : bucket_->warnings) log::warning("{}", warning);
-    if (!bucket_->batches.empty()) prefetch(bucket_->end);
+    if (!bucket_->batches.empty()) prefetch();
 
     // Counting pairs rather than batches keeps the place even if the batch size has changed.
     std::int64_t passed = 0;

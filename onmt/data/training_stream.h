@@ -9,7 +9,7 @@
 namespace onmt {
 
 // Training batches, in an order that follows from the seed alone. While one bucket is handed out,
-// a background thread makes the next.
+// other threads work on the next. Ranks that share that work must all take the same batches.
 class TrainingStream {
  public:
   // The dataset must outlive the stream. Throws InputError if the cursor has a mismatch().
@@ -29,12 +29,13 @@ class TrainingStream {
   void log_accounts() const;
 
  private:
-  void prefetch(const DataCursor& start);
+  void prefetch();
   bool take_bucket();
   void finish_bucket();
 
-  const BucketMaker maker_;
   DataCursor cursor_;
+  BucketMaker maker_;
+  bool has_other_ranks_;
   std::optional<Bucket> bucket_;
   std::size_t next_batch_ = 0;
   std::int64_t pairs_since_accounts_ = 0;

@@ -9,13 +9,14 @@ import os
 import sys
 from pathlib import Path
 
-from . import decoding, memory, memory_chart, peers, training
+from . import decoding, loader, memory, memory_chart, peers, training
 from .bench import ROOT, Bench, gpu_names
 from .process import BenchError
 
 SUITES = {
     "training": training.SUITE,
     "decoding": decoding.SUITE,
+    "loader": loader.SUITE,
     "memory": memory.SUITE,
     "memory-chart": memory_chart.SUITE,
 }

@@ -13,7 +13,7 @@
 namespace onmt {
 namespace {
 
-void measure(const DataOptions& options, std::int64_t pairs) {
+void measure(const DataOptions& options, std::int64_t pairs, int threads) {
   const auto report = [start = std::chrono::steady_clock::now()](std::string_view event) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     rusage usage{};
@@ -29,11 +29,17 @@ void measure(const DataOptions& options, std::int64_t pairs) {
   }
   const TextModel text = make_text_model(options);
   check_data(dataset, text);
-  TrainingStream stream(dataset, text, {});
+  const auto start = std::chrono::steady_clock::now();
+  TrainingStream stream(dataset, text, {.workers = {threads}});
   std::int64_t taken = std::ssize(stream.next().value());
   report("first batch");
   while (taken < pairs) taken += std::ssize(stream.next().value());
   report(fmt::format("{} pairs taken", taken));
+  // The rest of the last bucket has been prepared too.
+  const std::int64_t bucket = stream.cursor().bucket;
+  while (stream.cursor().bucket == bucket) taken += std::ssize(stream.next().value());
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  fmt::print("Pairs per second: {:.0f}\n", static_cast<double>(taken) / elapsed.count());
 }
 
 }  // namespace
@@ -42,8 +48,10 @@ void measure(const DataOptions& options, std::int64_t pairs) {
 int main(int argc, char** argv) try {
   onmt::DataOptions options;
   std::int64_t pairs = 1'000'000;
+  int threads = 1;
   onmt::OptionSet declared;
   declared("pairs", pairs, "Stop after this many pairs.");
+  declared("threads", threads, onmt::at_least(1), "Threads that tokenise.");
   options.describe(declared);
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   auto config = onmt::load_flags("data_bench", "Times the data pipeline.", declared, arguments);
@@ -52,7 +60,7 @@ int main(int argc, char** argv) try {
     return 0;
   }
   config.problems.report();
-  onmt::measure(options, pairs);
+  onmt::measure(options, pairs, threads);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -1,3 +1,4 @@
+#include <barrier>
 #include <map>
 #include <set>
 
@@ -196,11 +197,79 @@ TEST_F(Stream, TinyCorpusFillsItsBatchesButNotAHugeBucket) {
   EXPECT_EQ(stream.cursor().bucket, 1);
 }
 
+// Noise, drops, two corpora, and buckets that end in the middle of a chunk of draws.
+class MixedStream : public Stream {
+ protected:
+  MixedStream() {
+    add_numbered("a", 1500).weight = 3;
+    add_numbered("b", 90);
+    configure(
+        "{transforms: [tokendrop], tokendrop_temperature: 1, bucket_size: 700, batch_size: 50}")
+        .throw_errors();
+    settings.longest.src = 6;
+    settings.epochs = 2;
+    open();
+    TrainingStream stream = start();
+    alone = trace(stream, &cursors);
+  }
+
+  Tokens alone;  // The trace of one thread.
+  std::vector<std::string> cursors;
+};
+
+TEST_F(MixedStream, IsTheSameAndResumesAtAnyThreadCount) {
+  for (const int threads : {2, 5}) {
+    settings.workers.threads = threads;
+    TrainingStream whole = start();
+    EXPECT_EQ(trace(whole), alone);
+    TrainingStream resumed = start(DataCursor::from_json(cursors[19]));
+    EXPECT_EQ(trace(resumed), Tokens(alone.begin() + 20, alone.end()));
+  }
+}
+
+TEST_F(MixedStream, IsTheSameWhenRanksShareTheWork) {
+  constexpr int kRanks = 3;
+  std::vector<Workers::Numbers> shares(kRanks);
+  std::barrier meeting(kRanks);
+  std::vector<std::future<Tokens>> traces;
+  for (int rank = 0; rank < kRanks; ++rank) {
+    StreamSettings own = settings;
+    own.workers = {2, rank, kRanks, [&, rank](const Workers::Numbers& numbers) {
+                     shares[rank] = numbers;
+                     meeting.arrive_and_wait();
+                     auto all = shares;
+                     meeting.arrive_and_wait();
+                     return all;
+                   }};
+    traces.push_back(std::async(std::launch::async, [this, own] {
+      TrainingStream stream(*dataset, *text, own);
+      return trace(stream);
+    }));
+  }
+  for (std::future<Tokens>& seen : traces) EXPECT_EQ(seen.get(), alone);
+  EXPECT_NE(shares[0], shares[1]);
+}
+
+TEST(Draws, SurviveTheWayToAnotherRank) {
+  const DrawnChunk sent{
+      std::nullopt, Drawn{{{5, 6}, {7}, 0xfedcba9887654321, {{1, 0}}}, 99, true},
+      Drawn{.drop = Drop::too_long_for_memory, .faulty_side = Side::tgt, .faulty_length = 70}};
+  const DrawnChunk got = decode(encode(sent));
+  ASSERT_EQ(got.size(), 3);
+  EXPECT_FALSE(got[0]);
+  const Pair& pair = got[1]->pair;
+  EXPECT_EQ(std::tuple(pair.src, pair.tgt, pair.key, pair.links.at(0).src, got[1]->bytes,
+                       got[1]->truncated),
+            std::tuple(TokenIds{5, 6}, TokenIds{7}, 0xfedcba9887654321, 1, 99, true));
+  EXPECT_EQ(std::tuple(*got[2]->drop, got[2]->faulty_side, got[2]->faulty_length),
+            std::tuple(Drop::too_long_for_memory, Side::tgt, 70));
+}
+
 TEST_F(Stream, FirstBucketIsSmall) {
   add("a", as_file(Tokens(40'000, "x")), as_file(Tokens(40'000, "y")));
   open();
   EXPECT_EQ(
-      BucketMaker(*dataset, *text, settings).make(DataCursor::at_start(*dataset), false).pairs,
+      BucketMaker(*dataset, *text, settings, DataCursor::at_start(*dataset)).next(false).pairs,
       32'768);
 }
 
@@ -209,7 +278,7 @@ TEST_F(Stream, BucketIsBoundedInBytes) {
   settings.bucket_bytes = 10'000;
   open();
   const Bucket bucket =
-      BucketMaker(*dataset, *text, settings).make(DataCursor::at_start(*dataset), false);
+      BucketMaker(*dataset, *text, settings, DataCursor::at_start(*dataset)).next(false);
   std::int64_t bytes = 0;
   for (const Batch& batch : bucket.batches) {
     for (const Pair& pair : batch) bytes += bytes_held(pair);

@@ -1,0 +1,132 @@
+#include "onmt/data/draws.h"
+
+#include "onmt/data/batching.h"
+#include "onmt/data/permutation.h"
+
+namespace onmt {
+namespace {
+
+// What each random stream is for.
+enum Purpose { kLineOrder, kPair, kTransforms, kBatchOrder };
+
+// The first number of an encoded draw. A dropped one has kDropped plus its reason.
+enum Outcome { kFailed, kKept, kDropped };
+
+}  // namespace
+
+DrawOrder::DrawOrder(const Dataset& dataset, const DataCursor& start) {
+  double total = 0;
+  for (const Corpus& corpus : dataset.training) total += corpus.weight();
+  for (std::size_t i = 0; i < dataset.training.size(); ++i) {
+    const DataCursor::Position& position = start.positions[i];
+    corpora_.push_back(
+        {dataset.training[i].weight() / total, position.credit, position.tally.read()});
+  }
+}
+
+Draw DrawOrder::next() {
+  std::size_t chosen = 0;
+  for (std::size_t i = 0; i < corpora_.size(); ++i) {
+    corpora_[i].credit += corpora_[i].weight;
+    if (corpora_[i].credit > corpora_[chosen].credit) chosen = i;
+  }
+  corpora_[chosen].credit -= 1;
+  return {chosen, corpora_[chosen].drawn++};
+}
+
+std::vector<std::int32_t> encode(const DrawnChunk& chunk) {
+  std::vector<std::int32_t> numbers;
+  const auto put = [&](auto... values) {
+    (numbers.push_back(static_cast<std::int32_t>(values)), ...);
+  };
+  for (const std::optional<Drawn>& drawn : chunk) {
+    if (!drawn) {
+      put(kFailed);
+    } else if (drawn->drop) {
+      put(kDropped + static_cast<int>(*drawn->drop), drawn->faulty_side, drawn->faulty_length);
+    } else {
+      const Pair& pair = drawn->pair;
+      put(kKept, drawn->bytes, drawn->truncated, pair.key >> 32, pair.key);
+      for (const TokenIds* ids : {&pair.src, &pair.tgt}) {
+        put(ids->size());
+        numbers.insert(numbers.end(), ids->begin(), ids->end());
+      }
+      put(pair.links.size());
+      for (const Link& link : pair.links) put(link.src, link.tgt);
+    }
+  }
+  return numbers;
+}
+
+DrawnChunk decode(std::span<const std::int32_t> numbers) {
+  auto next = numbers.begin();
+  const auto take = [&] { return *next++; };
+  DrawnChunk chunk;
+  while (next != numbers.end()) {
+    std::optional<Drawn>& drawn = chunk.emplace_back();
+    const int outcome = take();
+    if (outcome >= kDropped) {
+      drawn = {
+          .drop = Drop(outcome - kDropped), .faulty_side = Side(take()), .faulty_length = take()};
+    } else if (outcome == kKept) {
+      drawn = {.bytes = take(), .truncated = take() != 0};
+      Pair& pair = drawn->pair;
+      for (int half = 0; half < 2; ++half)
+        pair.key = pair.key << 32 | static_cast<std::uint32_t>(take());
+      for (TokenIds* ids : {&pair.src, &pair.tgt}) {
+        ids->resize(take());
+        std::ranges::generate(*ids, take);
+      }
+      pair.links.resize(take());
+      for (Link& link : pair.links) link = {take(), take()};
+    }
+  }
+  return chunk;
+}
+
+DrawPreparer::DrawPreparer(const Dataset& dataset, const TextModel& text, std::uint64_t seed,
+                           Sided<std::int64_t> longest)
+    : seed_(seed), longest_(longest), vocabularies_(text.vocabularies) {
+  PipelineFactory factory(text.subwords);
+  readers_ = PairReader::for_dataset(dataset, factory, &vocabularies_);
+}
+
+std::int64_t DrawPreparer::epoch_of(Draw draw) const {
+  return draw.number / readers_[draw.corpus].corpus().size();
+}
+
+std::int64_t DrawPreparer::line_of(Draw draw) const {
+  const std::int64_t size = readers_[draw.corpus].corpus().size();
+  return shuffled(draw.number % size, size,
+                  derive_key(seed_, kLineOrder, draw.corpus, epoch_of(draw)));
+}
+
+Location DrawPreparer::location(Draw draw, Side side) const {
+  return readers_[draw.corpus].corpus().location(line_of(draw), side);
+}
+
+Drawn DrawPreparer::prepare(Draw draw) const {
+  const PairReader& reader = readers_[draw.corpus];
+  const std::int64_t line = line_of(draw);
+  const std::uint64_t key = derive_key(seed_, kPair, draw.corpus, epoch_of(draw), line);
+  Prepared prepared = reader.read(line, derive_key(key, kTransforms));
+  if (prepared.drop) return {.drop = prepared.drop, .faulty_side = prepared.faulty_side};
+  for (const Side side : kSides) {
+    if (const std::int64_t length = std::ssize(prepared.tokens[side]); length > longest_[side]) {
+      return {.drop = Drop::too_long_for_memory, .faulty_side = side, .faulty_length = length};
+    }
+  }
+  const auto ids = [&](Side side) {
+    return reader.pipeline().to_ids(prepared.tokens[side], side, vocabularies_[side]);
+  };
+  Drawn drawn{.pair = {ids(Side::src), ids(Side::tgt), key, std::move(prepared.links)},
+              .truncated = prepared.truncated};
+  drawn.bytes = bytes_held(drawn.pair);
+  return drawn;
+}
+
+std::uint64_t batch_order_key(std::uint64_t seed, std::int64_t bucket) {
+  return derive_key(seed, kBatchOrder, bucket);
+}
+
+}  // namespace onmt
