@@ -33,6 +33,7 @@ include(Dependencies)
 include(Layers)
 
 add_subdirectory(onmt)
+include(GpuKernels)
 add_subdirectory(bin)
 include(Install)
 if(ONMT_SANITIZE MATCHES "fuzzer")

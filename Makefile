@@ -21,7 +21,7 @@ export CCACHE_BASEDIR :=
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_suppressions=0
 
-.PHONY: build env configure quickstart test test-address test-threads docs fuzz
+.PHONY: build env configure quickstart test test-cuda test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
 .PHONY: install package test-install gpu-pack gpu-check
 
@@ -51,6 +51,11 @@ quickstart: build
 test: TARGETS = all
 test: build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+# The CUDA flavour's programs on a mock runtime. Nothing is computed, so they are not optimised.
+test-cuda:
+	$(MAKE) build FLAVOR=cuda BUILD=build-cuda CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None TARGETS=cuda_test
+	$(ENV_ROOT)/cuda/bin/ctest --test-dir build-cuda -C mock -L mock -j $(JOBS) --output-on-failure
 
 # The suite under AddressSanitizer and UBSan.
 test-address:
@@ -99,13 +104,14 @@ fuzz:
 	done
 
 # PARTS picks some, as in PARTS=training/base; BENCH_FLAGS=--help lists them.
+bench: TARGETS = programs data_bench
 bench: PARTS ?= training decoding
 bench-memory: PARTS ?= memory memory-chart
 bench bench-memory: build
 	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(ENV_ROOT)/peers}" \
 	  python3 -m tests.bench $(PARTS) $(BENCH_FLAGS)
 
-SOURCES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h'
+SOURCES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' '*.cuh'
 
 format: env
 	$(SOURCES) | xargs -0 clang-format -i

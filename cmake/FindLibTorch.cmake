@@ -1,7 +1,7 @@
-# Defines the target LibTorch::LibTorch, LibTorch_HAS_CUDA and LibTorch_LOADED_LATER.
+# Defines the target LibTorch::LibTorch, LibTorch_HAS_CUDA, LibTorch_NVRTC and LibTorch_LOADED_LATER.
 #
-# LibTorch's own CMake package insists on nvcc and on a host compiler that nvcc accepts. We compile
-# no device code, so its headers and libraries are all that we look for.
+# LibTorch's own CMake package insists on nvcc and on a host compiler that nvcc accepts. The build
+# compiles no device code, so its headers and libraries are all that we look for.
 
 find_library(LibTorch_CPU torch_cpu)
 cmake_path(GET LibTorch_CPU PARENT_PATH torch_lib)
@@ -62,7 +62,8 @@ if(LibTorch_CUDA)
 
   # These, and the C++ frontend, are what ProcessGroupNCCL.hpp includes.
   target_include_directories(LibTorch::LibTorch INTERFACE ${torch_headers}/torch/csrc/api/include)
-  foreach(header nccl.h cuda_runtime_api.h cublas_v2.h cusparse.h cusolverDn.h crt/host_config.h nv/target)
+  foreach(header nccl.h cuda.h cuda_runtime_api.h nvrtc.h cublas_v2.h cusparse.h cusolverDn.h
+      crt/host_config.h nv/target)
     string(MAKE_C_IDENTIFIER LibTorch_${header}_DIR folder)
     find_path(${folder} ${header} REQUIRED HINTS ${cuda_roots} NO_CMAKE_PATH
       PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
@@ -71,13 +72,15 @@ if(LibTorch_CUDA)
   # Wheels have no unversioned names.
   find_library(LibTorch_CUDART NAMES cudart libcudart.so.13 libcudart.so.12 NAMES_PER_DIR REQUIRED
     HINTS ${cuda_roots} PATH_SUFFIXES lib lib64 NO_CMAKE_PATH)
+  find_library(LibTorch_NVRTC NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR REQUIRED
+    HINTS ${cuda_roots} PATH_SUFFIXES lib lib64 NO_CMAKE_PATH)
 
   # Loading torch_cuda registers its kernels, so it must stay linked even if no symbol is used.
   target_link_libraries(LibTorch::LibTorch INTERFACE
     "-Wl,--push-state,--no-as-needed" ${LibTorch_CUDA} "-Wl,--pop-state"
     ${LibTorch_C10_CUDA} ${LibTorch_CUDART})
 
-  cmake_path(GET LibTorch_CUDART PARENT_PATH cuda_lib)
+  cmake_path(GET LibTorch_NVRTC PARENT_PATH cuda_lib)
   file(GLOB run_time_compiler ${torch_lib}/libcaffe2_nvrtc.so
     ${cuda_lib}/libnvrtc.so.* ${cuda_lib}/libnvrtc-builtins.so.*)
   list(APPEND LibTorch_LOADED_LATER ${run_time_compiler})

@@ -4,14 +4,20 @@
 set -euo pipefail
 mkdir -p "$2"
 pack=$(realpath "$2")
+checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
-libraries=(bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
+libraries=(boost_context bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
   sentencepiece sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z zstd)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
   include/{sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
   include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
+
+# All of Boost's headers would be 180 MB, so only those that ours lead to are taken.
+mapfile -t boost < <(grep -rh '^#include <boost/' "$checkout"/{onmt,tests} |
+  bin/clang++ -std=c++20 -Iinclude -M -x c++ - | grep -o 'include/boost/[^ ]*')
+files+=("${boost[@]}" include/boost/config)
 
 # The libraries, and what they need in turn. That includes a newer C++ runtime than g++ 12 has.
 for library in "${libraries[@]}"; do

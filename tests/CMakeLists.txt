@@ -38,15 +38,21 @@ foreach(layer base options text data metrics formats interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 
+add_subdirectory(emulator)
 add_library(torch_test_support STATIC
   support/cuda_imitations.cpp support/models.cpp support/plain_transformer.cpp support/stand_in.cpp)
-target_link_libraries(torch_test_support PUBLIC test_support commands_layer)
+target_link_libraries(torch_test_support PUBLIC test_support commands_layer emulator)
 target_compile_options(torch_test_support PRIVATE -O0)
 target_precompile_headers(torch_test_support PRIVATE <ATen/ATen.h> <fmt/format.h> <gmock/gmock.h>)
 
 foreach(layer device ops model memory checkpoint translate train)
   onmt_tests(${layer} TORCH)
 endforeach()
+
+onmt_tests(kernels TORCH USES sanitized_emulator)
+if(LibTorch_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
 
 add_test(NAME layering
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)

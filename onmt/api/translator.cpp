@@ -9,6 +9,7 @@
 
 #include "onmt/base/random.h"
 #include "onmt/base/utf8.h"
+#include "onmt/device/faults.h"
 #include "onmt/options/problems.h"
 #include "onmt/translate/engine.h"
 #include "onmt/translate/scheduler.h"
@@ -51,7 +52,7 @@ auto with_plain_errors(const Work& work) {
   try {
     return work();
   } catch (const c10::Error& error) {
-    throw std::runtime_error(error.what_without_backtrace());
+    throw std::runtime_error(explain(error));
   }
 }
 
@@ -62,7 +63,8 @@ class Translator::Model {
   explicit Model(TranslatorConfig&& config)
       : engine_(config.engine, Engine::open_backend(config.engine)),
         rules_(config.rules(engine_)),
-        schedule_{config.engine.batch, /*with_attention=*/config.search.covers()} {}
+        schedule_{config.engine.batch_on(engine_.ensemble().backend.device),
+                  /*with_attention=*/config.search.covers()} {}
 
   std::vector<Translation> translate(const std::vector<std::string>& segments) const {
     const std::uint64_t seed =

@@ -1,11 +1,10 @@
-#include <c10/util/Exception.h>
-
 #include <vector>
 
 #include "onmt/base/error.h"
 #include "onmt/base/log.h"
 #include "onmt/base/signals.h"
 #include "onmt/commands/commands.h"
+#include "onmt/device/faults.h"
 
 namespace onmt {
 
@@ -23,15 +22,13 @@ int run_program(void (*command)(Arguments), int argc, char** argv) {
   } catch (const Interrupted& stop) {
     log::info("{}", stop.what());
     return 128 + stop.signal();
-  } catch (const c10::OutOfMemoryError& error) {
-    return fail(1, std::string("out of memory: ") + error.what_without_backtrace());
   } catch (const std::bad_alloc&) {
     return fail(
         1,
         "out of memory: the system refused more, outside of tensors. Raise ulimit -v or the "
         "job's memory, or lower memory_limit, threads or bucket_size");
   } catch (const c10::Error& error) {
-    return fail(1, error.what_without_backtrace());
+    return fail(1, explain(error));
   } catch (const std::exception& error) {
     return fail(1, error.what());
   }

@@ -48,13 +48,16 @@ void print_plan(const TrainConfig& config, const Start& start) {
   const c10::InferenceMode without_autograd;
   const at::Device device = wanted_device(config);
   const at::ScalarType dtype = config.update.model_dtype;
-  const bool present = is_present(device);
-  const std::int64_t limit = present
-                                 ? open_device(device, dtype, config.device)
-                                 : config.device.memory_limit.value_or(ByteSize{kUnlimited}).bytes;
+  std::int64_t limit = config.device.memory_limit.value_or(ByteSize{kUnlimited}).bytes;
+  if (is_present(device)) {
+    open_device(device, dtype, config.device);
+    limit = cap_memory(device, config.device);
+  }
   const auto [source, target] = planned_vocabularies(config, start);
-  const Planner planner(config, model_spec(config, source, target),
-                        ops::make_backend(device, dtype, present), limit, std::nullopt);
+  const ModelSpec spec = model_spec(config, source, target);
+  const ops::Backend backend = ops::checked(
+      ops::make_backend(device, dtype, config.device.gpu_kernels), sizes_of(spec, /*trains=*/true));
+  const Planner planner(config, spec, backend, limit, std::nullopt);
   write_file("-", fmt::format("{}\n", fmt::join(planner.plan().lines(), "\n")));
 }
 
@@ -132,8 +135,7 @@ void train_command(Arguments arguments) {
 
   const Placement place = launched.with(config.ranks);
   const at::Device device = wanted_device(config, place);
-  const std::int64_t limit =
-      open_device(device, config.update.model_dtype, config.device, place.local_size);
+  open_device(device, config.update.model_dtype, config.device, place.local_size);
   if (place.size < config.ranks.world_size) {
     log::info("world_size is {} with {} running, so each does the work of several ranks",
               config.ranks.world_size, place.size);
@@ -143,8 +145,11 @@ void train_command(Arguments arguments) {
   Ranks ranks(place, config.ranks, device, arguments);
   int signal = 0;
   try {
-    signal = train_together(config, start, ops::make_backend(device, config.update.model_dtype),
-                            limit, ranks);
+    // Only now, since NCCL has taken its share of the card.
+    const std::int64_t limit = cap_memory(device, config.device, place.local_size);
+    const ops::Backend backend =
+        ops::make_backend(device, config.update.model_dtype, config.device.gpu_kernels);
+    signal = train_together(config, start, backend, limit, ranks);
     ranks.close();
   } catch (const std::exception& error) {
     ranks.fail(error.what());

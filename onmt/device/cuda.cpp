@@ -11,6 +11,8 @@
 #include <map>
 #include <mutex>
 
+#include "onmt/device/cuda_driver.h"
+
 namespace onmt::cuda {
 namespace {
 
@@ -22,9 +24,17 @@ cudaDeviceProp properties(int index) {
   return card;
 }
 
-void initialise() {
+// Some virtual cards cannot, and LibTorch would fail at its first allocation.
+bool can_grow_segments(int index) {
+  int supported = 0;
+  ONMT_CUDA_DRIVER(cuDeviceGetAttribute, &supported,
+                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, index);
+  return supported != 0;
+}
+
+void initialise(int index) {
   // Packed batches all differ in size; segments that can grow keep that from fragmenting the card.
-  if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr) {
+  if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr && can_grow_segments(index)) {
     setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True", /*replace=*/0);
   }
   at::globalContext().lazyInitDevice(c10::kCUDA);
@@ -35,7 +45,7 @@ class CudaMeter final : public MemoryMeter {
   explicit CudaMeter(int index)
       : index_(static_cast<c10::DeviceIndex>(index)),
         total_(static_cast<double>(properties(index).totalGlobalMem)) {
-    initialise();
+    initialise(index);
   }
 
   std::int64_t live() const override { return allocated().current; }
@@ -43,15 +53,21 @@ class CudaMeter final : public MemoryMeter {
   void reset_peak() override { allocator::resetPeakStats(index_); }
   std::int64_t limit() const override { return limit_; }
 
-  // LibTorch applies the fraction to all that it has reserved, so its cache counts too.
+  // LibTorch checks the fraction only when it asks the driver for more, so a cache that is already
+  // past the new limit must go.
   void set_limit(std::int64_t bytes) override {
+    if (bytes < allocator::getDeviceStats(index_).reserved_bytes[kAllPools].current) {
+      allocator::emptyCache();
+    }
     allocator::setMemoryFraction(std::min(1.0, static_cast<double>(bytes) / total_), index_);
     limit_ = bytes;
   }
 
  private:
+  static constexpr auto kAllPools =
+      static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+
   c10::CachingAllocator::Stat allocated() const {
-    constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
     return allocator::getDeviceStats(index_).allocated_bytes[kAllPools];
   }
 
@@ -66,18 +82,27 @@ bool is_built() { return true; }
 
 int device_count() { return c10::cuda::device_count(); }
 
+int driver_release() {
+  int release = 0;
+  // Not through C10_CUDA_CHECK, which itself throws where the driver is missing or too old.
+  return cudaDriverGetVersion(&release) == cudaSuccess ? release : 0;
+}
+
+int built_release() { return CUDART_VERSION; }
+
 int capability(int index) {
   const cudaDeviceProp card = properties(index);
   return card.major * 10 + card.minor;
 }
 
 Card open(int index) {
-  initialise();
+  const cudaDeviceProp card = properties(index);
+  initialise(index);
   c10::cuda::set_device(static_cast<c10::DeviceIndex>(index));
   std::size_t free = 0;
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  return {properties(index).name, static_cast<std::int64_t>(free)};
+  return {card.name, static_cast<std::int64_t>(free)};
 }
 
 MemoryMeter& meter(int index) {
@@ -97,6 +122,8 @@ namespace onmt::cuda {
 
 bool is_built() { return false; }
 int device_count() { return 0; }
+int driver_release() { return 0; }
+int built_release() { return 0; }
 int capability(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 Card open(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 MemoryMeter& meter(int /*index*/) { throw std::logic_error("this build has no CUDA"); }

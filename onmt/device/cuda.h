@@ -10,12 +10,13 @@ namespace onmt::cuda {
 
 struct Card {
   std::string name;
-
   std::int64_t free_bytes = 0;
 };
 
 bool is_built();
 int device_count();
+int driver_release();  // The newest CUDA that the driver runs, as in 12090; 0 without one.
+int built_release();
 int capability(int index);  // 86 for compute capability 8.6.
 
 // Makes the device current, which creates its context, and describes it.

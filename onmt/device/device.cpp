@@ -46,11 +46,25 @@ int allowed_cores(int processes) {
   return std::max(count, 1);
 }
 
-std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
+// Nothing unless there is a driver, and it is too old for this build.
+std::optional<std::string> driver_problem() {
+  const int driver = cuda::driver_release();
+  if (driver == 0 || driver / 1000 >= cuda::built_release() / 1000) return std::nullopt;
+  const auto name = [](int release) {
+    return fmt::format("{}.{}", release / 1000, release % 1000 / 10);
+  };
+  return fmt::format(
+      "the driver runs CUDA up to {}, and this build needs {} (upgrade the driver, or run make "
+      "build on this machine)",
+      name(driver), name(cuda::built_release()));
+}
+
+void open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
   if (!is_present(device)) {
-    const std::string why = cuda::is_built()
-                                ? fmt::format("this machine shows {} GPUs", cuda::device_count())
-                                : "this build has no CUDA (make build FLAVOR=cuda has)";
+    const std::string why = !cuda::is_built()
+                                ? "this build has no CUDA (make build FLAVOR=cuda has)"
+                                : driver_problem().value_or(fmt::format(
+                                      "this machine shows {} GPUs", cuda::device_count()));
     throw InputError(fmt::format("GPU {} was asked for, but {}; use -device cpu to run on the CPU",
                                  static_cast<int>(device.index()), why));
   }
@@ -64,7 +78,6 @@ std::int64_t open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
   libtorch.setAllowBF16ReductionCuBLAS(false);
   log::info("GPU {}: {}, {} free", static_cast<int>(device.index()), card.name,
             format_bytes(card.free_bytes));
-  return card.free_bytes;
 }
 
 }  // namespace
@@ -77,6 +90,10 @@ void DeviceOptions::describe(OptionSet& option) {
   option("memory_limit", memory_limit, above(0),
          "Cap on tensor memory, as in 22GB or 8GiB; by default what is free, less headroom.");
   option("tf32", tf32, "In fp32 on a GPU, round the operands of products to 10 bits, for speed.")
+      .incidental();
+  option("gpu_kernels", gpu_kernels,
+         one_of<GpuKernels>({{"auto", GpuKernels::automatic}, {"libtorch", GpuKernels::libtorch}}),
+         "On a GPU, use our own kernels where they pass their check at start-up, or never.")
       .incidental();
 }
 
@@ -98,15 +115,23 @@ bool is_present(c10::Device device) {
   return !device.is_cuda() || device.index() < cuda::device_count();
 }
 
-std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
-                         int processes) {
+void open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
+                 int processes) {
   at::set_num_threads(options.threads.value_or(allowed_cores(processes)));
   if (options.tf32 && (!device.is_cuda() || dtype != c10::kFloat)) {
     log::warning("tf32 has no effect except in fp32 on a GPU");
   }
+  if (device.is_cuda()) {
+    open_gpu(device, dtype, options.tf32);
+  } else if (const auto problem = options.device == "auto" ? driver_problem() : std::nullopt) {
+    log::warning("Running on the CPU, since {}", *problem);
+  }
+}
+
+std::int64_t cap_memory(c10::Device device, const DeviceOptions& options, int processes) {
   const std::int64_t free =
-      device.is_cuda() ? open_gpu(device, dtype, options.tf32) : free_host_memory(processes);
-  // CUDA's context grows as kernels and NCCL are loaded.
+      device.is_cuda() ? cuda::open(device.index()).free_bytes : free_host_memory(processes);
+  // CUDA's context grows as kernels are loaded.
   const std::int64_t headroom =
       device.is_cuda() ? Allowance::of(device).context : host_headroom(free);
   const std::int64_t by_default = std::max<std::int64_t>(free - headroom, 0);

@@ -10,11 +10,14 @@
 
 namespace onmt {
 
+enum class GpuKernels { automatic, libtorch };
+
 struct DeviceOptions {
   std::string device;
   std::optional<int> threads;
   std::optional<ByteSize> memory_limit;
   bool tf32 = false;
+  GpuKernels gpu_kernels = GpuKernels::automatic;
 
   void describe(OptionSet& option);
 
@@ -24,10 +27,13 @@ struct DeviceOptions {
 
 bool is_present(c10::Device device);
 
-// Checks the device, sets the threads, and caps the memory. Returns the cap. By default, the
-// `processes` on this host share its cores and its memory equally.
-std::int64_t open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
-                         int processes = 1);
+// Checks the device, and sets the threads. By default, the `processes` on this host share its cores
+// and its memory equally.
+void open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
+                 int processes = 1);
+
+// Caps the memory of an open device, by default at what is free now. Returns the cap.
+std::int64_t cap_memory(c10::Device device, const DeviceOptions& options, int processes = 1);
 
 // Memory that the device needs besides our tensors.
 struct Allowance {

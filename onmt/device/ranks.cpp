@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include <numeric>
 #include <thread>
 
 #include "onmt/base/log.h"
@@ -13,7 +14,9 @@ using namespace std::chrono_literals;
 
 Ranks::Ranks(const Placement& place, const RankOptions& options, at::Device device,
              std::span<const std::string> arguments)
-    : place_(place), timeout_(static_cast<std::int64_t>(std::min(options.timeout, 1e9) * 1000)) {
+    : place_(place),
+      device_(device),
+      timeout_(static_cast<std::int64_t>(std::min(options.timeout, 1e9) * 1000)) {
   if (size() == 1) return;
   const bool starts_others = place.launcher == Placement::Launcher::none;
   if (!starts_others) end_with_parent();
@@ -49,6 +52,30 @@ std::vector<double> Ranks::gather(double value) {
   if (size() > 1)
     wait(between_hosts_->start_sum(at::from_blob(values.data(), size(), at::kDouble)));
   return values;
+}
+
+// Each rank fills its own stretch of a buffer of zeros, and the buffers are summed.
+std::vector<std::vector<std::int32_t>> Ranks::gather(const std::vector<std::int32_t>& numbers) {
+  const std::vector<double> sizes = gather(static_cast<double>(numbers.size()));
+  const auto start_of = [&](int rank) {
+    return static_cast<std::int64_t>(std::reduce(sizes.begin(), sizes.begin() + rank));
+  };
+  std::vector<double> all(start_of(size()));
+  std::ranges::copy(numbers, all.begin() + start_of(rank()));
+
+  constexpr std::int64_t kPiece = 1 << 19;  // Small enough not to show in a GPU's memory plan.
+  for (const at::Tensor& piece :
+       at::from_blob(all.data(), std::ssize(all), at::kDouble).split(kPiece)) {
+    const at::Tensor sum = piece.to(device_);
+    start_sum(sum);
+    finish_sums();
+    piece.copy_(sum);
+  }
+  std::vector<std::vector<std::int32_t>> by_rank(size());
+  for (int rank = 0; rank < size(); ++rank) {
+    by_rank[rank].assign(all.begin() + start_of(rank), all.begin() + start_of(rank + 1));
+  }
+  return by_rank;
 }
 
 void Ranks::start_sum(const at::Tensor& tensor) {

@@ -26,6 +26,7 @@ class Ranks {
   // Every rank's value, in order. No rank goes on before all have come this far.
   std::vector<double> gather(double value);
   bool any(bool value) { return std::ranges::max(gather(value)) > 0; }
+  std::vector<std::vector<std::int32_t>> gather(const std::vector<std::int32_t>& numbers);
 
   // Replaces a tensor on the device by its sum over the ranks, while the caller works on.
   void start_sum(const at::Tensor& tensor);
@@ -41,6 +42,7 @@ class Ranks {
   bool poll_sums();
 
   Placement place_;
+  at::Device device_;
   std::chrono::milliseconds timeout_;
   std::list<Child> children_;
   std::shared_ptr<Store> store_;  // Null under MPI, whose launcher passes failures on.

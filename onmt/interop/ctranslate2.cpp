@@ -12,6 +12,7 @@
 #include "onmt/formats/ctranslate2.h"
 #include "onmt/interop/rename.h"
 #include "onmt/model/positions.h"
+#include "onmt/ops/sinusoids.h"
 
 namespace onmt {
 namespace {
@@ -160,7 +161,8 @@ class Exporter {
     if (model.position_encoding && model.position_encoding_type != PositionTable::learned) {
       constexpr std::int64_t kPositions = 5000;
       add_floats(stack + "/position_encodings/encodings",
-                 sinusoids(at::arange(kPositions), model.hidden_size, model.position_encoding_type),
+                 ops::sinusoids(at::arange(kPositions), model.hidden_size,
+                                sinusoid_layout(model.hidden_size, model.position_encoding_type)),
                  /*quantizable=*/false);
     }
     if (model.relative_scheme() != RelativeScheme::rotary) return;

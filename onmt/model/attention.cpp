@@ -19,19 +19,16 @@ Linear projection(const Scope& scope, std::initializer_list<Projection> roles,
   return {scope, scope.options.hidden_size, parts, scope.options.add_qkvbias, rows};
 }
 
-// An undefined tensor marks where the kernel's state begins.
-void push_state(const ops::Attended& attended, Tape& tape) {
-  tape.push({});
-  for (const Tensor& tensor : attended.state) tape.push(tensor);
-}
+struct SavedSelfAttention {
+  Tensor fused;  // Queries, keys and values.
+  std::vector<Tensor> state;
+};
 
-ops::Attended pop_state(Tape& tape) {
-  ops::Attended attended;
-  for (Tensor top = tape.pop(); top.defined(); top = tape.pop()) {
-    attended.state.insert(attended.state.begin(), top);
-  }
-  return attended;
-}
+struct SavedCrossAttention {
+  Tensor query;
+  Tensor key_value;
+  std::vector<Tensor> state;
+};
 
 }  // namespace
 
@@ -84,17 +81,15 @@ Tensor SelfAttention::forward(const Tensor& x, const Context& context, Tape& tap
   if (context.step) return output_.forward(attend_to_cache(fused, context), context, tape);
 
   const ops::Attended attended = context.kernels.attend(split(fused), rule(context));
-  tape.push(std::exchange(fused, Tensor()));
-  push_state(attended, tape);
+  tape.push(this, SavedSelfAttention{std::move(fused), attended.state});
   return output_.forward(attended.output, context, tape);
 }
 
 Tensor SelfAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
   const Tensor of_output = output_.backward(gradient, context, tape);
-  const ops::Attended attended = pop_state(tape);
-  const Tensor fused = tape.pop();
+  const auto [fused, state] = tape.pop<SavedSelfAttention>(this);
   const Tensor of_fused = at::empty_like(fused);
-  context.kernels.attend_backward(of_output, split(fused), attended, rule(context),
+  context.kernels.attend_backward(of_output, split(fused), {.state = state}, rule(context),
                                   split(of_fused));
   rotate_(of_fused, context, /*inverse=*/true);
   return input_.backward(of_fused, context, tape);
@@ -145,21 +140,17 @@ Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& ta
   const Tensor key_value = keys_and_values(context, tape);
   const ops::Attended attended =
       context.kernels.attend(with_query(query, key_value), rule(context));
-  tape.push(query);
-  tape.push(key_value);
-  push_state(attended, tape);
+  tape.push(this, SavedCrossAttention{query, key_value, attended.state});
   return output_.forward(attended.output, context, tape);
 }
 
 Tensor CrossAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
   const Tensor of_output = output_.backward(gradient, context, tape);
-  const ops::Attended attended = pop_state(tape);
-  const Tensor key_value = tape.pop();
-  const Tensor query = tape.pop();
+  const auto [query, key_value, state] = tape.pop<SavedCrossAttention>(this);
   const Tensor of_key_value = at::empty_like(key_value);
   const Tensor of_query = at::empty_like(query);
-  context.kernels.attend_backward(of_output, with_query(query, key_value), attended, rule(context),
-                                  with_query(of_query, of_key_value));
+  context.kernels.attend_backward(of_output, with_query(query, key_value), {.state = state},
+                                  rule(context), with_query(of_query, of_key_value));
   return inputs_backward(of_query, of_key_value, context, tape);
 }
 

@@ -3,36 +3,11 @@
 #include <functional>
 #include <vector>
 
+#include "onmt/model/tape.h"
 #include "onmt/model/tokens.h"
 #include "onmt/ops/kernels.h"
 
-// Every layer has a `forward` that pushes what its `backward` will need onto a tape, and a
-// `backward` that pops it again, adds to its weights' gradients and returns its input's. There is
-// no autograd graph: what is kept, and for how long, can be read off the code.
 namespace onmt {
-
-class Tape {
- public:
-  // A tape that is off keeps nothing: inference, frozen layers, and layers to be recomputed.
-  explicit Tape(bool on = true) : on_(on) {}
-  static Tape& off() {
-    static Tape tape(false);
-    return tape;
-  }
-
-  void push(const Tensor& tensor) {
-    if (on_) tensors_.push_back(tensor);
-  }
-  Tensor pop() {
-    Tensor top = std::move(tensors_.back());
-    tensors_.pop_back();
-    return top;
-  }
-
- private:
-  bool on_;
-  std::vector<Tensor> tensors_;
-};
 
 // How one training pass is regularised, and what it recomputes. The default is inference.
 struct Regime {

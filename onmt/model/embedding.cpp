@@ -25,22 +25,17 @@ Embedding::Embedding(const Scope& scope, Parameter& table)
   }
 }
 
-// Tokens past the table's end share its last row, so that no input has to be cut.
-Tensor Embedding::learned_rows(const Context& context) const {
-  return context.tokens.positions.clamp_max(options_.max_positions - 1);
-}
-
-Tensor Embedding::forward(const Context& context, Tape& tape) const {
-  Tensor x = table_.value.index_select(0, context.tokens.ids).mul_(scale_);
+Residual Embedding::forward(const Context& context, Tape& tape) const {
+  ops::Embedding embedding{table_.value, scale_};
   if (learned_) {
-    x.add_(learned_->value.index_select(0, learned_rows(context)));
+    embedding.learned = learned_->value;
   } else if (options_.position_encoding) {
-    x.add_(
-        sinusoids(context.tokens.positions, options_.hidden_size, options_.position_encoding_type)
-            .to(x.scalar_type()));
+    embedding.sinusoids = sinusoid_layout(options_.hidden_size, options_.position_encoding_type);
   }
-  if (norm_) x = norm_->forward(x, context, trainable() ? tape : Tape::off());
-  return context.kernels.dropout(x, context.dropout(context.regime.dropout, site_), {});
+  Residual words{context.kernels.embed(embedding, context.tokens.ids, context.tokens.positions)};
+  return {
+      .branch = norm_ ? norm_->forward(words, context, trainable() ? tape : Tape::off()) : words.x,
+      .dropout = context.dropout(context.regime.dropout, site_)};
 }
 
 // Leaves the table's gradient at 0, for another embedding that shares it.
@@ -52,14 +47,15 @@ void Embedding::pass_gradient_to_adapter(const ops::Kernels& kernels) const {
   of_table.zero_();
 }
 
-void Embedding::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
+void Embedding::backward(ops::SumGradient gradient, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
-  Tensor kept = kernels.dropout(gradient, context.dropout(context.regime.dropout, site_), {});
-  if (norm_) kept = norm_->backward(kept, context, tape);
+  Tensor kept = take_branch(gradient, context.dropout(context.regime.dropout, site_), kernels);
+  if (norm_) kept = norm_->backward(kept, context, tape).sum;
   kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, scale_);
   if (table_.merged_adapter) pass_gradient_to_adapter(kernels);
   if (learned_ && learned_->trainable) {
-    kernels.scatter_rows_(learned_->gradient, learned_rows(context), kept, 1);
+    const Tensor rows = context.tokens.positions.clamp_max(options_.max_positions - 1);
+    kernels.scatter_rows_(learned_->gradient, rows, kept, 1);
   }
 }
 

@@ -10,14 +10,13 @@ class Embedding {
   // The table is declared by the caller, because it may be tied to others.
   Embedding(const Scope& scope, Parameter& table);
 
-  Tensor forward(const Context& context, Tape& tape) const;
-  void backward(const Tensor& gradient, const Context& context, Tape& tape) const;
+  Residual forward(const Context& context, Tape& tape) const;
+  void backward(ops::SumGradient gradient, const Context& context, Tape& tape) const;
 
   // Positions and the norm are trained only together with the table.
   bool trainable() const { return table_.trainable || table_.merged_adapter; }
 
  private:
-  Tensor learned_rows(const Context& context) const;
   void pass_gradient_to_adapter(const ops::Kernels& kernels) const;
 
   const ModelOptions& options_;

@@ -23,16 +23,16 @@ FeedForward::FeedForward(const Scope& scope)
 
 Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape) const {
   Tensor hidden = inner_.forward(x, context, tape);
-  tape.push(hidden);
-  hidden = ops::activate(context.kernels, hidden, activation_,
-                         context.dropout(context.regime.ffn_dropout, site_));
+  tape.push(this, hidden);
+  hidden = context.kernels.activate(hidden, activation_,
+                                    context.dropout(context.regime.ffn_dropout, site_));
   return outer_.forward(hidden, context, tape);
 }
 
 Tensor FeedForward::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
   Tensor of_hidden = outer_.backward(gradient, context, tape);
-  of_hidden = ops::activate_backward(context.kernels, of_hidden, tape.pop(), activation_,
-                                     context.dropout(context.regime.ffn_dropout, site_));
+  of_hidden = context.kernels.activate_backward(of_hidden, tape.pop<Tensor>(this), activation_,
+                                                context.dropout(context.regime.ffn_dropout, site_));
   return inner_.backward(of_hidden, context, tape);
 }
 

@@ -41,7 +41,7 @@ ops::Dropout Linear::adapter_dropout(std::size_t index, const Context& context) 
 
 Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
-  if (keeps_input()) tape.push(x);
+  if (keeps_input()) tape.push(this, x);
   Tensor y = kernels.linear(x, weight_.matrix, bias_ ? bias_->value : Tensor());
   for (std::size_t index = 0; index < adapters_.size(); ++index) {
     const Adapter& adapter = adapters_[index];
@@ -55,12 +55,13 @@ Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) cons
 Tensor Linear::backward(const Tensor& gradient, const Context& context, Tape& tape,
                         bool input_wanted) const {
   const ops::Kernels& kernels = context.kernels;
-  if (weight_.trainable) kernels.add_product_(weight_.gradient, gradient.t(), tape.pop());
+  if (weight_.trainable)
+    kernels.add_product_(weight_.gradient, gradient.t(), tape.pop<Tensor>(this));
   if (bias_ && bias_->trainable) kernels.add_rows_(bias_->gradient, gradient);
   Tensor of_input = input_wanted ? kernels.multiply(gradient, weight_.value) : Tensor();
   if (adapters_.empty()) return of_input;
 
-  const Tensor x = tape.pop().contiguous();
+  const Tensor x = tape.pop<Tensor>(this).contiguous();
   for (std::size_t index = 0; index < adapters_.size(); ++index) {
     const Adapter& adapter = adapters_[index];
     const ops::Dropout dropout = adapter_dropout(index, context);

@@ -15,20 +15,21 @@ ops::Norm Norm::operands() const {
           bias_ ? bias_->gradient : Tensor()};
 }
 
-Tensor Norm::forward(const Tensor& x, const Context& context, Tape& tape) const {
-  ops::Normalized result = context.kernels.normalize(x, operands());
-  tape.push(x);
-  tape.push(result.mean);
-  tape.push(result.inverse_std);
-  return std::move(result.output);
+Tensor Norm::forward(Residual& stream, const Context& context, Tape& tape) const {
+  ops::Normalized normalized =
+      stream.branch.defined()
+          ? context.kernels.add_normalize(stream.branch, stream.dropout, stream.x, operands())
+          : context.kernels.normalize(stream.x, operands());
+  Tensor output = std::exchange(normalized.output, {});
+  tape.push(this, Saved{normalized, stream.dropout});
+  stream = {normalized.input};
+  return output;
 }
 
-Tensor Norm::backward(const Tensor& gradient, const Context& context, Tape& tape,
-                      const Tensor& residual) const {
-  ops::Normalized statistics;
-  statistics.inverse_std = tape.pop();
-  statistics.mean = tape.pop();
-  return context.kernels.normalize_backward(gradient, tape.pop(), statistics, operands(), residual);
+ops::SumGradient Norm::backward(const Tensor& gradient, const Context& context, Tape& tape,
+                                const Tensor& around) const {
+  const auto [normalized, dropout] = tape.pop<Saved>(this);
+  return context.kernels.add_normalize_backward(gradient, normalized, operands(), around, dropout);
 }
 
 }  // namespace onmt

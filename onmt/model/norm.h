@@ -1,6 +1,7 @@
 #pragma once
 
 #include "onmt/model/context.h"
+#include "onmt/model/residual.h"
 #include "onmt/model/scope.h"
 
 namespace onmt {
@@ -10,13 +11,19 @@ class Norm {
  public:
   explicit Norm(const Scope& scope);
 
-  Tensor forward(const Tensor& x, const Context& context, Tape& tape) const;
+  // Normalises the stream's sum, and leaves the stream settled.
+  Tensor forward(Residual& stream, const Context& context, Tape& tape) const;
 
-  // `residual`, the gradient that went around the norm, is added in the same pass.
-  Tensor backward(const Tensor& gradient, const Context& context, Tape& tape,
-                  const Tensor& residual = {}) const;
+  // `around`, the gradient that went around the norm, is added in the same pass.
+  ops::SumGradient backward(const Tensor& gradient, const Context& context, Tape& tape,
+                            const Tensor& around = {}) const;
 
  private:
+  struct Saved {
+    ops::Normalized normalized;  // Without its output.
+    ops::Dropout dropout;
+  };
+
   ops::Norm operands() const;
 
   const Parameter& gain_;

@@ -85,6 +85,7 @@ class Parameters {
   void allocate_for_training(const ops::Backend& backend);
   void allocate_gradients();
   const Tensor& flat_master() const { return master_; }
+  Tensor flat_working() const { return working_.is_same(master_) ? Tensor() : working_; }
   const Tensor& flat_gradient() const { return gradient_; }
 
   // Sets each master weight, and then its working copy.
@@ -92,13 +93,12 @@ class Parameters {
 
   // Brings the 16-bit working copy and adapted tables up to date with the master weights.
   void refresh();
+  void merge_table_adapters() const;  // Only the tables.
 
   // No master weights, and matrices in the form that the kernels read fastest.
   void load_for_inference(const ops::Backend& backend, bool int8, const Reader& read);
 
  private:
-  void merge_table_adapters() const;
-
   std::deque<Parameter> all_;
   Tensor master_;
   Tensor working_;

@@ -6,16 +6,10 @@
 #include <cmath>
 
 #include "onmt/device/transfer.h"
+#include "onmt/ops/sinusoids.h"
 
 namespace onmt {
 namespace {
-
-// [tokens, count]: position * base ^ (-i / steps)
-Tensor angles(const Tensor& positions, std::int64_t count, double base, double steps) {
-  const Tensor frequencies =
-      at::arange(count, positions.options().dtype(at::kFloat)).mul_(-std::log(base) / steps).exp_();
-  return positions.to(at::kFloat).unsqueeze(1) * frequencies;
-}
 
 // Half of the buckets are exact distances; the rest grow logarithmically up to `reach`.
 std::int64_t t5_bucket(std::int64_t distance, std::int64_t buckets, std::int64_t reach,
@@ -46,15 +40,13 @@ std::vector<float> alibi_slopes(int heads) {
 
 }  // namespace
 
-Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout) {
-  const bool interleaved = layout == PositionTable::interleaved;
-  const std::int64_t half = width / 2;
-  const bool from_two = layout == PositionTable::m2m100;  // Its first two rows are for padding.
-  const bool ends_at_base = from_two || layout == PositionTable::concatenated;
-  const Tensor angle = angles(from_two ? positions + 2 : positions, half, 10000,
-                              static_cast<double>(ends_at_base ? half - 1 : half));
-  const std::int64_t axis = interleaved ? 2 : 1;
-  return at::cat({angle.sin().unsqueeze(axis), angle.cos().unsqueeze(axis)}, axis).flatten(1);
+ops::Sinusoids sinusoid_layout(std::int64_t width, PositionTable table) {
+  const bool from_two = table == PositionTable::m2m100;  // Its first two rows are for padding.
+  const bool ends_at_base = from_two || table == PositionTable::concatenated;
+  const std::int64_t steps = width / 2 - (ends_at_base ? 1 : 0);
+  return {.log_ratio = -std::log(10000.0) / static_cast<double>(steps),
+          .first_position = from_two ? 2 : 0,
+          .interleaved = table == PositionTable::interleaved};
 }
 
 RelativePositions::RelativePositions(const Scope& scope, bool causal) : options_(scope.options) {
@@ -84,8 +76,8 @@ void RelativePositions::rotate_(const Tensor& x, const Tensor& positions, bool i
   if (options_.relative_scheme() != RelativeScheme::rotary) return;
   const std::int64_t width = options_.head_layout().width;
   const std::int64_t half = (options_.rotary_dim > 0 ? options_.rotary_dim : width) / 2;
-  const Tensor angle =
-      angles(positions, half, options_.rotary_theta, static_cast<double>(half)).unsqueeze(1);
+  const double log_ratio = -std::log(options_.rotary_theta) / static_cast<double>(half);
+  const Tensor angle = ops::position_angles(positions, half, log_ratio).unsqueeze(1);
   const Tensor cosine = angle.cos();
   const Tensor sine = angle.sin().mul_(inverse ? -1 : 1);
 

@@ -5,8 +5,7 @@
 
 namespace onmt {
 
-// [tokens, width] fp32. Computed for the positions at hand, so there is no table to outgrow.
-Tensor sinusoids(const Tensor& positions, std::int64_t width, PositionTable layout);
+ops::Sinusoids sinusoid_layout(std::int64_t width, PositionTable table);
 
 // How one self-attention layer knows the distance between two tokens, if it does.
 class RelativePositions {

@@ -36,40 +36,42 @@ int Stack::first_to_learn(const Context& context) const {
   return context.memory_gradient.defined() ? cross_attention_index(0) : std::ssize(sublayers_);
 }
 
-Tensor Stack::run(int end, const Context& context, Tape& tape) const {
+Residual Stack::run(int end, const Context& context, Tape& tape) const {
   const int first = first_to_learn(context);
-  Tensor x = embedding_.forward(context, tape);
+  Residual stream = embedding_.forward(context, tape);
   for (int index = 0; index < end; ++index) {
     if (is_dropped(index / per_layer_, context.regime)) continue;
-    x = sublayers_[index].forward(x, context, index >= first ? tape : Tape::off());
+    sublayers_[index].forward(stream, context, index >= first ? tape : Tape::off());
   }
-  return x;
+  return stream;
 }
 
-void Stack::unwind(int end, Tensor gradient, const Context& context, Tape& tape,
+void Stack::unwind(int end, ops::SumGradient gradient, const Context& context, Tape& tape,
                    const GradientsFinal& on_final) const {
   for (int index = end - 1; index >= first_to_learn(context); --index) {
     if (is_dropped(index / per_layer_, context.regime)) continue;
-    gradient = sublayers_[index].backward(gradient, context, tape);
+    sublayers_[index].backward(gradient, context, tape);
     if (on_final) on_final(first_parameters_[index]);
   }
-  if (embedding_.trainable()) embedding_.backward(gradient, context, tape);
+  if (embedding_.trainable()) embedding_.backward(std::move(gradient), context, tape);
 }
 
 Tensor Stack::forward(const Context& context, Tape& tape) const {
-  Tensor x = run(std::ssize(sublayers_), context, tape);
-  return final_norm_ ? final_norm_->forward(x, context, tape) : x;
+  Residual stream = run(std::ssize(sublayers_), context, tape);
+  return final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels);
 }
 
 void Stack::backward(Tensor gradient, const Context& context, Tape& tape,
                      const GradientsFinal& on_final) const {
-  if (final_norm_) gradient = final_norm_->backward(gradient, context, tape);
-  unwind(std::ssize(sublayers_), std::move(gradient), context, tape, on_final);
+  ops::SumGradient grad_stream{std::move(gradient)};
+  if (final_norm_) grad_stream = final_norm_->backward(grad_stream.sum, context, tape);
+  unwind(std::ssize(sublayers_), std::move(grad_stream), context, tape, on_final);
 }
 
 Tensor Stack::forward_to_cross_attention(int layer, const Context& context, Tape& tape) const {
   const int index = cross_attention_index(layer);
-  return sublayers_[index].block_input(run(index, context, tape), context, tape);
+  Residual stream = run(index, context, tape);
+  return sublayers_[index].block_input(stream, context, tape);
 }
 
 void Stack::backward_from_cross_attention(int layer, const Tensor& gradient, const Context& context,

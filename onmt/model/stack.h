@@ -32,8 +32,8 @@ class Stack {
   bool is_dropped(int layer, const Regime& regime) const;
   int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
   int first_to_learn(const Context& context) const;
-  Tensor run(int end, const Context& context, Tape& tape) const;
-  void unwind(int end, Tensor gradient, const Context& context, Tape& tape,
+  Residual run(int end, const Context& context, Tape& tape) const;
+  void unwind(int end, ops::SumGradient gradient, const Context& context, Tape& tape,
               const GradientsFinal& on_final = {}) const;
 
   Embedding embedding_;

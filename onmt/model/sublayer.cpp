@@ -8,37 +8,39 @@ Sublayer::Sublayer(const Scope& scope, std::unique_ptr<Block> block)
       post_norm_(scope.options.post_norm),
       site_(scope.site()) {}
 
-Tensor Sublayer::block_input(const Tensor& x, const Context& context, Tape& tape) const {
-  return post_norm_ ? x : norm_.forward(x, context, tape);
+Tensor Sublayer::block_input(Residual& stream, const Context& context, Tape& tape) const {
+  return post_norm_ ? stream.settle(context.kernels) : norm_.forward(stream, context, tape);
 }
 
-Tensor Sublayer::block_input_backward(const Tensor& gradient, const Context& context, Tape& tape,
-                                      const Tensor& residual) const {
-  if (!post_norm_) return norm_.backward(gradient, context, tape, residual);
-  return residual.defined() ? gradient.add_(residual) : gradient;
+ops::SumGradient Sublayer::block_input_backward(const Tensor& gradient, const Context& context,
+                                                Tape& tape, const Tensor& around) const {
+  if (!post_norm_) return norm_.backward(gradient, context, tape, around);
+  return {around.defined() ? gradient.add_(around) : gradient};
 }
 
-Tensor Sublayer::compute(const Tensor& x, const Context& context, Tape& tape) const {
-  Tensor y = block_->forward(block_input(x, context, tape), context, tape);
-  y = context.kernels.dropout(y, context.dropout(context.regime.dropout, site_), x);
-  return post_norm_ ? norm_.forward(y, context, tape) : y;
+void Sublayer::compute(Residual& stream, const Context& context, Tape& tape) const {
+  stream.branch = block_->forward(block_input(stream, context, tape), context, tape);
+  stream.dropout = context.dropout(context.regime.dropout, site_);
+  if (post_norm_) stream = {norm_.forward(stream, context, tape)};
 }
 
-Tensor Sublayer::forward(const Tensor& x, const Context& context, Tape& tape) const {
-  if (!block_->is_recomputed(context.regime)) return compute(x, context, tape);
-  tape.push(x);
-  return compute(x, context, Tape::off());
+void Sublayer::forward(Residual& stream, const Context& context, Tape& tape) const {
+  if (!block_->is_recomputed(context.regime)) return compute(stream, context, tape);
+  tape.push(this, stream.settle(context.kernels));
+  compute(stream, context, Tape::off());
 }
 
-Tensor Sublayer::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
-  // Dropout masks are functions of their keys, so the second run repeats the first exactly.
-  if (block_->is_recomputed(context.regime)) compute(tape.pop(), context, tape);
-
-  const Tensor of_sum = post_norm_ ? norm_.backward(gradient, context, tape) : gradient;
+void Sublayer::backward(ops::SumGradient& gradient, const Context& context, Tape& tape) const {
+  if (block_->is_recomputed(context.regime)) {
+    // Dropout masks are functions of their keys, so the second run repeats the first exactly.
+    Residual stream{tape.pop<Tensor>(this)};
+    compute(stream, context, tape);
+  }
+  if (post_norm_) gradient = norm_.backward(gradient.sum, context, tape);
   const ops::Dropout dropout = context.dropout(context.regime.dropout, site_);
-  const Tensor of_input =
-      block_->backward(context.kernels.dropout(of_sum, dropout, {}), context, tape);
-  return block_input_backward(of_input, context, tape, of_sum);
+  const Tensor grad_input =
+      block_->backward(take_branch(gradient, dropout, context.kernels), context, tape);
+  gradient = block_input_backward(grad_input, context, tape, gradient.sum);
 }
 
 }  // namespace onmt

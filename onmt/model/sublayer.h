@@ -12,18 +12,19 @@ class Sublayer {
  public:
   Sublayer(const Scope& scope, std::unique_ptr<Block> block);
 
-  Tensor forward(const Tensor& x, const Context& context, Tape& tape) const;
-  Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const;
+  // Both work in place, so that what they have used can be freed at once.
+  void forward(Residual& stream, const Context& context, Tape& tape) const;
+  void backward(ops::SumGradient& gradient, const Context& context, Tape& tape) const;
 
   // What the block is given, and the way back from there.
-  Tensor block_input(const Tensor& x, const Context& context, Tape& tape) const;
-  Tensor block_input_backward(const Tensor& gradient, const Context& context, Tape& tape,
-                              const Tensor& residual) const;
+  Tensor block_input(Residual& stream, const Context& context, Tape& tape) const;
+  ops::SumGradient block_input_backward(const Tensor& gradient, const Context& context, Tape& tape,
+                                        const Tensor& around) const;
 
   const Block& block() const { return *block_; }
 
  private:
-  Tensor compute(const Tensor& x, const Context& context, Tape& tape) const;
+  void compute(Residual& stream, const Context& context, Tape& tape) const;
 
   std::unique_ptr<Block> block_;
   Norm norm_;

@@ -14,6 +14,18 @@ bool is_table_frozen(const ModelSpec& spec, bool own_side) {
 
 }  // namespace
 
+ops::ModelSizes sizes_of(const ModelSpec& spec, bool trains) {
+  const ModelOptions& options = spec.options;
+  const RelativeScheme scheme = options.relative_scheme();
+  return {.heads = options.head_layout(),
+          .feed_forward = options.transformer_ff,
+          .vocabulary = spec.target_vocabulary,
+          .activation = options.pos_ffn_activation_fn,
+          .rms_norm = options.layer_norm == NormKind::rms,
+          .position_bias = scheme == RelativeScheme::t5 || scheme == RelativeScheme::alibi,
+          .trains = trains};
+}
+
 Transformer::Transformer(const ModelSpec& spec)
     : spec_(spec),
       source_table_(
@@ -91,6 +103,7 @@ Tensor Transformer::learn(const ops::Kernels& kernels, const PackedPairs& pairs,
   if (encoder_.trainable()) {
     encoder_.backward(std::move(decoding.memory_gradient), encoding, tape, objective.on_final);
   }
+  tape.require_empty();
   return sums;
 }
 
@@ -122,6 +135,7 @@ Tensor Transformer::learn_alignment(Context plain, const ops::LinksByRow& links,
   const Tensor of_input = attention.inputs_backward(
       sums.query.to(query.scalar_type()), of_key_value.to(query.scalar_type()), context, tape);
   decoder_.backward_from_cross_attention(layer, of_input, context, tape);
+  tape.require_empty();
   return loss;
 }
 

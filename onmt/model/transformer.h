@@ -1,6 +1,7 @@
 #pragma once
 
 #include "onmt/model/stack.h"
+#include "onmt/ops/cuda/self_check.h"
 #include "onmt/ops/sharded_loss.h"
 
 namespace onmt {
@@ -11,6 +12,9 @@ struct Objective {
   std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
   GradientsFinal on_final;
 };
+
+// What a GPU's kernels are checked at.
+ops::ModelSizes sizes_of(const ModelSpec& spec, bool trains);
 
 // The one model definition, for training and decoding on every device. It is built without
 // memory; `parameters()` allocates or loads that. The const methods may run on many threads.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "onmt/ops/kernels.h"
-
+// Our GPU kernels read this file too, so it includes nothing.
 namespace onmt::ops {
 
 // A gated activation takes [tokens, 2 * width]: the half to activate, then the half to multiply by.
@@ -11,12 +10,8 @@ constexpr bool is_gated(Activation activation) {
   return activation == Activation::gated_silu || activation == Activation::gated_gelu;
 }
 
-// dropout(activation(x)). ReLU works in place, so that its input and output are saved as one.
-Tensor activate(const Kernels& kernels, const Tensor& x, Activation activation,
-                const Dropout& dropout);
-
-// `x` is as `activate` left it. May overwrite the gradient.
-Tensor activate_backward(const Kernels& kernels, const Tensor& gradient, const Tensor& x,
-                         Activation activation, const Dropout& dropout);
+constexpr bool is_silu(Activation activation) {
+  return activation == Activation::silu || activation == Activation::gated_silu;
+}
 
 }  // namespace onmt::ops

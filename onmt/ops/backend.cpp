@@ -13,18 +13,25 @@ Backend Backend::rehearsal() const {
   return {at::kMeta, dtype, shape_kernels, shape_kernels};
 }
 
-Backend make_backend(at::Device device, at::ScalarType dtype, bool present) {
+Backend Backend::with(const Fusions& others) const {
+  const auto fused = std::make_shared<CudaKernels>(others, launcher);
+  return {device, dtype, fused, fused, others, launcher};
+}
+
+Backend make_backend(at::Device device, at::ScalarType dtype, GpuKernels gpu_kernels) {
+  const bool present = is_present(device);
   memory_meter(present ? device : at::kCPU);  // Counting starts before the first tensor.
   if (device.is_cpu()) {
     return {device, dtype, std::make_shared<CpuKernels>(),
             std::make_shared<CpuKernels>(/*shapes_only=*/true)};
   }
-  // A card that is only planned for is taken to be an Ampere or newer.
-  const int capability = present && device.is_cuda() ? cuda::capability(device.index()) : 80;
-  const Fusions offered = Fusions::offered(dtype, capability);
-  const auto kernels =
-      std::make_shared<CudaKernels>(present ? offered.checked_on(device, dtype) : offered);
-  return {device, dtype, kernels, kernels};
+  Backend gpu{device, dtype};
+  int capability = 80;  // A card that is only planned for is taken to be an Ampere or newer.
+  if (present && device.is_cuda()) {
+    capability = cuda::capability(device.index());
+    gpu.launcher = cuda_launcher(device);
+  }
+  return gpu.with(Fusions::offered(dtype, capability, gpu_kernels == GpuKernels::automatic));
 }
 
 }  // namespace onmt::ops

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "onmt/ops/activation.h"
 #include "onmt/ops/types.h"
 
 namespace onmt::ops {
@@ -37,15 +38,34 @@ class Kernels {
   // table[ids[i]] = x[i]
   virtual void copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const;
 
+  // table[ids[i]] * scale + the vector of positions[i]
+  virtual Tensor embed(const Embedding& embedding, const Tensor& ids,
+                       const Tensor& positions) const;
+
   virtual Normalized normalize(const Tensor& x, const Norm& norm) const;
 
   // The gradient of x, plus `residual` if it is defined.
-  virtual Tensor normalize_backward(const Tensor& gradient, const Tensor& x,
-                                    const Normalized& statistics, const Norm& norm,
-                                    const Tensor& residual) const;
+  virtual Tensor normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                    const Norm& norm, const Tensor& residual) const;
+
+  // normalize(dropout(branch) + residual), where the residual may be undefined.
+  virtual Normalized add_normalize(const Tensor& branch, const Dropout& dropout,
+                                   const Tensor& residual, const Norm& norm) const;
+
+  // `residual`, if it is defined, is a gradient that has reached the sum by another way.
+  virtual SumGradient add_normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                             const Norm& norm, const Tensor& residual,
+                                             const Dropout& dropout) const;
 
   // dropout(x), plus `residual` if it is defined. Applied to a gradient, it is its own backward.
   virtual Tensor dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const;
+
+  // dropout(activation(x)). ReLU works in place, so that its input and output are saved as one.
+  virtual Tensor activate(const Tensor& x, Activation activation, const Dropout& dropout) const;
+
+  // `x` is as `activate` left it. May overwrite the gradient.
+  virtual Tensor activate_backward(const Tensor& gradient, const Tensor& x, Activation activation,
+                                   const Dropout& dropout) const;
 
   virtual void relu_dropout_(const Tensor& x, const Dropout& dropout) const;
 
@@ -69,7 +89,11 @@ class Kernels {
   virtual Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                 std::optional<float> gradient_scale) const;
 
-  virtual BestTokens best_tokens(const Tensor& logits, std::int64_t k) const;
+  // The top of each row's log-softmax. It overwrites only the logits of removed tokens.
+  virtual BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const;
+
+  // Updates all of the step's buffers, and leaves the gradient at 0.
+  virtual void adam(const AdamStep& step) const;
 
   // How many rows of logits to make at once: enough for fast products, and little memory.
   virtual std::int64_t loss_shard_rows(std::int64_t vocabulary) const;

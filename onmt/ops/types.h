@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 // What operators take and give. Activations are packed: [tokens, width], with no padding.
@@ -43,9 +44,31 @@ struct Norm {
 };
 
 struct Normalized {
+  Tensor input;
   Tensor output;
   Tensor mean;         // [tokens, 1] fp32
   Tensor inverse_std;  // [tokens, 1] fp32
+};
+
+// The gradients that reach residual + dropout(branch).
+struct SumGradient {
+  Tensor sum;     // Which is also the residual's.
+  Tensor branch;  // Undefined until the dropout's mask has been applied.
+};
+
+// A token's sinusoid i has the angle (position + first_position) * exp(i * log_ratio).
+struct Sinusoids {
+  double log_ratio = 0;
+  std::int64_t first_position = 0;
+  bool interleaved = false;  // Sines and cosines alternate; otherwise all sines come first.
+};
+
+// At most one kind of position is set.
+struct Embedding {
+  Tensor table;  // [vocabulary, width]
+  float scale = 1;
+  Tensor learned;  // [positions, width]; tokens past its end share the last row.
+  std::optional<Sinusoids> sinusoids;
 };
 
 // Where the sentences lie among packed tokens.
@@ -107,13 +130,40 @@ struct CachedAttention {
   Tensor rows;     // [queries, longest] int32; entries past a query's length are any valid row.
   Tensor lengths;  // [queries] int32
   bool consecutive = false;  // Whether each query sees a run of neighbouring rows.
+  std::int64_t group = 1;    // Each run of this many queries sees the same rows.
   RelativeTerms relative;
   Tensor first_head_weights;  // If defined, receives [queries, longest] fp32.
+};
+
+// Tokens that a step may not choose. Both are int64, and may be undefined.
+struct Bans {
+  static constexpr float kRemovedLogit = -1e4;  // Still finite in fp16.
+
+  Tensor removed;  // [count]: taken out of the distribution, so that the other tokens gain.
+  Tensor skipped;  // [rows, count]: these keep their share, but rank last. -1 fills up a row.
 };
 
 struct BestTokens {
   Tensor log_probs;  // [rows, k] fp32, best first.
   Tensor ids;        // [rows, k] int64
+};
+
+// One AdamW update of flat fp32 buffers.
+struct AdamStep {
+  Tensor weights;
+  Tensor gradient;
+  Tensor mean;
+  Tensor square;
+  Tensor working;  // The weights' 16-bit copy; undefined in fp32.
+  Tensor average;  // If defined, it moves towards the new weights by `average_share`.
+  double average_share = 0;
+  double gradient_divisor = 1;  // Undoes the loss scale, and clips.
+  std::int64_t count = 1;       // Of updates, with this one.
+  double rate = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double epsilon = 0;
+  double weight_decay = 0;
 };
 
 }  // namespace onmt::ops

@@ -19,18 +19,19 @@ Learner::Learner(const TrainConfig& config, const ModelSpec& spec, const Markers
   parameters.allocate_gradients();
   losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_master().options());
   resident_.gradients = added();
-  optimizer_.emplace(config.optimizer, parameters);
+  optimizer_.emplace(config.optimizer, parameters, *backend.kernels);
   if (config.update.average_decay > 0) average_.emplace(config.update.average_decay, parameters);
   resident_.optimizer = added();
 }
 
 void Learner::begin_update() {
-  model_.parameters().flat_gradient().zero_();
+  if (std::exchange(has_gradients_, true)) model_.parameters().flat_gradient().zero_();
   losses_.zero_();
 }
 
 void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
                     const Objective& objective) {
+  has_gradients_ = true;
   if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
   const PackedPairs pairs = pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device);
   losses_.add_(model_.learn(kernels, pairs, regime, objective));
@@ -40,9 +41,10 @@ Tensor Learner::outcome() const { return at::cat({losses_, optimizer_->gradient_
 
 void Learner::apply(double norm, double loss_scale, const TrainingState& state) {
   const double rate = config_.optimizer.rate_at(state.step, config_.model.hidden_size);
-  optimizer_->step(rate, norm, loss_scale, state.optimizer_steps);
-  if (average_ && (state.step - 1) % config_.update.average_every == 0)
-    average_->update(state.step);
+  const bool averages = average_ && (state.step - 1) % config_.update.average_every == 0;
+  optimizer_->step(rate, norm, loss_scale, state.optimizer_steps,
+                   averages ? average_->at_step(state.step) : AverageStep());
+  has_gradients_ = false;
 }
 
 Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const {

@@ -57,6 +57,7 @@ class Learner {
   std::optional<Optimizer> optimizer_;
   std::optional<MovingAverage> average_;
   Tensor losses_;
+  bool has_gradients_ = false;  // The optimiser leaves them at 0, but a skipped update does not.
   ResidentBytes resident_;
 };
 

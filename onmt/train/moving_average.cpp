@@ -7,10 +7,10 @@ namespace onmt {
 MovingAverage::MovingAverage(double decay, Parameters& parameters)
     : decay_(decay), parameters_(parameters), average_(at::empty_like(parameters.flat_master())) {}
 
-void MovingAverage::update(std::int64_t step) {
+AverageStep MovingAverage::at_step(std::int64_t step) const {
   // Early on, the average forgets quickly.
   const double share = step == 1 ? 1 : std::max(decay_, 9 / (static_cast<double>(step) + 10));
-  average_.lerp_(parameters_.flat_master(), share);
+  return {average_, share};
 }
 
 void MovingAverage::swap() {

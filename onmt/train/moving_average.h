@@ -4,6 +4,12 @@
 
 namespace onmt {
 
+// One update of an average, which the optimiser applies: flat += share * (weights - flat).
+struct AverageStep {
+  Tensor flat;
+  double share = 0;
+};
+
 // An exponential moving average of the trainable weights.
 class MovingAverage {
  public:
@@ -11,7 +17,7 @@ class MovingAverage {
 
   // Starts from the model's weights as they are.
   void reset() { average_.copy_(parameters_.flat_master()); }
-  void update(std::int64_t step);
+  AverageStep at_step(std::int64_t step) const;
 
   Tensor of(const Parameter& parameter) const { return parameter.part_of(average_); }
 

@@ -56,8 +56,9 @@ Tensor flat_norm(const Tensor& flat) {
   return at::linalg_vector_norm(rows, 2, 0, /*keepdim=*/true);
 }
 
-Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters)
-    : options_(options), parameters_(parameters) {
+Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters,
+                     const ops::Kernels& kernels)
+    : options_(options), parameters_(parameters), kernels_(kernels) {
   if (options.optim == Method::sgd) return;
   mean_ = at::zeros_like(parameters.flat_master());
   square_ = at::zeros_like(mean_);
@@ -65,7 +66,8 @@ Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters)
 
 Tensor Optimizer::gradient_norm() const { return flat_norm(parameters_.flat_gradient()); }
 
-void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t count) {
+void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t count,
+                     const AverageStep& average) {
   // Unscaling and clipping are one division, done inside the update.
   double divisor = loss_scale;
   if (options_.max_grad_norm > 0) {
@@ -75,14 +77,25 @@ void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t c
   const Tensor& gradient = parameters_.flat_gradient();
   if (options_.optim == Method::sgd) {
     weights.add_(gradient, -rate / divisor);
-  } else {
-    const auto scalar = [&](double value) { return at::full({}, value, weights.options()); };
-    at::_fused_adamw_(weights, gradient, mean_, square_, {}, scalar(static_cast<double>(count)),
-                      rate, options_.adam_beta1, options_.adam_beta2, options_.weight_decay,
-                      options_.adam_eps,
-                      /*amsgrad=*/false, /*maximize=*/false, scalar(divisor), /*found_inf=*/{});
+    if (average.flat.defined()) average.flat.lerp_(weights, average.share);
+    gradient.zero_();
+    return parameters_.refresh();
   }
-  parameters_.refresh();
+  kernels_.adam({.weights = weights,
+                 .gradient = gradient,
+                 .mean = mean_,
+                 .square = square_,
+                 .working = parameters_.flat_working(),
+                 .average = average.flat,
+                 .average_share = average.share,
+                 .gradient_divisor = divisor,
+                 .count = count,
+                 .rate = rate,
+                 .beta1 = options_.adam_beta1,
+                 .beta2 = options_.adam_beta2,
+                 .epsilon = options_.adam_eps,
+                 .weight_decay = options_.weight_decay});
+  parameters_.merge_table_adapters();
 }
 
 std::vector<std::pair<const char*, Tensor>> Optimizer::moments() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "onmt/checkpoint/checkpoint.h"
+#include "onmt/train/moving_average.h"
 
 namespace onmt {
 
@@ -30,13 +31,15 @@ struct OptimizerOptions {
 // Updates all trainable weights in one fused call over the flat buffers.
 class Optimizer {
  public:
-  Optimizer(const OptimizerOptions& options, Parameters& parameters);
+  Optimizer(const OptimizerOptions& options, Parameters& parameters, const ops::Kernels& kernels);
 
   // [1] fp32, on the device. Not finite if any gradient is not.
   Tensor gradient_norm() const;
 
-  // The gradients, whose norm is `norm`, still carry `loss_scale`. `count` includes this step.
-  void step(double rate, double norm, double loss_scale, std::int64_t count);
+  // The gradients, whose norm is `norm`, still carry `loss_scale`, and are left at 0. `count`
+  // includes this step. An average, if one is given, follows the new weights in the same pass.
+  void step(double rate, double norm, double loss_scale, std::int64_t count,
+            const AverageStep& average = {});
 
   void save(std::vector<CheckpointTensor>& tensors) const;
 
@@ -48,6 +51,7 @@ class Optimizer {
 
   OptimizerOptions options_;
   Parameters& parameters_;
+  const ops::Kernels& kernels_;
   Tensor mean_;
   Tensor square_;
 };

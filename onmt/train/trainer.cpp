@@ -1,5 +1,6 @@
 #include "onmt/train/trainer.h"
 
+#include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
 #include <c10/util/accumulate.h>
 
@@ -10,6 +11,7 @@
 #include "onmt/base/progress.h"
 #include "onmt/base/random.h"
 #include "onmt/base/units.h"
+#include "onmt/device/faults.h"
 #include "onmt/train/updater.h"
 
 namespace onmt {
@@ -33,6 +35,17 @@ std::int64_t steps_to_get_going(const OptimizerOptions& optimizer) {
                                                : std::max(optimizer.warmup_steps, kFewest);
 }
 
+// The kernels decide the memory plan and the dropout masks, so a rank keeps only those that all
+// have.
+ops::Backend common_kernels(const ops::Backend& backend, Ranks& ranks) {
+  if (backend.device.is_cpu()) return backend;
+  ops::Fusions common;
+  for (int index = 0; index < ops::kFusionCount; ++index) {
+    common.set(ops::Fusion(index), !ranks.any(!backend.fusions.has(ops::Fusion(index))));
+  }
+  return backend.with(common);
+}
+
 }  // namespace
 
 ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
@@ -42,7 +55,7 @@ ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
 }
 
 Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
-                 const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit,
+                 const TextModel& text, const ops::Backend& unchecked, std::int64_t memory_limit,
                  Ranks& ranks)
     : config_(config),
       start_(start),
@@ -55,6 +68,9 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
     in_phase("Reading the validation corpus", [&] { validation_data_.emplace(dataset, text); });
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
+  const ops::Backend backend = in_phase("Checking the kernels", [&] {
+    return common_kernels(ops::checked(unchecked, sizes_of(spec, /*trains=*/true)), ranks);
+  });
   // The plan decides which pairs are too long, and on that the ranks must agree.
   const auto limit =
       static_cast<std::int64_t>(std::ranges::min(ranks.gather(static_cast<double>(memory_limit))));
@@ -108,7 +124,9 @@ void Trainer::require_one_run() {
 StreamSettings Trainer::stream_settings() const {
   return {.seed = static_cast<std::uint64_t>(state_.seed),
           .longest = planner_->plan().longest,
-          .epochs = config_.run.single_pass ? 1 : config_.run.train_epochs};
+          .epochs = config_.run.single_pass ? 1 : config_.run.train_epochs,
+          .workers = {at::get_num_threads(), ranks_.rank(), ranks_.size(),
+                      [this](const Workers::Numbers& own) { return ranks_.gather(own); }}};
 }
 
 void Trainer::require_disk_space() const {
@@ -193,15 +211,17 @@ void Trainer::train(const GracefulScope& signals) {
   std::optional<Phase> first_step(std::in_place, "Taking the first step");
   while (true) {
     const Clock::time_point start = Clock::now();
+    // The ranks make batches together, so they agree before that as well as after it.
+    if (!agree_to_go_on(signals.stop_signal(), !is_finished())) return;
     std::vector<Batch> batches;
-    if (!error_ && signals.stop_signal() == 0 && !(ranks_.is_first() && is_finished()))
-      keep_any_error([&] { batches = next_batches(); });
+    keep_any_error([&] { batches = next_batches(); });
     if (!agree_to_go_on(signals.stop_signal(), !batches.empty())) return;
 
     const TrainingState before = state_;
     try {
       take_step(batches, start);
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& error) {
+      if (!is_out_of_memory(error)) throw;
       error_ = std::make_exception_ptr(std::runtime_error(
           fmt::format("step {} is out of memory even one pair at a time: something else has taken "
                       "the device's memory. Free it, and go on with -resume",

@@ -17,7 +17,7 @@ class Trainer {
  public:
   // Plans the memory, sets up the model and tries the worst passes. The arguments must outlive it.
   Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
-          const TextModel& text, const ops::Backend& backend, std::int64_t memory_limit,
+          const TextModel& text, const ops::Backend& unchecked, std::int64_t memory_limit,
           Ranks& ranks);
 
   // Until a limit is reached. After a signal, it saves and returns the signal; otherwise 0. An

@@ -1,6 +1,7 @@
 #include "onmt/train/updater.h"
 
 #include "onmt/base/log.h"
+#include "onmt/device/faults.h"
 #include "onmt/device/transfer.h"
 #include "onmt/train/gradient_sum.h"
 
@@ -35,7 +36,7 @@ std::vector<Batch> own_batches(std::span<const Batch> batches, const Ranks& rank
 bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const Pass> passes,
                    const Regime& regime, Objective objective) {
   GradientSum sum(ranks, learner.model().parameters());
-  bool is_out_of_memory = false;
+  bool ran_out = false;
   try {
     learner.begin_update();
     for (const Pass& pass : passes) {
@@ -44,11 +45,12 @@ bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const Pass> passes,
       }
       learner.learn(*learner.backend().kernels, pass, regime, objective);
     }
-  } catch (const c10::OutOfMemoryError&) {
-    is_out_of_memory = true;
+  } catch (const c10::Error& error) {
+    if (!is_out_of_memory(error)) throw;
+    ran_out = true;
   }
   sum.finish(learner.losses());  // In any case, since the other ranks wait for it.
-  return !ranks.any(is_out_of_memory);
+  return !ranks.any(ran_out);
 }
 
 std::vector<Pass> cut_all(PassPlanner& planner, std::span<const Batch> batches, int halvings) {

@@ -5,6 +5,7 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
+#include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/device/transfer.h"
 #include "onmt/metrics/bleu.h"
@@ -74,9 +75,8 @@ class TextScorer {
 
  private:
   void translate() {
-    constexpr std::int64_t kSentencesAtOnce = 128;
-    const auto results =
-        search_all(ensemble_, rules_, requests_, {{BatchType::sents, kSentencesAtOnce}});
+    const std::int64_t at_once = ensemble_.backend.device.is_cpu() ? 128 : kSentencesOnGpu;
+    const auto results = search_all(ensemble_, rules_, requests_, {{BatchType::sents, at_once}});
     for (std::size_t index = 0; index < results.size(); ++index) {
       const std::string translation = codec_.decode(results[index].front().tokens);
       const auto& [line, source, reference] = origins_[index];
@@ -102,8 +102,8 @@ class TextScorer {
 void add_losses(const Learner& learner, std::span<const Pair> pairs, Statistics& statistics) {
   try {
     statistics.add_losses(download<double>(learner.evaluate(*learner.backend().kernels, pairs)));
-  } catch (const c10::OutOfMemoryError&) {
-    if (pairs.size() == 1) throw;
+  } catch (const c10::Error& error) {
+    if (!is_out_of_memory(error) || pairs.size() == 1) throw;
     add_losses(learner, pairs.first(pairs.size() / 2), statistics);
     add_losses(learner, pairs.subspan(pairs.size() / 2), statistics);
   }

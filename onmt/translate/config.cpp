@@ -18,10 +18,11 @@ void EngineOptions::describe(OptionSet& option) {
          "16 bits are for a GPU, and int8 for the CPU.");
   // OpenNMT-py's default is read, but not offered.
   std::erase(option.find("precision")->choices, "");
-  option("batch_size", batch.size, at_least(1),
-         "Sentences or source tokens that a worker takes at once.")
+  option("batch_size", batch_size, at_least(1),
+         "Sentences or source tokens that a worker takes at once; by default 30 on a CPU, and 512 "
+         "sentences on a GPU.")
       .incidental();
-  option("batch_type", batch.type,
+  option("batch_type", batch_type,
          one_of<BatchType>({{"sents", BatchType::sents}, {"tokens", BatchType::tokens}}),
          "What batch_size counts.")
       .incidental();
@@ -31,6 +32,11 @@ void EngineOptions::describe(OptionSet& option) {
   transform.describe(option);
   device.describe(option);
   option("gpu", gpu, at_least(-1), "The GPU to use; -1 is the CPU.").incidental();
+}
+
+BatchLimit EngineOptions::batch_on(c10::Device where) const {
+  if (batch_size || where.is_cpu()) return {batch_type, batch_size.value_or(30)};
+  return {BatchType::sents, kSentencesOnGpu};
 }
 
 void OutputOptions::describe(OptionSet& option) {

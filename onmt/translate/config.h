@@ -9,18 +9,25 @@ namespace onmt {
 
 enum class Precision { fp32, fp16, bf16, int8 };
 
+// With fewer sentences at once, a GPU spends a decoding step waiting for its launches.
+inline constexpr std::int64_t kSentencesOnGpu = 512;
+
 // How models are loaded and run.
 struct EngineOptions {
   std::vector<std::string> models;
   Precision precision = Precision::fp32;
   int gpu = -1;
-  BatchLimit batch{BatchType::sents, 30};
+  BatchType batch_type = BatchType::sents;
+  std::optional<std::int64_t> batch_size;
   std::optional<std::int64_t> src_seq_length_trunc;
   TransformOptions transform;
   bool replaces_transforms = false;  // Whether an empty list means none, or the model's own.
   DeviceOptions device;
 
   void describe(OptionSet& option);
+
+  // What a worker on this device takes at once, if memory allows.
+  BatchLimit batch_on(c10::Device where) const;
 };
 
 // What is read and written besides the translations.

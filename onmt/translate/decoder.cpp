@@ -4,8 +4,10 @@
 
 #include <numeric>
 
+#include "onmt/device/slow_path.h"
 #include "onmt/device/transfer.h"
 #include "onmt/translate/device_beams.h"
+#include "onmt/translate/nucleus.h"
 
 namespace onmt {
 namespace {
@@ -25,6 +27,17 @@ ops::CachedAttention row_table(std::int64_t queries, const Length& length_of, co
   }
   return {.rows = upload(rows, device).view({queries, longest}),
           .lengths = upload(lengths, device)};
+}
+
+// [lists, longest] int64, filled up with -1; undefined if all are empty.
+Tensor token_table(const std::vector<TokenIds>& lists, at::Device device) {
+  const std::size_t longest = std::ranges::max(lists, {}, &TokenIds::size).size();
+  if (longest == 0) return {};
+  std::vector<std::int64_t> table(lists.size() * longest, -1);
+  for (std::size_t row = 0; row < lists.size(); ++row) {
+    std::ranges::copy(lists[row], &table[row * longest]);
+  }
+  return upload(table, device).view({std::ssize(lists), -1});
 }
 
 void require_number(float log_prob) {
@@ -150,8 +163,7 @@ Tensor Decoder::next_logits(const PackedTokens& last, DecodingStep& step,
       logits = index == 0 ? own : logits.add_(own);
     }
   }
-  constexpr float kNever = -1e4;  // Still finite in fp16.
-  return banned_.defined() ? logits.index_fill_(1, banned_, kNever) : logits;
+  return logits;
 }
 
 Tensor Decoder::next_logits(const std::vector<Row>& rows,
@@ -198,7 +210,21 @@ void Decoder::step_on_host() {
   }
   std::vector<AttentionRow> attention(rows.size());
   const Tensor logits = next_logits(rows, attention);
-  const ops::BestTokens best = ensemble_.backend.kernels->best_tokens(logits, k);
+  ops::Bans bans{banned_};
+  const SearchOptions& options = rules_.options;
+  const bool cuts_nucleus = !device_.is_cpu() && options.random_sampling_topp > 0 && k > 1;
+  if (cuts_nucleus) {
+    std::vector<TokenIds> banned(rows.size());
+    std::ranges::transform(rows, banned.begin(), [&](const Row& row) {
+      return slots_[row.slot]->search.banned_after(*row.hypothesis);
+    });
+    bans.skipped = token_table(banned, device_);
+  }
+  ops::BestTokens best = ensemble_.backend.kernels->best_tokens_(logits, k, bans);
+  const std::vector<double> unlisted =
+      cuts_nucleus ? keep_nucleus(best, options.random_sampling_topp, options.random_sampling_temp)
+                   : std::vector<double>(rows.size());
+  k = best.ids.size(1);
   apply_forced_tokens(rows, logits, best);
   const std::vector<float> log_probs = download<float>(best.log_probs);
   const std::vector<std::int64_t> tokens = download<std::int64_t>(best.ids);
@@ -207,12 +233,12 @@ void Decoder::step_on_host() {
   std::vector<Prediction> predictions;
   for (std::size_t index = 0; index < rows.size(); index += predictions.size()) {
     std::optional<Slot>& slot = slots_[rows[index].slot];
-    const std::int64_t wanted = slot->search.tokens_wanted();
+    const std::int64_t wanted = std::min(slot->search.tokens_wanted(), k);
     predictions.clear();
     for (std::size_t row = index; row < index + slot->search.live().size(); ++row) {
       predictions.push_back({std::span(log_probs).subspan(row * k, wanted),
                              std::span(tokens).subspan(row * k, wanted), rows[row].cache_row,
-                             attention[row]});
+                             attention[row], unlisted[row]});
     }
     slot->search.advance(predictions);
   }
@@ -224,8 +250,14 @@ std::int64_t Decoder::steps_without_host() const {
   const auto has_window = [](const Transformer* model) {
     return model->spec().options.attention_window > 0;
   };
-  if (device_.is_cpu() || with_attention_ || std::ranges::any_of(ensemble_.models, has_window))
+  if (device_.is_cpu()) return 0;
+  if (with_attention_ || std::ranges::any_of(ensemble_.models, has_window) ||
+      rules_.options.samples() || rules_.options.block_ngram_repeat > 0) {
+    note_slow_path(
+        "sampling, n-gram blocking, attention windows and whatever needs attention weights make "
+        "the search wait for the host at every step");
     return 0;
+  }
   std::int64_t steps = kMost;
   for (const auto& slot : slots_) {
     if (slot) steps = std::min(steps, slot->search.plain_steps());
@@ -243,10 +275,23 @@ void Decoder::step_on_device(std::int64_t steps) {
                     device_);
   PackedTokens last = last_tokens(rows);
   DecodingStep step = step_for(rows);
+  step.cross.group = layout_.beam;
   step.self = own_past(rows, /*window=*/0, steps - 1);
+
+  std::vector<TokenIds> banned;  // For each step and row.
+  for (std::int64_t ahead = 0; ahead < steps; ++ahead) {
+    for (const Row& row : rows) {
+      const Search& search = slots_[row.slot]->search;
+      banned.push_back(search.banned_at(search.steps() + ahead));
+    }
+  }
+  const Tensor skipped = token_table(banned, device_);
   for (std::int64_t taken = 0; taken < steps; ++taken) {
     if (taken > 0) beams.move_on(last, step);
-    beams.choose(ensemble_.backend.kernels->best_tokens(next_logits(last, step, {}), layout_.beam));
+    ops::Bans bans{banned_};
+    if (skipped.defined()) bans.skipped = skipped.chunk(steps)[taken];
+    beams.choose(
+        ensemble_.backend.kernels->best_tokens_(next_logits(last, step, {}), layout_.beam, bans));
   }
   const auto choices = beams.read_choices();
   for (std::size_t first = 0; first < rows.size(); first += layout_.beam) {

@@ -11,16 +11,17 @@ DeviceBeams::DeviceBeams(const std::vector<float>& log_probs, std::int64_t beam,
     : beam_(beam),
       end_(end),
       cache_stride_(cache_stride),
-      log_probs_(upload(log_probs, device).unsqueeze(1)),
-      first_rows_(
-          at::arange(0, std::ssize(log_probs), beam, at::TensorOptions(device).dtype(at::kLong))
-              .unsqueeze(1)) {}
+      log_probs_(upload(log_probs, device).unsqueeze(1)) {
+  std::vector<std::int64_t> parents(log_probs.size() * beam);
+  for (std::int64_t index = 0; index < std::ssize(parents); ++index) parents[index] = index / beam;
+  parent_rows_ = upload(parents, device).view({-1, beam * beam});
+}
 
 void DeviceBeams::choose(const ops::BestTokens& best) {
   const auto [totals, places] =
       (best.log_probs + log_probs_).view({-1, beam_ * beam_}).topk(beam_, 1);
   totals_.push_back(totals);
-  parents_.push_back(places.div(beam_, "trunc"));
+  places_.push_back(places);
   tokens_.push_back(best.ids.view({-1, beam_ * beam_}).gather(1, places));
 }
 
@@ -32,23 +33,27 @@ void DeviceBeams::move_on(PackedTokens& last, DecodingStep& step) {
   step.write_rows.add_(cache_stride_);
   step.self.lengths.add_(1);
   step.self.rows =
-      step.self.rows.index_select(0, (parents_.back() + first_rows_).flatten())
+      step.self.rows.index_select(0, parent_rows_.gather(1, places_.back()).flatten())
           .scatter_(1, last.positions.unsqueeze(1), step.write_rows.to(at::kInt).unsqueeze(1));
 }
 
 std::vector<std::vector<Search::Candidate>> DeviceBeams::read_choices() const {
-  const auto all_steps = [](const std::vector<Tensor>& steps) {
-    return at::cat(steps).to(at::kDouble);
-  };
-  const std::vector<double> values =
-      download<double>(at::stack({all_steps(parents_), all_steps(tokens_), all_steps(totals_)}, 2));
+  std::vector<Tensor> integers = places_;
+  integers.insert(integers.end(), tokens_.begin(), tokens_.end());
+  // Both are bits to the copy, so that one read serves.
+  const Tensor bits = at::cat({at::cat(integers).view(at::kInt).flatten(),
+                               at::cat(totals_).view(at::kInt).flatten()})
+                          .cpu();
+  const std::int64_t rows = log_probs_.size(0);
+  const std::int64_t count = rows * std::ssize(totals_);
+  const auto* places = static_cast<const std::int64_t*>(bits.data_ptr());
+  const std::int64_t* tokens = places + count;
+  const auto* totals = reinterpret_cast<const float*>(tokens + count);
+
   std::vector<std::vector<Search::Candidate>> choices(totals_.size());
-  const double* value = values.data();
-  for (auto& picks : choices) {
-    for (std::int64_t row = 0; row < log_probs_.size(0); ++row, value += 3) {
-      picks.push_back({static_cast<int>(value[0]), static_cast<TokenId>(value[1]),
-                       static_cast<float>(value[2])});
-    }
+  for (std::int64_t index = 0; index < count; ++index) {
+    choices[index / rows].push_back({static_cast<int>(places[index] / beam_),
+                                     static_cast<TokenId>(tokens[index]), totals[index]});
   }
   return choices;
 }

@@ -26,11 +26,11 @@ class DeviceBeams {
   std::int64_t beam_;
   TokenId end_;
   std::int64_t cache_stride_;
-  Tensor log_probs_;   // [rows, 1]
-  Tensor first_rows_;  // [sentences, 1]
-  // One [sentences, beam] tensor for each step.
+  Tensor log_probs_;    // [rows, 1]
+  Tensor parent_rows_;  // [sentences, beam * beam]: the row that each candidate extends.
+  // One [sentences, beam] tensor for each step. A place counts among a sentence's candidates.
   std::vector<Tensor> totals_;
-  std::vector<Tensor> parents_;
+  std::vector<Tensor> places_;
   std::vector<Tensor> tokens_;
 };
 

@@ -5,6 +5,7 @@
 #include "onmt/base/log.h"
 #include "onmt/base/units.h"
 #include "onmt/checkpoint/trained_tags.h"
+#include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
 
@@ -52,7 +53,8 @@ ops::Backend Engine::open_backend(const EngineOptions& options) {
                                : options.precision == Precision::bf16 ? at::kBFloat16
                                                                       : at::kFloat;
   open_device(device, dtype, options.device);
-  return ops::make_backend(device, dtype);
+  cap_memory(device, options.device);
+  return ops::make_backend(device, dtype, options.device.gpu_kernels);
 }
 
 Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ensemble_{backend} {
@@ -71,9 +73,11 @@ Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ense
           "those of " +
               options.models.front());
     }
+    ensemble_.backend = ops::checked(ensemble_.backend, sizes_of(saved.spec(), /*trains=*/false));
     try {
       models_.push_back(load_for_inference(saved, backend, options.precision == Precision::int8));
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& error) {
+      if (!is_out_of_memory(error)) throw;
       throw InputError(
           {saved.path},
           fmt::format("its weights do not fit in {}; raise -memory_limit, or lower -precision",

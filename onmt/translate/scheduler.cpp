@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/translate/decoder.h"
 
@@ -81,7 +82,8 @@ class Scheduler {
       layout.slots = std::clamp<std::int64_t>(asked, 1, at_once / workers);
       try {
         run_on_workers(group, layout, workers);
-      } catch (const c10::OutOfMemoryError&) {
+      } catch (const c10::Error& error) {
+        if (!is_out_of_memory(error)) throw;
         if (layout.slots * workers == 1)
           throw DoesNotFit(index_of(group[std::max<std::int64_t>(next_ - 1, 0)]));
         at_once = layout.slots * workers / 2;

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "onmt/device/faults.h"
 #include "onmt/device/transfer.h"
 
 namespace onmt {
@@ -30,7 +31,8 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
         use(members[member],
             std::span(values).subspan(targets.offsets[member], targets.length(member)));
       }
-    } catch (const c10::OutOfMemoryError&) {
+    } catch (const c10::Error& error) {
+      if (!is_out_of_memory(error)) throw;
       if (members.size() == 1) throw DoesNotFit(members.front());
       const auto middle = members.begin() + std::ssize(members) / 2;
       waiting.emplace_back(members.begin(), middle);

@@ -25,14 +25,18 @@ std::optional<TokenId> Search::forced_token() const {
                                               : std::nullopt;
 }
 
-TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
+TokenIds Search::banned_at(std::int64_t step) const {
   TokenIds banned;
-  if (forced_token()) return banned;
   if (options_.ban_unk_token) banned.push_back(rules_.markers.unknown);
-  if (options_.min_length > 0 && steps_ < options_.min_length + std::ssize(request_.prefix)) {
+  if (options_.min_length > 0 && step < options_.min_length + std::ssize(request_.prefix)) {
     banned.push_back(rules_.markers.end);
   }
+  return banned;
+}
 
+TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
+  if (forced_token()) return {};
+  TokenIds banned = banned_at(steps_);
   const std::span<const TokenId> tokens = hypothesis.tokens;
   const std::size_t n = options_.block_ngram_repeat;
   for (std::size_t start = 0; n > 0 && start + n <= tokens.size(); ++start) {
@@ -93,7 +97,8 @@ std::vector<Search::Candidate> Search::best_candidates(
   return all;
 }
 
-Search::Candidate Search::draw(std::vector<Candidate> candidates, int sample) const {
+Search::Candidate Search::draw(std::vector<Candidate> candidates, double unlisted_mass,
+                               int sample) const {
   const std::size_t top_k = options_.random_sampling_topk > 0 ? options_.random_sampling_topk : -1;
   if (options_.random_sampling_topp == 0) candidates.resize(std::min(candidates.size(), top_k));
   std::vector<double> mass;  // Cumulative.
@@ -103,8 +108,9 @@ Search::Candidate Search::draw(std::vector<Candidate> candidates, int sample) co
     mass.push_back(total += std::exp(candidate.rank - candidates.front().rank));
   }
   if (options_.random_sampling_topp > 0) {
-    const auto crossing = std::ranges::lower_bound(mass, options_.random_sampling_topp * total);
-    mass.resize(std::min<std::size_t>(crossing - mass.begin() + 1, top_k));
+    const double nucleus = options_.random_sampling_topp * (total + unlisted_mass);
+    const std::size_t size = std::ranges::lower_bound(mass, nucleus) - mass.begin() + 1;
+    mass.resize(std::min({size, mass.size(), top_k}));
   }
   const double point =
       RandomStream(derive_key(request_.key, steps_, sample)).uniform() * mass.back();
@@ -119,7 +125,8 @@ std::vector<Search::Candidate> Search::drawn_candidates(
   drawn.reserve(count);
   for (int sample = 0; sample < count; ++sample) {
     const int parent = std::min<int>(sample, std::ssize(live_) - 1);
-    drawn.push_back(draw(allowed(parent, predictions[parent]), sample));
+    const Prediction& prediction = predictions[parent];
+    drawn.push_back(draw(allowed(parent, prediction), prediction.unlisted_mass, sample));
   }
   return drawn;
 }
@@ -138,9 +145,9 @@ float Search::coverage_penalty(const Hypothesis& hypothesis) const {
 }
 
 std::int64_t Search::plain_steps() const {
-  const bool has_rules = options_.samples() || options_.covers() ||
-                         options_.block_ngram_repeat > 0 || options_.beam_size > rules_.vocabulary;
-  return has_rules || forced_token() || !banned_after(live_.front()).empty() ? 0 : limit_ - steps_;
+  const bool has_rules = options_.samples() || options_.covers() || options_.block_ngram_repeat > 0;
+  const bool fills_beam = options_.beam_size + std::ssize(banned_at(steps_)) <= rules_.vocabulary;
+  return has_rules || !fills_beam || forced_token() ? 0 : limit_ - steps_;
 }
 
 void Search::advance(std::span<const Prediction> predictions) {

@@ -33,6 +33,9 @@ struct Prediction {
   std::span<const std::int64_t> tokens;
   std::int32_t cache_row = 0;
   AttentionRow attention;
+  // For nucleus sampling: the allowed tokens that are not listed, as a multiple of the best one's
+  // probability at the sampling temperature.
+  double unlisted_mass = 0;
 };
 
 struct SearchRules {
@@ -66,11 +69,16 @@ class Search {
   std::optional<TokenId> forced_token() const;
   std::int64_t tokens_wanted() const;
 
+  // The tokens that may not be chosen: at a step, whatever came before, and after a hypothesis.
+  TokenIds banned_at(std::int64_t step) const;
+  TokenIds banned_after(const Hypothesis& hypothesis) const;
+
   // Takes one prediction for each live hypothesis.
   void advance(std::span<const Prediction> predictions);
 
-  // For how many steps the next hypotheses are simply the beam_size likeliest. Whoever finds those
-  // can skip `advance`, and give them to `extend` with the cache row of each live hypothesis.
+  // For how many steps the next hypotheses are simply the beam_size likeliest that `banned_at`
+  // allows. Whoever finds those can skip `advance`, and give them to `extend` with the cache row of
+  // each live hypothesis.
   std::int64_t plain_steps() const;
   void extend(std::span<const Candidate> picks, std::span<const std::int32_t> cache_rows);
 
@@ -78,11 +86,10 @@ class Search {
   std::vector<Hypothesis> results() &&;
 
  private:
-  TokenIds banned_after(const Hypothesis& hypothesis) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;
   std::vector<Candidate> drawn_candidates(std::span<const Prediction> predictions) const;
-  Candidate draw(std::vector<Candidate> candidates, int sample) const;
+  Candidate draw(std::vector<Candidate> candidates, double unlisted_mass, int sample) const;
   float coverage_penalty(const Hypothesis& hypothesis) const;
 
   const Request& request_;

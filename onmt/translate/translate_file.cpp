@@ -20,7 +20,7 @@ class Job {
  public:
   Job(const TranslateConfig& config, const Engine& engine)
       : io_(config.io),
-        batch_(config.engine.batch),
+        batch_(config.engine.batch_on(engine.ensemble().backend.device)),
         ensemble_(engine.ensemble()),
         rules_(engine.rules(config.search)),
         seed_(config.search.seed >= 0 ? config.search.seed : std::random_device()() >> 1),

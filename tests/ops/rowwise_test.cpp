@@ -34,7 +34,7 @@ TEST(Rowwise, NormsMatchTheFormulaInValueAndGradient) {
 
       const ops::Normalized result = kernels.normalize(x, norm);
       EXPECT_TRUE(close(result.output, expected, tolerance));
-      EXPECT_TRUE(close(kernels.normalize_backward(gradient, x, result, norm, residual),
+      EXPECT_TRUE(close(kernels.normalize_backward(gradient, result, norm, residual),
                         input.grad() + residual, tolerance));
       EXPECT_TRUE(close(norm.gain_gradient, gain.grad() + 1));
       EXPECT_TRUE(!centres || close(norm.bias_gradient, gradient.to(at::kDouble).sum(0) + 1));
@@ -100,10 +100,20 @@ TEST(Rowwise, BestTokensAreTheTopOfTheLogSoftmax) {
     const Tensor logits = random() * 4;
     const Tensor expected = logits.to(at::kDouble).log_softmax(1);
     for (const std::int64_t k : {std::int64_t{1}, std::int64_t{4}, logits.size(1)}) {
-      const ops::BestTokens best = kernels.best_tokens(logits, k);
+      const ops::BestTokens best = kernels.best_tokens_(logits, k, {});
       EXPECT_TRUE(close(best.log_probs, std::get<0>(expected.topk(k, 1))));
       EXPECT_TRUE(close(expected.gather(1, best.ids), best.log_probs));
     }
+  });
+}
+
+TEST(Rowwise, RemovedTokensLeaveTheDistributionAndSkippedOnesOnlyTheChoice) {
+  for_each_kernel([](const ops::Kernels& kernels, at::ScalarType type, double /*tolerance*/) {
+    const Tensor logits = at::tensor({0.F, 1.F, 2.F, 3.F}).repeat({2, 1}).to(type);
+    const Tensor skipped = at::tensor({2, -1}).to(at::kLong).view({2, 1});
+    const ops::BestTokens best = kernels.best_tokens_(logits, 2, {at::tensor({3L}), skipped});
+    EXPECT_TRUE(best.ids.equal(at::tensor({1L, 0L, 2L, 1L}).view({2, 2})));
+    EXPECT_TRUE(close(best.log_probs, best.ids - std::log(1 + std::exp(1) + std::exp(2))));
   });
 }
 

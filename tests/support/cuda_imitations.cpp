@@ -212,6 +212,24 @@ Returned layer_norm_backward(NamedArguments& arguments) {
   return {of_input.to(x.dtype()), of_gain.to(x.dtype()), of_bias.to(x.dtype())};
 }
 
+Returned rms_norm_forward(NamedArguments& arguments) {
+  const Tensor x = in_fp32(arguments["input"]);
+  const Tensor inverse_std = (x.square().mean(1, true) + arguments["eps"].toDouble()).rsqrt();
+  return {
+      (x * inverse_std * in_fp32(arguments["weight"])).to(arguments["input"].toTensor().dtype()),
+      inverse_std};
+}
+
+Returned rms_norm_backward(NamedArguments& arguments) {
+  const Tensor& inverse_std = arguments["rstd"].toTensor();
+  const Tensor unit = in_fp32(arguments["input"]) * inverse_std;
+  const Tensor grad_output = in_fp32(arguments["grad_out"]);
+  const Tensor grad_unit = grad_output * in_fp32(arguments["weight"]);
+  const auto dtype = arguments["input"].toTensor().dtype();
+  return {((grad_unit - unit * (grad_unit * unit).mean(1, true)) * inverse_std).to(dtype),
+          (grad_output * unit).sum(0).to(dtype)};
+}
+
 }  // namespace
 
 std::map<std::string, Imitation>& cuda_imitations() {
@@ -222,6 +240,8 @@ std::map<std::string, Imitation>& cuda_imitations() {
       {"aten::_scaled_dot_product_efficient_attention_backward", efficient_backward},
       {"aten::_efficient_attention_forward", efficient_packed_forward},
       {"aten::addmm.dtype_out", wide_product},
+      {"aten::_fused_rms_norm", rms_norm_forward},
+      {"aten::_fused_rms_norm_backward", rms_norm_backward},
       {"aten::native_layer_norm", layer_norm_forward},
       {"aten::native_layer_norm_backward", layer_norm_backward}};
   return imitations;

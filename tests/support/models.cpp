@@ -5,6 +5,7 @@
 #include "onmt/base/random.h"
 #include "onmt/options/problems.h"
 #include "onmt/train/updater.h"
+#include "tests/support/stand_in.h"
 
 namespace onmt::testing {
 
@@ -113,7 +114,8 @@ std::vector<std::string> architecture_names() {
 Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit,
                  std::int64_t vocabulary)
     : config(small_config(changes)) {
-  const ops::Backend backend = ops::make_backend(device, config->update.model_dtype);
+  const ops::Backend backend =
+      backend_on(device, config->update.model_dtype, config->device.gpu_kernels);
   const ModelSpec spec = spec_of(*config, vocabulary);
   planner.emplace(*config, spec, backend, limit, std::nullopt);
   live_before = memory_meter(device).live();

@@ -10,6 +10,7 @@
 #include <torch/library.h>
 
 #include "onmt/device/metered_allocator.h"
+#include "tests/emulator/emulated_launcher.h"
 #include "tests/support/cuda_imitations.h"
 
 namespace onmt::testing {
@@ -127,6 +128,14 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
 }
 
+struct CountingLauncher final : EmulatedLauncher {
+  void launch(const std::string& kernel, const ops::LaunchGrid& grid,
+              const void* arguments) const override {
+    ++stand_in_counts().operators;
+    EmulatedLauncher::launch(kernel, grid, arguments);
+  }
+};
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -165,6 +174,13 @@ c10::Device gpu_or_stand_in() {
   const char* wanted = std::getenv("ONMT_TEST_DEVICE");
   return wanted && std::string_view(wanted) == "cuda" ? c10::Device(c10::kCUDA, 0)
                                                       : stand_in_device();
+}
+
+ops::Backend backend_on(c10::Device device, at::ScalarType dtype, GpuKernels gpu_kernels) {
+  ops::Backend backend = ops::make_backend(device, dtype, gpu_kernels);
+  if (device != kDevice) return backend;
+  backend.launcher = std::make_shared<CountingLauncher>();
+  return backend.with(backend.fusions);
 }
 
 StandInCounts& stand_in_counts() {

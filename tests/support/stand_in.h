@@ -1,8 +1,8 @@
 #pragma once
 
-#include <c10/core/Device.h>
-
 #include <cstdint>
+
+#include "onmt/ops/backend.h"
 
 namespace onmt::testing {
 
@@ -18,5 +18,9 @@ StandInCounts& stand_in_counts();
 
 // A real GPU if ONMT_TEST_DEVICE is cuda, and else the stand-in.
 c10::Device gpu_or_stand_in();
+
+// As make_backend, but the stand-in runs our GPU kernels on the emulator.
+ops::Backend backend_on(c10::Device device, at::ScalarType dtype,
+                        GpuKernels gpu_kernels = GpuKernels::automatic);
 
 }  // namespace onmt::testing

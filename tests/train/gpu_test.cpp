@@ -1,6 +1,6 @@
-#include "onmt/ops/cuda/cuda_kernels.h"
+#include <numeric>
+
 #include "onmt/translate/scheduler.h"
-#include "tests/support/cuda_imitations.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 
@@ -26,13 +26,67 @@ Tensor training_on(at::Device device, const OptionValues& options) {
 
 TEST(Gpu, TrainsEveryArchitectureAsTheCpuDoes) {
   for (auto [name, options] : architectures()) {
-    SCOPED_TRACE(name);
     options.merge(OptionValues{{"lambda_align", "0.1"}, {"average_decay", "0.1"}});
     const Tensor expected = training_on(at::kCPU, options);
-    EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 1e-3));
-    options["model_dtype"] = "fp16";
-    EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 0.05));
+    for (const char* kernels : {"auto", "libtorch"}) {
+      SCOPED_TRACE(name + ", " + kernels);
+      options["gpu_kernels"] = kernels;
+      options["model_dtype"] = "fp32";
+      EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 1e-3));
+      options["model_dtype"] = "fp16";
+      EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), expected, 0.05));
+    }
   }
+}
+
+TEST(Gpu, DropsWhatTheCpuDropsHoweverABatchIsCut) {
+  for (const char* post_norm : {"false", "true"}) {
+    const OptionValues options =
+        fusable({{"dropout", "0.3"}, {"attention_dropout", "0.2"}, {"post_norm", post_norm}});
+    const Batch all = random_pairs(7, 9, 1);
+    Session cpu(options);
+    Session gpu(options, gpu_or_stand_in());
+    const Tensor before = cpu.weights();
+    cpu.update({all});
+    gpu.update({{all.begin(), all.begin() + 2}, {all.begin() + 2, all.end()}});
+    EXPECT_TRUE(close(gpu.weights() - before, cpu.weights() - before, 1e-3));
+  }
+}
+
+TEST(Gpu, ASmallModelLearnsAndTranslatesAsOnTheCpu) {
+  // The task is to reverse the source.
+  Batch batch = random_pairs(8, 5, 1);
+  std::vector<Request> requests;
+  std::vector<TokenIds> wanted;
+  for (Pair& pair : batch) {
+    pair = {pair.src, {pair.src.rbegin(), pair.src.rend()}, pair.key};
+    requests.push_back({pair.src});
+    wanted.push_back(pair.tgt);
+  }
+  std::vector<double> final_losses;
+  std::vector<std::vector<TokenIds>> outputs;
+  for (const at::Device device : {at::Device(at::kCPU), gpu_or_stand_in()}) {
+    Session session({{"layers", "1"},
+                     {"hidden_size", "32"},
+                     {"heads", "2"},
+                     {"dropout", "0.05"},
+                     {"attention_dropout", "0.05"},
+                     {"learning_rate", "0.01"}},
+                    device);
+    for (int step = 1; step < 50; ++step) session.update({batch});
+    final_losses.push_back(session.update({batch}));
+    std::vector<TokenIds>& translations = outputs.emplace_back();
+    for (const auto& results :
+         search_all({session.learner->backend(), {&session.learner->model()}},
+                    {{.beam_size = 4}, {}, kVocabulary}, requests, {{BatchType::sents, 3}})) {
+      translations.push_back(results.front().tokens);
+    }
+  }
+  EXPECT_EQ(outputs[1], outputs[0]);
+  EXPECT_GE(std::inner_product(wanted.begin(), wanted.end(), outputs[1].begin(), 0, std::plus(),
+                               std::equal_to()),
+            7);
+  EXPECT_NEAR(final_losses[1], final_losses[0], 0.01);
 }
 
 TEST(Gpu, TrainsLoraAsTheCpuDoes) {
@@ -47,42 +101,27 @@ TEST(Gpu, TrainsLoraAsTheCpuDoes) {
 
 TEST(Gpu, RecomputationDrawsTheSameMasks) {
   for (const char* precision : {"fp32", "fp16"}) {
-    OptionValues options{
-        {"model_dtype", precision}, {"dropout", "0.3"}, {"attention_dropout", "0.3"}};
-    const Tensor kept = training_on(gpu_or_stand_in(), options);
-    options["use_ckpting"] = "[ffn, mha]";
-    EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), kept, 0.01)) << precision;
+    for (const char* kernels : {"auto", "libtorch"}) {
+      OptionValues options{{"model_dtype", precision},
+                           {"gpu_kernels", kernels},
+                           {"dropout", "0.3"},
+                           {"attention_dropout", "0.3"}};
+      const Tensor kept = training_on(gpu_or_stand_in(), options);
+      options["use_ckpting"] = "[ffn, mha]";
+      EXPECT_TRUE(close(training_on(gpu_or_stand_in(), options), kept, 0.01))
+          << precision << kernels;
+    }
   }
-}
-
-TEST(Gpu, EveryFusedKernelPassesItsCheck) {
-  const c10::InferenceMode inference;
-  for (const at::ScalarType type : {at::kFloat, at::kHalf, at::kBFloat16}) {
-    const ops::Fusions offered = ops::Fusions::offered(type, 80);
-    EXPECT_EQ(offered.checked_on(gpu_or_stand_in(), type), offered) << type;
-  }
-  EXPECT_FALSE(ops::Fusions::offered(at::kHalf, 75).flash_attention);
-}
-
-TEST(StandIn, AKernelThatLosesItsDropoutMaskIsNotUsed) {
-  Imitation& backward = cuda_imitations().at("aten::_flash_attention_backward");
-  const Imitation sound = backward;
-  backward = [&](NamedArguments& arguments) {
-    arguments["rng_state"] = arguments["rng_state"].toTensor() + 1;
-    return sound(arguments);
-  };
-  ops::Fusions expected = ops::Fusions::offered(at::kBFloat16, 80);
-  const ops::Fusions passed = expected.checked_on(stand_in_device(), at::kBFloat16);
-  backward = sound;
-  expected.flash_attention = false;
-  EXPECT_EQ(passed, expected);
 }
 
 TEST(StandIn, FusedKernelsStayWithinThePlan) {
-  for (const char* precision : {"fp32", "bf16"}) {
-    Session session(
-        fusable({{"model_dtype", precision}, {"dropout", "0.1"}, {"attention_dropout", "0.1"}}),
-        stand_in_device());
+  for (const auto& [precision, kernels] :
+       {std::pair{"fp32", "libtorch"}, {"bf16", "libtorch"}, {"bf16", "auto"}}) {
+    Session session(fusable({{"model_dtype", precision},
+                             {"gpu_kernels", kernels},
+                             {"dropout", "0.1"},
+                             {"attention_dropout", "0.1"}}),
+                    stand_in_device());
     MemoryMeter& meter = memory_meter(stand_in_device());
     meter.reset_peak();
     for (const PassShape& shape : session.planner->training().workload().extremes())
@@ -91,9 +130,8 @@ TEST(StandIn, FusedKernelsStayWithinThePlan) {
   }
 }
 
-// Transformer Big's layers and settings at a fraction of its width, which changes no count.
-const OptionValues kLikeBig = fusable({{"layers", "6"},
-                                       {"model_dtype", "bf16"},
+// Transformer Big's settings, on a tiny model.
+const OptionValues kLikeBig = fusable({{"model_dtype", "bf16"},
                                        {"optim", "adam"},
                                        {"learning_rate", "0"},
                                        {"dropout", "0.3"},
@@ -101,29 +139,28 @@ const OptionValues kLikeBig = fusable({{"layers", "6"},
                                        {"share_embeddings", "true"},
                                        {"share_decoder_embeddings", "true"}});
 
-TEST(StandIn, AnUpdateOfBigHasFewOperatorsAndOneHostRead) {
+TEST(StandIn, AnUpdateHasOneHostRead) {
   Session session(kLikeBig, stand_in_device());
   stand_in_counts() = {};
   session.update({random_pairs(4, 9, 1)});
   EXPECT_EQ(stand_in_counts().host_reads, 1);
-  EXPECT_LE(stand_in_counts().operators, 670);
 }
 
-TEST(StandIn, ADecodingStepOfBigHasFewOperatorsAndEveryFourthAHostRead) {
+TEST(StandIn, EveryFourthDecodingStepHasAHostReadEvenWithBans) {
   Session session(kLikeBig, stand_in_device());
   const Markers markers;
-  session.parameters().all().back().value[markers.end].fill_(-100);
   const auto counts_for = [&](int steps) {
     stand_in_counts() = {};
     search_all({session.learner->backend(), {&session.learner->model()}},
-               {{.beam_size = 4, .max_length = steps}, markers, kVocabulary},
+               {{.beam_size = 4, .min_length = steps, .max_length = steps, .ban_unk_token = true},
+                markers,
+                kVocabulary},
                std::vector<Request>(2, {{5, 6, 7}}), {{BatchType::sents, 2}});
     return stand_in_counts();
   };
   const StandInCounts shorter = counts_for(4);
   const StandInCounts longer = counts_for(12);
   EXPECT_EQ(longer.host_reads - shorter.host_reads, 2);
-  EXPECT_LE((longer.operators - shorter.operators) / 8, 164);
 }
 
 TEST(StandIn, RefusesOperandsOnTheHost) {

@@ -32,7 +32,7 @@ TEST(Update, OptimisersFollowTheirFormulas) {
     Session session(
         {{"optim", method}, {"weight_decay", std::to_string(decay)}, {"max_grad_norm", "0.5"}});
     Parameters& parameters = session.learner->model().parameters();
-    Optimizer optimizer(session.config->optimizer, parameters);
+    Optimizer optimizer(session.config->optimizer, parameters, *session.learner->backend().kernels);
     Tensor weights = session.weights().to(at::kDouble);
     Tensor mean = at::zeros_like(weights);
     Tensor square = at::zeros_like(weights);

@@ -20,8 +20,7 @@ void terse_weights(const Parameter& parameter, const Tensor& into) {
 
 struct Subject {
   explicit Subject(const OptionValues& options = {}, at::Device device = at::kCPU)
-      : model(spec_of(*small_config(options))),
-        ensemble{ops::make_backend(device, at::kFloat), {&model}} {
+      : model(spec_of(*small_config(options))), ensemble{backend_on(device, at::kFloat), {&model}} {
     model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, terse_weights);
     Transformer twin(model.spec());
     twin.parameters().allocate_for_training(ops::make_backend(at::kCPU, at::kFloat));
@@ -264,6 +263,29 @@ TEST(Gpu, BeamsOnTheDeviceEndAsOnTheHost) {
   const Subject subject({{"hidden_size", "32"}}, gpu_or_stand_in());
   expect_naive_results(subject, {.beam_size = 1, .max_length = 9}, 9);
   expect_naive_results(subject, {.beam_size = 4, .n_best = 4, .max_length = 9}, 9);
+  expect_naive_results(
+      subject, {.beam_size = 5, .min_length = 6, .max_length = 9, .ban_unk_token = true}, 9);
+}
+
+TEST(Gpu, NucleusSamplingDrawsWhatTheCpuDraws) {
+  std::vector<Request> requests = some_requests(8);
+  requests[1].prefix = {7, 8};
+  for (const double top_p : {0.3, 0.9, 1.0}) {
+    const SearchOptions options{.beam_size = 2,
+                                .n_best = 2,
+                                .min_length = 3,
+                                .max_length = 7,
+                                .block_ngram_repeat = 1,
+                                .random_sampling_topp = top_p,
+                                .random_sampling_temp = 0.7};
+    const Results expected = Subject().search(options, requests);
+    const Results actual = Subject({}, gpu_or_stand_in()).search(options, requests);
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      for (const int rank : {0, 1}) {
+        EXPECT_EQ(actual[index][rank].tokens, expected[index][rank].tokens) << top_p;
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -22,15 +22,15 @@ class CpuKernels final : public Kernels {
                      float scale) const override;
   void copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const override;
   Normalized normalize(const Tensor& x, const Norm& norm) const override;
-  Tensor normalize_backward(const Tensor& gradient, const Tensor& x, const Normalized& statistics,
-                            const Norm& norm, const Tensor& residual) const override;
+  Tensor normalize_backward(const Tensor& gradient, const Normalized& normalized, const Norm& norm,
+                            const Tensor& residual) const override;
   Tensor dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const override;
   void relu_dropout_(const Tensor& x, const Dropout& dropout) const override;
   void relu_dropout_backward_(const Tensor& gradient, const Tensor& output,
                               const Dropout& dropout) const override;
   Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                         std::optional<float> gradient_scale) const override;
-  BestTokens best_tokens(const Tensor& logits, std::int64_t k) const override;
+  BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
   std::int64_t loss_shard_rows(std::int64_t vocabulary) const override;
 
   // Relative terms other than rotary take the portable path.

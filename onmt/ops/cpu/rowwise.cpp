@@ -47,7 +47,7 @@ void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor
 
 Normalized CpuKernels::normalize(const Tensor& x, const Norm& norm) const {
   const auto wide = x.options().dtype(at::kFloat);
-  Normalized result{allocate(x.sizes(), x.options()), allocate({x.size(0), 1}, wide),
+  Normalized result{x, allocate(x.sizes(), x.options()), allocate({x.size(0), 1}, wide),
                     allocate({x.size(0), 1}, wide)};
   share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
     simd::normalize(block(x).row_range(first, count), norm_rows(norm, result, first), norm.epsilon,
@@ -56,9 +56,9 @@ Normalized CpuKernels::normalize(const Tensor& x, const Norm& norm) const {
   return result;
 }
 
-Tensor CpuKernels::normalize_backward(const Tensor& gradient, const Tensor& x,
-                                      const Normalized& statistics, const Norm& norm,
-                                      const Tensor& residual) const {
+Tensor CpuKernels::normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                      const Norm& norm, const Tensor& residual) const {
+  const Tensor& x = normalized.input;
   const std::int64_t width = x.size(1);
   const std::int64_t workers = cpu::workers_for(x.numel());
   Tensor out = allocate(x.sizes(), x.options());
@@ -66,7 +66,7 @@ Tensor CpuKernels::normalize_backward(const Tensor& gradient, const Tensor& x,
   run(workers, [&](std::int64_t worker) {
     const cpu::Share share = cpu::share_of(x.size(0), worker, workers);
     const auto rows = [&](const Tensor& t) { return block(t).row_range(share.first, share.count); };
-    simd::normalize_backward(rows(gradient), rows(x), norm_rows(norm, statistics, share.first),
+    simd::normalize_backward(rows(gradient), rows(x), norm_rows(norm, normalized, share.first),
                              rows(residual), rows(out),
                              sums.data_ptr<float>() + worker * 2 * width);
   });
@@ -111,9 +111,12 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
   return statistics;
 }
 
-BestTokens CpuKernels::best_tokens(const Tensor& logits, std::int64_t k) const {
+BestTokens CpuKernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
   constexpr std::int64_t kLargestForInsertion = 128;
-  if (k > kLargestForInsertion) return Kernels::best_tokens(logits, k);
+  if (k > kLargestForInsertion || bans.skipped.defined()) {
+    return Kernels::best_tokens_(logits, k, bans);
+  }
+  if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);
   BestTokens best{allocate({logits.size(0), k}, logits.options().dtype(at::kFloat)),
                   allocate({logits.size(0), k}, logits.options().dtype(at::kLong))};
   share(logits.size(0), logits.size(1), [&](std::int64_t first, std::int64_t count) {

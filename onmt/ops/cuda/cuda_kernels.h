@@ -1,39 +1,34 @@
 #pragma once
 
-#include "onmt/ops/kernels.h"
+#include "onmt/ops/cuda/launcher.h"
+#include "onmt/ops/cuda/libtorch_kernels.h"
 
 namespace onmt::ops {
 
-// Which of LibTorch's fused kernels may be used.
-struct Fusions {
-  bool wide_sums = false;  // 16-bit products added straight into fp32 sums.
-  bool layer_norm = false;
-  bool dropout = false;
-  bool flash_attention = false;
-  bool efficient_attention = false;
-  bool cached_attention = false;
-
-  // Those that LibTorch has for this type on a card of this compute capability, as in 86.
-  static Fusions offered(at::ScalarType dtype, int capability);
-
-  // Less those that fail, or differ from the portable version, on a tiny input. Warns of each.
-  Fusions checked_on(at::Device device, at::ScalarType dtype) const;
-
-  bool operator==(const Fusions&) const = default;
-};
-
-// The operators for a GPU: LibTorch's fused kernels within their limits, and the portable version
-// outside them. On the Meta device, each allocates what its kernel would.
-class CudaKernels final : public Kernels {
+// The operators for a GPU: our own kernels, and LibTorch's where ours are not among the fusions or
+// do not apply. This class allocates and launches; the arithmetic is in kernels/.
+class CudaKernels final : public LibTorchKernels {
  public:
-  explicit CudaKernels(const Fusions& fusions) : fusions_(fusions) {}
+  // The launcher may be null for a card that is only planned for.
+  CudaKernels(const Fusions& fusions, std::shared_ptr<const Launcher> launcher)
+      : LibTorchKernels(fusions), launcher_(std::move(launcher)) {}
 
-  void add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const override;
-  Normalized normalize(const Tensor& x, const Norm& norm) const override;
-  Tensor normalize_backward(const Tensor& gradient, const Tensor& x, const Normalized& statistics,
-                            const Norm& norm, const Tensor& residual) const override;
+  Tensor embed(const Embedding& embedding, const Tensor& ids,
+               const Tensor& positions) const override;
+
   Tensor dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const override;
-  void relu_dropout_(const Tensor& x, const Dropout& dropout) const override;
+  Normalized normalize(const Tensor& x, const Norm& norm) const override;
+  Tensor normalize_backward(const Tensor& gradient, const Normalized& normalized, const Norm& norm,
+                            const Tensor& residual) const override;
+  Normalized add_normalize(const Tensor& branch, const Dropout& dropout, const Tensor& residual,
+                           const Norm& norm) const override;
+  SumGradient add_normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                     const Norm& norm, const Tensor& residual,
+                                     const Dropout& dropout) const override;
+
+  Tensor activate(const Tensor& x, Activation activation, const Dropout& dropout) const override;
+  Tensor activate_backward(const Tensor& gradient, const Tensor& x, Activation activation,
+                           const Dropout& dropout) const override;
 
   Attended attend(const QueryKeyValue& inputs, const Attention& attention) const override;
   void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
@@ -42,11 +37,17 @@ class CudaKernels final : public Kernels {
   Tensor attend_cached(const QueryKeyValue& inputs,
                        const CachedAttention& attention) const override;
 
- private:
-  bool uses_flash(const Attention& attention) const;
-  bool uses_efficient(const Attention& attention) const;
+  Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
+                        std::optional<float> gradient_scale) const override;
+  BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
 
-  Fusions fusions_;
+  void adam(const AdamStep& step) const override;
+
+ private:
+  bool uses_own_norm(const Tensor& x) const;
+  bool uses_own(const Attention& attention) const;
+
+  std::shared_ptr<const Launcher> launcher_;
 };
 
 }  // namespace onmt::ops

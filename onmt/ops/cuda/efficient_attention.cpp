@@ -66,13 +66,14 @@ Tensor padding_bias(const Attention& attention, const Tensor& like) {
                   {stride, 0, 0, 1});
 }
 
-// What the backward kernel needs besides its results: blocks of fp32 sums for each sentence's
-// heads.
+// What the backward kernel needs besides its results: whole blocks of fp32 sums for each sentence's
+// heads. They are the queries' and, for wide 16-bit heads, the keys' and the values' too.
 Tensor rehearsed_workspace(const Attention& attention, const Tensor& like) {
-  const std::int64_t width = padded_to(64, attention.heads.width);
-  const std::int64_t block = width > 64 ? 128 : 64;
-  const std::int64_t rows = padded_to(block, attention.queries->longest) + 2 * block;
-  return at::empty({attention.queries->count(), attention.heads.query, rows, width + 1},
+  const std::int64_t block = attention.heads.width > 64 ? 128 : 64;
+  std::int64_t rows = padded_to(block, attention.queries->longest);
+  if (block > 64 && like.scalar_type() != at::kFloat) rows += 2 * block;
+  return at::empty({attention.queries->count(), attention.heads.query, rows,
+                    padded_to(block, attention.heads.width) + 1},
                    like.options().dtype(at::kFloat));
 }
 
@@ -123,7 +124,6 @@ void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const 
     const Tensor bias = padding_bias(attention, gradient);
     if (gradient.is_meta()) {
       const Tensor workspace = rehearsed_workspace(attention, gradient);
-      const Tensor products = at::empty_like(output, at::kFloat);
       return std::tuple(at::empty_like(padded.query), at::empty_like(padded.key),
                         at::empty_like(padded.value), Tensor());
     }

@@ -3,6 +3,7 @@
 
 #include "onmt/ops/kernels.h"
 #include "onmt/ops/portable/dropout_mask.h"
+#include "onmt/ops/sinusoids.h"
 
 namespace onmt::ops {
 namespace {
@@ -49,6 +50,17 @@ void Kernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x
   table.index_copy_(0, ids, x);
 }
 
+Tensor Kernels::embed(const Embedding& embedding, const Tensor& ids,
+                      const Tensor& positions) const {
+  Tensor x = embedding.table.index_select(0, ids).mul_(embedding.scale);
+  if (const Tensor& learned = embedding.learned; learned.defined()) {
+    x.add_(learned.index_select(0, positions.clamp_max(learned.size(0) - 1)));
+  } else if (embedding.sinusoids) {
+    x.add_(sinusoids(positions, x.size(1), *embedding.sinusoids).to(x.scalar_type()));
+  }
+  return x;
+}
+
 Normalized Kernels::normalize(const Tensor& x, const Norm& norm) const {
   const Tensor values = wide_copy(x);
   const Tensor mean = row_mean(values);
@@ -56,26 +68,37 @@ Normalized Kernels::normalize(const Tensor& x, const Norm& norm) const {
   const Tensor inverse_std = row_mean(values * values).add_(norm.epsilon).rsqrt_();
   values.mul_(inverse_std).mul_(wide(norm.gain));
   if (norm.centres()) values.add_(wide(norm.bias));
-  return {values.to(x.scalar_type()), mean, inverse_std};
+  return {x, values.to(x.scalar_type()), mean, inverse_std};
 }
 
-Tensor Kernels::normalize_backward(const Tensor& gradient, const Tensor& x,
-                                   const Normalized& statistics, const Norm& norm,
-                                   const Tensor& residual) const {
-  const Tensor unit = wide_copy(x);
-  if (norm.centres()) unit.sub_(statistics.mean);
-  unit.mul_(statistics.inverse_std);
+Tensor Kernels::normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                   const Norm& norm, const Tensor& residual) const {
+  const Tensor unit = wide_copy(normalized.input);
+  if (norm.centres()) unit.sub_(normalized.mean);
+  unit.mul_(normalized.inverse_std);
 
   const Tensor result = wide_copy(gradient);
-  if (norm.gain_gradient.defined()) Kernels::add_rows_(norm.gain_gradient, result * unit);
-  if (norm.bias_gradient.defined()) Kernels::add_rows_(norm.bias_gradient, result);
+  if (norm.gain_gradient.defined()) add_rows_(norm.gain_gradient, result * unit);
+  if (norm.bias_gradient.defined()) add_rows_(norm.bias_gradient, result);
 
   result.mul_(wide(norm.gain));
   unit.mul_(row_mean(result * unit));
   if (norm.centres()) result.sub_(row_mean(result));
-  result.sub_(unit).mul_(statistics.inverse_std);
+  result.sub_(unit).mul_(normalized.inverse_std);
   if (residual.defined()) result.add_(wide(residual));
-  return result.to(x.scalar_type());
+  return result.to(gradient.scalar_type());
+}
+
+Normalized Kernels::add_normalize(const Tensor& branch, const Dropout& dropout,
+                                  const Tensor& residual, const Norm& norm) const {
+  return normalize(this->dropout(branch, dropout, residual), norm);
+}
+
+SumGradient Kernels::add_normalize_backward(const Tensor& gradient, const Normalized& normalized,
+                                            const Norm& norm, const Tensor& residual,
+                                            const Dropout& /*dropout*/) const {
+  // The mask is left to the caller, who can apply it once it has let go of the operands.
+  return {.sum = normalize_backward(gradient, normalized, norm, residual)};
 }
 
 Tensor Kernels::dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const {
@@ -120,8 +143,16 @@ Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, floa
   return statistics;
 }
 
-BestTokens Kernels::best_tokens(const Tensor& logits, std::int64_t k) const {
-  auto [log_probs, ids] = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false).topk(k, 1);
+BestTokens Kernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
+  if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);
+  const Tensor all = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false);
+  if (bans.skipped.defined()) {
+    // A -1 adds 0 to the first token.
+    const Tensor penalties =
+        at::zeros_like(bans.skipped, at::kFloat).masked_fill_(bans.skipped.ge(0), -INFINITY);
+    all.scatter_add_(1, bans.skipped.clamp_min(0), penalties);
+  }
+  auto [log_probs, ids] = all.topk(k, 1);
   return {log_probs, ids};
 }
 

@@ -1,13 +1,9 @@
-#include "onmt/ops/activation.h"
-
 #include <ATen/ATen.h>
+
+#include "onmt/ops/kernels.h"
 
 namespace onmt::ops {
 namespace {
-
-bool is_silu(Activation activation) {
-  return activation == Activation::silu || activation == Activation::gated_silu;
-}
 
 Tensor smooth(const Tensor& x, Activation activation) {
   return is_silu(activation) ? at::silu(x) : at::gelu(x);
@@ -23,24 +19,23 @@ void smooth_backward_(Tensor gradient, const Tensor& x, Activation activation) {
 
 }  // namespace
 
-Tensor activate(const Kernels& kernels, const Tensor& x, Activation activation,
-                const Dropout& dropout) {
+Tensor Kernels::activate(const Tensor& x, Activation activation, const Dropout& dropout) const {
   if (activation == Activation::relu) {
-    kernels.relu_dropout_(x, dropout);
+    relu_dropout_(x, dropout);
     return x;
   }
-  if (!is_gated(activation)) return kernels.dropout(smooth(x, activation), dropout, {});
+  if (!is_gated(activation)) return this->dropout(smooth(x, activation), dropout, {});
   const std::vector<Tensor> halves = x.chunk(2, 1);
-  return kernels.dropout(smooth(halves[0], activation).mul_(halves[1]), dropout, {});
+  return this->dropout(smooth(halves[0], activation).mul_(halves[1]), dropout, {});
 }
 
-Tensor activate_backward(const Kernels& kernels, const Tensor& gradient, const Tensor& x,
-                         Activation activation, const Dropout& dropout) {
+Tensor Kernels::activate_backward(const Tensor& gradient, const Tensor& x, Activation activation,
+                                  const Dropout& dropout) const {
   if (activation == Activation::relu) {
-    kernels.relu_dropout_backward_(gradient, x, dropout);
+    relu_dropout_backward_(gradient, x, dropout);
     return gradient;
   }
-  Tensor kept = kernels.dropout(gradient, dropout, {});
+  Tensor kept = this->dropout(gradient, dropout, {});
   if (!is_gated(activation)) {
     smooth_backward_(kept, x, activation);
     return kept;

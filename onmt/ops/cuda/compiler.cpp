@@ -1,0 +1,130 @@
+#include "onmt/ops/cuda/compiler.h"
+
+#ifdef ONMT_CUDA
+
+#include <c10/util/Exception.h>
+#include <c10/util/ScopeExit.h>
+#include <fmt/format.h>
+#include <nvrtc.h>
+#include <xxhash.h>
+
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <sstream>
+#include <vector>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/device/slow_path.h"
+
+namespace onmt::ops {
+namespace {
+
+struct Source {
+  const char* path;
+  const char* text;
+};
+
+// The build embeds the kernels' files here.
+constexpr Source kSources[] = {
+#include "kernel_sources.inc"
+};
+
+constexpr const char* kProgram =
+    "#include \"onmt/ops/cuda/kernels/all.cuh\"\n"
+    "using namespace onmt::ops::gpu;\n";
+
+void check_nvrtc(nvrtcResult result, const std::string& detail = {}) {
+  TORCH_CHECK(result == NVRTC_SUCCESS, nvrtcGetErrorString(result), " ", detail);
+}
+
+std::string output_of(nvrtcProgram program, decltype(&nvrtcGetCUBINSize) get_size,
+                      decltype(&nvrtcGetCUBIN) get) {
+  std::size_t size = 0;
+  check_nvrtc(get_size(program, &size));
+  std::string bytes(size, '\0');
+  check_nvrtc(get(program, bytes.data()));
+  return bytes;
+}
+
+std::string digest(std::string_view bytes) {
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+// Named after all that decides the cubin.
+std::filesystem::path cache_file(const std::string& kernel, int capability) {
+  int major = 0;
+  int minor = 0;
+  check_nvrtc(nvrtcVersion(&major, &minor));
+  std::string inputs = fmt::format("{} {} {}.{}", kernel, capability, major, minor);
+  for (const Source& source : kSources) inputs += source.text;
+
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  const std::filesystem::path folder = cache && *cache
+                                           ? std::filesystem::path(cache)
+                                           : std::filesystem::path(home ? home : "/") / ".cache";
+  return folder / "onmt" / "kernels" / digest(inputs);
+}
+
+// A cached file is a line with the digest of the rest, a line with the symbol, and the cubin. The
+// driver would crash on a damaged cubin.
+std::optional<CompiledKernel> read_cached(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string expected;
+  CompiledKernel kernel;
+  if (!std::getline(file, expected) || !std::getline(file, kernel.symbol)) return std::nullopt;
+  kernel.cubin = (std::ostringstream() << file.rdbuf()).str();
+  return digest(kernel.symbol + kernel.cubin) == expected ? std::optional(kernel) : std::nullopt;
+}
+
+void write_cached(const std::filesystem::path& path, const CompiledKernel& kernel) {
+  try {
+    write_file(path, fmt::format("{}\n{}\n{}", digest(kernel.symbol + kernel.cubin), kernel.symbol,
+                                 kernel.cubin));
+  } catch (const std::runtime_error&) {
+    note_slow_path(fmt::format(
+        "our kernels are compiled at every start, since {} cannot be written; set XDG_CACHE_HOME",
+        path.parent_path().string()));
+  }
+}
+
+}  // namespace
+
+CompiledKernel compile_kernel(const std::string& kernel, int capability) {
+  std::vector<const char*> paths;
+  std::vector<const char*> texts;
+  for (const Source& source : kSources) {
+    paths.push_back(source.path);
+    texts.push_back(source.text);
+  }
+  nvrtcProgram program = nullptr;
+  check_nvrtc(nvrtcCreateProgram(&program, kProgram, "kernels.cu", static_cast<int>(paths.size()),
+                                 texts.data(), paths.data()));
+  const auto destroy = c10::make_scope_exit([&] { nvrtcDestroyProgram(&program); });
+  check_nvrtc(nvrtcAddNameExpression(program, kernel.c_str()));
+
+  // A cubin for the card itself, since a driver that is older than NVRTC cannot compile its PTX.
+  const std::string architecture = fmt::format("--gpu-architecture=sm_{}", capability);
+  const std::array options{architecture.c_str(), "--std=c++20",
+                           "--device-as-default-execution-space", "--ptxas-options=--verbose"};
+  const nvrtcResult result = nvrtcCompileProgram(program, options.size(), options.data());
+  const std::string log = output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  check_nvrtc(result, log);
+
+  const char* symbol = nullptr;
+  check_nvrtc(nvrtcGetLoweredName(program, kernel.c_str(), &symbol));
+  return {symbol, output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), log};
+}
+
+CompiledKernel compile_kernel_once(const std::string& kernel, int capability) {
+  const std::filesystem::path path = cache_file(kernel, capability);
+  if (std::optional<CompiledKernel> cached = read_cached(path)) return *std::move(cached);
+  CompiledKernel compiled = compile_kernel(kernel, capability);
+  write_cached(path, compiled);
+  return compiled;
+}
+
+}  // namespace onmt::ops
+
+#endif

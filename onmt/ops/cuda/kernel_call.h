@@ -1,0 +1,47 @@
+#pragma once
+
+#include "onmt/ops/cuda/kernels/arguments.h"
+#include "onmt/ops/cuda/launcher.h"
+#include "onmt/ops/types.h"
+
+namespace onmt::ops {
+
+constexpr std::int64_t divide_up(std::int64_t n, std::int64_t divisor) {
+  return (n + divisor - 1) / divisor;
+}
+
+// Turns tensors into a kernel's arguments, and launches it. An undefined tensor becomes a null
+// pointer. On the Meta device nothing is launched, so the caller's allocations are the rehearsal.
+class KernelCall {
+ public:
+  // The kernel's element type is that of `like`. A `size` is its second template argument.
+  KernelCall(const Launcher* launcher, const char* kernel, const Tensor& like,
+             std::optional<int> size = std::nullopt);
+
+  // Of a matrix or a vector of the kernel's type.
+  gpu::Rows rows(const Tensor& x) { return rows(x, dtype_); }
+  gpu::Rows rows(const Tensor& x, at::ScalarType dtype);
+
+  float* floats(const Tensor& x) { return static_cast<float*>(contiguous(x, at::kFloat)); }
+  int* ints(const Tensor& x) { return static_cast<int*>(contiguous(x, at::kInt)); }
+  gpu::Int64* longs(const Tensor& x) { return static_cast<gpu::Int64*>(contiguous(x, at::kLong)); }
+
+  gpu::Mask mask(const Dropout& dropout);
+
+  template <class Arguments>
+  void run(const LaunchGrid& grid, const Arguments& arguments) const {
+    launch(grid, &arguments);
+  }
+
+ private:
+  void* contiguous(const Tensor& x, at::ScalarType dtype);
+  void launch(const LaunchGrid& grid, const void* arguments) const;
+
+  const Launcher* launcher_;
+  std::string kernel_;
+  at::Device device_;
+  at::ScalarType dtype_;
+  std::vector<c10::IValue> operands_;  // For profilers.
+};
+
+}  // namespace onmt::ops

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "onmt/ops/cuda/kernels/common.cuh"
+
+// Activation + dropout, with a thread for each chunk of the output.
+namespace onmt::ops::gpu {
+
+struct Activated {
+  float value;
+  float slope;
+};
+
+__device__ inline Activated activated(float x, Activation activation) {
+  // Written so that a NaN stays one.
+  if (activation == Activation::relu) return x <= 0 ? Activated{0, 0} : Activated{x, 1};
+  if (is_silu(activation)) {
+    const float sigmoid = 1 / (1 + __expf(-x));
+    return {x * sigmoid, sigmoid * (1 + x * (1 - sigmoid))};
+  }
+  // GELU is x times the normal distribution's probability below x.
+  const float below = 0.5F * (1 + erff(x * 0.70710678F));
+  const float density = 0.39894228F * __expf(-0.5F * x * x);
+  return {x * below, below + x * density};
+}
+
+// The second half of a gated activation's input.
+template <class T>
+__device__ Place<T> gate_of(Place<T> place, int width) {
+  return {place.row, place.column + width, place.count};
+}
+
+template <class T>
+__global__ void __launch_bounds__(kElementwiseThreads) activate(const ActivationArguments a) {
+  const auto place = Place<T>::in_grid(a.rows, a.width);
+  if (place.count <= 0) return;
+  Chunk x = place.read(a.input);
+#pragma unroll
+  for (int i = 0; i < kChunkSize; ++i) x[i] = activated(x[i], a.activation).value;
+  if (is_gated(a.activation)) {
+    const Chunk gate = gate_of(place, a.width).read(a.input);
+#pragma unroll
+    for (int i = 0; i < kChunkSize; ++i) x[i] *= gate[i];
+  }
+  place.write(a.result, RowMask(a.mask, place.row).apply(x, place.column));
+}
+
+// ReLU's input has been overwritten by its output, which has the same sign wherever it was kept.
+template <class T>
+__global__ void __launch_bounds__(kElementwiseThreads)
+    activate_backward(const ActivationArguments a) {
+  const auto place = Place<T>::in_grid(a.rows, a.width);
+  if (place.count <= 0) return;
+  const bool gated = is_gated(a.activation);
+  const Chunk x = place.read(a.input);
+  const Chunk gate = gated ? gate_of(place, a.width).read(a.input) : Chunk{};
+  Chunk grad = RowMask(a.mask, place.row).apply(place.read(a.grad_output), place.column);
+  Chunk grad_gate;
+#pragma unroll
+  for (int i = 0; i < kChunkSize; ++i) {
+    const Activated y = activated(x[i], a.activation);
+    grad_gate[i] = grad[i] * y.value;
+    grad[i] *= gated ? y.slope * gate[i] : y.slope;
+  }
+  place.write(a.result, grad);
+  if (gated) gate_of(place, a.width).write(a.result, grad_gate);
+}
+
+}  // namespace onmt::ops::gpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "onmt/ops/backend.h"
+
+namespace onmt::ops {
+
+// What a model asks of the kernels.
+struct ModelSizes {
+  Heads heads;
+  std::int64_t feed_forward = 0;
+  std::int64_t vocabulary = 0;
+  Activation activation = Activation::relu;
+  bool rms_norm = false;
+  bool position_bias = false;  // T5 or ALiBi.
+  bool trains = false;
+
+  std::int64_t width() const { return heads.query * heads.width; }
+};
+
+// Fused kernels differ from card to card and from release to release, so none is trusted before it
+// has matched the portable version at the model's own sizes. Ours must also keep up with
+// LibTorch's. Returns the backend without those that fail, and warns of each. A CPU's is returned
+// as it is.
+Backend checked(const Backend& backend, const ModelSizes& sizes);
+
+}  // namespace onmt::ops

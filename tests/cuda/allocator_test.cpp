@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+
+#include "tests/cuda/mock/mock.h"
+#include "tests/cuda/support.h"
+
+namespace onmt::testing {
+namespace {
+
+std::int64_t peak_during(at::Device device, const std::function<void()>& work) {
+  MemoryMeter& meter = memory_meter(device);
+  meter.reset_peak();
+  const std::int64_t before = meter.live();
+  work();
+  return meter.peak() - before;
+}
+
+TEST(Allocator, ALoweredLimitHoldsForCachedBlocksToo) {
+  MemoryMeter& meter = memory_meter(kMockCard);
+  const auto allocate = [](std::int64_t bytes) {
+    at::empty({bytes}, at::dtype(at::kByte).device(kMockCard));
+  };
+  allocate(4LL << 30);
+  const ScopedLimit limit(meter, 1 << 30);
+  EXPECT_LE(mock::counts().allocated_bytes, 1 << 30);
+  EXPECT_THROW(allocate(3LL << 30), c10::OutOfMemoryError);
+}
+
+TEST(Allocator, ColumnSumsTakeNoHiddenMemory) {
+  const ops::Backend backend = ops::make_backend(kMockCard, at::kBFloat16);
+  const Tensor x = at::empty({2048, 32'000}, at::dtype(at::kBFloat16).device(kMockCard));
+  const Tensor sum = at::empty({32'000}, kMockCard);
+  backend.kernels->add_rows_(sum, x);  // cuBLAS takes its workspace.
+  EXPECT_LT(peak_during(kMockCard, [&] { backend.kernels->add_rows_(sum, x); }), 1 << 20);
+}
+
+TEST(EveryCard, TheRehearsalMatchesTheRealAllocator) {
+  const std::vector<OptionValues> variants{
+      {},
+      {{"add_qkvbias", "true"},
+       {"add_ffnbias", "true"},
+       {"post_norm", "true"},
+       {"pos_ffn_activation_fn", "gelu"}},
+      {{"layer_norm", "rms"}, {"pos_ffn_activation_fn", "gated-gelu"}, {"model_dtype", "fp16"}},
+      {{"model_dtype", "fp32"}},
+      {{"model_dtype", "fp32"}, {"heads", "8"}}};
+  for (OptionValues options : variants) {
+    options["layers"] = "1";
+    for (const char* kernels : {"auto", "libtorch"}) {
+      options["gpu_kernels"] = kernels;
+      MockRun run(shipped_model(options));
+      run.pass(1, 2);  // cuBLAS takes its workspaces.
+      Learner twin(*run.config, run.learner.model().spec(), {}, run.backend.rehearsal());
+      for (const auto& [pairs, length] : {std::pair{2730, 3}, {292, 28}, {32, 256}, {8, 1000}}) {
+        const PassShape shape{pairs, {length, length - 1}};
+        const auto rehearsed = static_cast<double>(peak_during(at::kMeta, [&] {
+          twin.learn(*twin.backend().kernels, {shape.example()}, run.config->regime_at(1, 1), {});
+        }));
+        const auto real = static_cast<double>(
+            peak_during(kMockCard, [&] { run.pass(shape.pairs, shape.lengths.src); }));
+        SCOPED_TRACE(::testing::PrintToString(std::tuple(options, pairs, length)));
+        EXPECT_LE(real, rehearsed * 1.01);
+        // For wide heads, LibTorch's blocks differ from card to card, and the plan takes the
+        // largest.
+        EXPECT_GE(real, rehearsed * (options.contains("heads") ? 0.7 : 0.95));
+      }
+    }
+  }
+}
+
+TEST(Allocator, TheEfficientKernelsBackwardPassIsNotOverstated) {
+  for (const auto& [sentences, length, width, dtype] : {std::tuple{128, 32, 64, at::kFloat},
+                                                        {1365, 3, 64, at::kFloat},
+                                                        {16, 300, 128, at::kFloat},
+                                                        {128, 32, 64, at::kHalf},
+                                                        {16, 300, 128, at::kHalf},
+                                                        {16, 300, 256, at::kHalf}}) {
+    const ops::Backend real =
+        ops::make_backend(kMockCard, dtype).with({ops::Fusion::efficient_attention});
+    const std::vector<TokenIds> tokens(sentences, TokenIds(length));
+    const ops::Heads heads{8, 8, width};
+    const auto peak_on = [&](const ops::Backend& backend) {
+      const ops::Segments segments = pack_sentences(tokens, backend.device).segments;
+      const Tensor x = at::empty({segments.offsets.back(), heads.query * heads.width},
+                                 at::dtype(backend.dtype).device(backend.device));
+      const ops::Attention rule{heads, &segments, &segments};
+      const ops::Attended attended = backend.kernels->attend({x, x, x}, rule);
+      return static_cast<double>(peak_during(backend.device, [&] {
+        backend.kernels->attend_backward(x, {x, x, x}, attended, rule, {x, x, x});
+      }));
+    };
+    const double ratio = peak_on(real.rehearsal()) / peak_on(real);
+    EXPECT_THAT(ratio, ::testing::AllOf(::testing::Ge(0.99), ::testing::Le(1.15)))
+        << sentences << " x " << length << " x " << width << " in " << dtype;
+  }
+}
+
+}  // namespace
+}  // namespace onmt::testing

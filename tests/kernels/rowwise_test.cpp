@@ -1,0 +1,131 @@
+#include "tests/kernels/cases.h"
+
+namespace onmt::testing {
+namespace {
+
+// Around the edges of a chunk, a warp and a block.
+constexpr std::array<std::int64_t, 2> kShapes[] = {{1, 2}, {7, 16}, {3, 67}, {5, 258}, {2, 1030}};
+
+TEST(GpuKernels, Norms) {
+  for (const bool centres : {true, false}) {
+    for (const auto& [rows, width] : std::span(kShapes).subspan(1)) {
+      expect_match_in_every_type(norm_case(rows, width, centres, 0.3F));
+    }
+    expect_match_in_every_type(norm_case(520, 5, centres, 0));  // More rows than blocks.
+    expect_match_in_every_type(norm_case(2, 4096, centres, 0.1F));
+    expect_match_in_every_type(norm_case(2, 4097, centres, 0.1F));  // Too wide to be fused.
+  }
+}
+
+TEST(GpuKernels, DropoutDrawsTheCpusMasks) {
+  for (const auto& size : kShapes) {
+    expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+      const ops::Dropout dropout = Inputs::dropout(0.3F, size[0]);
+      return Results{kernels.dropout(in.misaligned(size[0], size[1]), dropout, in.random(size)),
+                     kernels.dropout(at::ones_like(in.random(size)), dropout, {}).eq(0)};
+    });
+  }
+}
+
+TEST(GpuKernels, Activations) {
+  using enum ops::Activation;
+  for (const ops::Activation activation : {relu, gelu, silu, gated_silu, gated_gelu}) {
+    for (const auto& size : kShapes) {
+      expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+        const Tensor x = in.random({size[0], size[1] * (is_gated(activation) ? 2 : 1)}, 2);
+        const ops::Dropout dropout = Inputs::dropout(size[0] == 3 ? 0 : 0.3F, size[0]);
+        return Results{kernels.activate(x, activation, dropout),
+                       kernels.activate_backward(in.random(size), x, activation, dropout)};
+      });
+    }
+  }
+}
+
+TEST(GpuKernels, Embeddings) {
+  for (const std::int64_t width : {2, 22, 264}) {
+    expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+      const Tensor table = in.random({11, width});
+      const Tensor ids = Inputs::below(11, {9});
+      const Tensor positions = Inputs::below(40, {9});
+      Results results;
+      for (const ops::Embedding& embedding : {ops::Embedding{table},
+                                              {table, 2, in.random({20, width})},
+                                              {table, 3, {}, ops::Sinusoids{-0.1, 2}},
+                                              {table, 3, {}, ops::Sinusoids{-0.1, 0, true}}}) {
+        results.push_back(kernels.embed(embedding, ids, positions));
+      }
+      return results;
+    });
+  }
+}
+
+TEST(GpuKernels, CrossEntropy) {
+  for (const std::int64_t vocabulary : {3, 256, 1001, 9003}) {
+    expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+      const Tensor logits = in.misaligned(4, vocabulary, 3);
+      const Tensor targets = Inputs::below(vocabulary, {4});
+      targets[0].copy_(logits[0].argmax());
+      const Tensor alone = kernels.cross_entropy_(logits, targets, 0.1F, std::nullopt);
+      const Tensor statistics = kernels.cross_entropy_(logits, targets, 0.1F, 64.0F);
+      return Results{alone, statistics, statistics.select(1, 2), logits, logits.clamp(-0.1, 0.1)};
+    });
+  }
+}
+
+TEST(GpuKernels, ANonFiniteLogitIsNeverHidden) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
+    for (const double bad : {NAN, INFINITY}) {
+      const Tensor logits = Inputs(dtype).random({1, 300});
+      logits[0][277].fill_(bad);
+      EXPECT_TRUE(own_kernels().best_tokens_(logits, 2, {}).log_probs.isnan().all().item<bool>());
+      const Tensor loss = own_kernels().cross_entropy_(logits, Inputs::below(1, {1}), 0, 1.0F);
+      EXPECT_FALSE(loss[0][0].isfinite().item<bool>());
+      EXPECT_TRUE(logits.isnan().all().item<bool>());
+    }
+  }
+}
+
+TEST(GpuKernels, BestTokens) {
+  for (const auto& [vocabulary, k] : {std::pair{9, 4}, {300, 1}, {1001, 64}, {9003, 5}}) {
+    expect_match_in_every_type(best_tokens_case(vocabulary, k));
+  }
+}
+
+TEST(GpuKernels, EqualLogitsGoInTheOrderOfTheirIds) {
+  const Tensor logits = at::zeros_like(Inputs(at::kBFloat16).random({1, 5000}));
+  logits[0][4200].fill_(1);
+  EXPECT_TRUE(own_kernels()
+                  .best_tokens_(logits, 4, {})
+                  .ids.cpu()[0]
+                  .equal(at::tensor({4200L, 0L, 1L, 2L})));
+}
+
+TEST(GpuKernels, Adam) {
+  for (const std::int64_t size : {1, 1024, 2051}) {
+    expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+      const auto flat = [&] { return Inputs::fp32({size}); };
+      const bool is_narrow = in.dtype() != at::kFloat;
+      const ops::AdamStep step{flat(),
+                               flat(),
+                               flat(),
+                               flat().abs() + 0.1,
+                               is_narrow ? in.random({size}) : Tensor(),
+                               size > 1 ? flat() : Tensor(),
+                               0.2,
+                               4,
+                               3,
+                               0.3,
+                               0.9,
+                               0.8,
+                               1e-2,
+                               0.1};
+      kernels.adam(step);
+      EXPECT_TRUE(!is_narrow || step.working.equal(step.weights.to(in.dtype())));
+      return Results{step.weights, step.gradient, step.mean, step.square,
+                     size > 1 ? step.average : step.weights};
+    });
+  }
+}
+
+}  // namespace
+}  // namespace onmt::testing

@@ -1,0 +1,77 @@
+#include "onmt/ops/cuda/self_check.h"
+
+#include "tests/emulator/emulated_launcher.h"
+#include "tests/support/cuda_imitations.h"
+#include "tests/support/models.h"
+#include "tests/support/stand_in.h"
+
+namespace onmt::testing {
+namespace {
+
+constexpr ops::ModelSizes kSmallModel{
+    .heads = {2, 2, 16}, .feed_forward = 40, .vocabulary = 301, .trains = true};
+
+// The fusions that pass, and the log.
+std::pair<ops::Fusions, std::string> check(const ops::Backend& backend,
+                                           const ops::ModelSizes& sizes = kSmallModel) {
+  // The timed trials fill the memory that they are given.
+  const ScopedLimit little(memory_meter(backend.device),
+                           backend.device.is_cuda() ? kUnlimited : 16 << 20);
+  ::testing::internal::CaptureStderr();
+  const ops::Fusions passed = ops::checked(backend, sizes).fusions;
+  return {passed, ::testing::internal::GetCapturedStderr()};
+}
+
+TEST(SelfCheck, EveryKernelIsRight) {
+  ops::ModelSizes like_t5 = kSmallModel;
+  like_t5.activation = ops::Activation::gated_gelu;
+  like_t5.rms_norm = like_t5.position_bias = true;
+  for (const auto& [type, sizes] :
+       {std::pair{at::kFloat, kSmallModel}, {at::kHalf, like_t5}, {at::kBFloat16, kSmallModel}}) {
+    const ops::Backend backend = backend_on(gpu_or_stand_in(), type);
+    const auto [passed, log] = check(backend, sizes);
+    // On a GPU, one of ours may be right and yet too slow for so small a model.
+    EXPECT_THAT(log, ::testing::Not(::testing::HasSubstr("is off by")));
+    EXPECT_TRUE(passed == backend.fusions || backend.device.is_cuda()) << log;
+  }
+  EXPECT_FALSE(ops::Fusions::offered(at::kHalf, 75, true).has(ops::Fusion::flash_attention));
+}
+
+void expect_only_loss_of(ops::Fusion fusion, const ops::Backend& backend, const char* warning) {
+  ops::Fusions expected = backend.fusions;
+  expected.set(fusion, false);
+  const auto [passed, log] = check(backend);
+  EXPECT_EQ(passed, expected) << log;
+  EXPECT_THAT(log, ::testing::HasSubstr(warning));
+}
+
+TEST(SelfCheck, OneOfOursGivesWayIfItIsWrong) {
+  // As if the card ran only a sentence's first tile.
+  struct Faulty final : EmulatedLauncher {
+    void launch(const std::string& kernel, const ops::LaunchGrid& grid,
+                const void* arguments) const override {
+      EmulatedLauncher::launch(kernel, {grid.blocks, 1, grid.threads, grid.shared_bytes},
+                               arguments);
+    }
+  };
+  ops::Backend backend = backend_on(stand_in_device(), at::kBFloat16);
+  backend.launcher = std::make_shared<Faulty>();
+  expect_only_loss_of(ops::Fusion::attention, backend,
+                      "Our kernel for attention is not used: its result is off by");
+}
+
+TEST(SelfCheck, AKernelThatLosesItsDropoutMaskIsNotUsed) {
+  Imitation& backward = cuda_imitations().at("aten::_flash_attention_backward");
+  const Imitation sound = backward;
+  backward = [&](NamedArguments& arguments) {
+    arguments["rng_state"] = arguments["rng_state"].toTensor() + 1;
+    return sound(arguments);
+  };
+  expect_only_loss_of(ops::Fusion::flash_attention,
+                      backend_on(stand_in_device(), at::kBFloat16, GpuKernels::libtorch),
+                      "LibTorch's kernel for FlashAttention is not used");
+  backward = sound;
+}
+
+}  // namespace
+}  // namespace onmt::testing
