@@ -112,10 +112,6 @@ SHORT_PAIRS = [(32, 30)] * 2560  # 128 of them fill a batch of 4,096 tokens.
 
 def same_result(bench: Bench, what: str, free: Trained, settings: Settings) -> Finding:
     name = free.prefix.parent.name
-    if bench.gpu:
-        # Its kernels draw their own masks, which change when a batch is split.
-        settings = settings | {"dropout": 0, "attention_dropout": 0}
-        free = train(bench, f"{name}-no-dropout", settings)
     limited = train(bench, f"{name}-7GB", settings | {"memory_limit": "7GB"})
     before, after = (
         [each.records(event)[0]["xent"] for each in (free, limited)] for event in ("train", "valid")

@@ -1,6 +1,6 @@
 """Builds against this Python's PyTorch, tests and measures on its GPU, and writes a report.
 
-A stage that has passed with the same programs is not run again, unless it is named.
+A stage that has passed with the same sources is not run again, unless it is named.
 """
 
 import argparse
@@ -16,17 +16,19 @@ from pathlib import Path
 from ..bench import ROOT, Result, note
 from ..process import BenchError
 from ..tables import table
-from . import build, fit, ranks, speed
+from . import build, fit, kernels, ranks, speed
 from .check import Check, Verdict, open_check
 
+# A GPU's time is short, so what only a GPU can tell comes first.
 STAGES: dict[str, tuple[str, Callable[[Check], Verdict]]] = {
-    "build": ("Build", build.compile_all),
-    "tests": ("Test suite", build.run_tests),
-    "memory": ("Memory cases", fit.memory_cases),
-    "big": ("config/big.yaml", fit.big_recipe),
-    "ranks": ("Two ranks", ranks.two_ranks),
+    "build": ("Build", build.compile_programs),
+    "kernels": ("Our kernels", kernels.beside_libtorch),
     "training": ("Training speed", speed.training),
     "decoding": ("Decoding speed", speed.decoding),
+    "big": ("config/big.yaml", fit.big_recipe),
+    "tests": ("Test suite", build.run_tests),
+    "memory": ("Memory cases", fit.memory_cases),
+    "ranks": ("Two ranks", ranks.two_ranks),
 }
 
 
@@ -47,6 +49,12 @@ def recall(check: Check, name: str) -> Result | None:
     return check.recall(name, check.conditions())
 
 
+def outcome(result: Result) -> str:
+    if result["skipped"]:
+        return "skipped"
+    return "passed" if result["holds"] else "**failed**"
+
+
 def run_stage(check: Check, name: str) -> bool:
     """A failure goes into the report, since the GPU's time is too rare to stop at the first."""
     note(f"{name}: started")
@@ -58,12 +66,13 @@ def run_stage(check: Check, name: str) -> bool:
     except Exception:
         verdict = Verdict(False, f"```\n{traceback.format_exc()}```")
     seconds = time.monotonic() - start
-    note(f"{name}: {'passed' if verdict.holds else 'FAILED'} in {seconds:.0f} s")
+    result = asdict(verdict) | {"seconds": seconds}
+    print(f"## {STAGES[name][0]}: {outcome(result)} in {seconds:.0f} s\n")
+    print(f"{verdict.text}\n", flush=True)
 
     # A build that had nothing to do would hide how long the real one took.
     earlier = recall(check, name)
     if not (name == "build" and verdict.holds and earlier and earlier["holds"]):
-        result = asdict(verdict) | {"seconds": seconds}
         saved = json.dumps({"conditions": check.conditions(), "result": result}, indent=1)
         (check.folder("results") / f"{name}.json").write_text(saved, "utf-8")
     return verdict.holds
@@ -77,8 +86,7 @@ def write_report(check: Check) -> Path:
             rows.append([name, "not run", ""])
             continue
         seconds += result["seconds"]
-        verdict = "passed" if result["holds"] else "**failed**"
-        rows.append([name, verdict, f"{result['seconds']:.0f}"])
+        rows.append([name, outcome(result), f"{result['seconds']:.0f}"])
         sections.append(f"## {title}\n\n{result['text']}")
     summary = table(["Stage", "Verdict", "Seconds"], [*rows, ["all", "", f"{seconds:.0f}"]])
     title = "# GPU check" if check.gpu else "# GPU check, rehearsed: no figure here is of a GPU"
@@ -91,18 +99,17 @@ def main() -> int:
     arguments = parse_arguments()
     work = arguments.work or ROOT / ("run/gpu-rehearsal" if arguments.rehearse else "run/gpu-check")
     check = open_check(work.absolute(), arguments.jobs, gpu=not arguments.rehearse)
+    print(f"{check.setting()}\n", flush=True)
     all_hold = True
     for name in STAGES:
         earlier = recall(check, name)
-        wanted = name in arguments.stages or not (
-            arguments.stages or (earlier and earlier["holds"])
-        )
+        has_passed = earlier is not None and outcome(earlier) == "passed"
+        wanted = name in arguments.stages or not (arguments.stages or has_passed)
         if wanted or name == "build":
             all_hold &= run_stage(check, name)
             report = write_report(check)
         if name == "build" and not all_hold:
             break
-    print(report.read_text("utf-8"))
     note(f"The report is {report}")
     return 0 if all_hold else 1
 

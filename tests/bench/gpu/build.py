@@ -30,23 +30,35 @@ def configure(check: Check) -> None:
     if stamp.exists() and stamp.read_text("utf-8") == str(flags):
         return
     run(["cmake", "--fresh", "-G", "Ninja", "-B", check.build, *flags], check.work / "cmake.log")
+    for built in check.build.glob("built-*"):
+        built.unlink()
     stamp.write_text(str(flags), "utf-8")
 
 
-def compile_all(check: Check) -> Verdict:
-    configure(check)
-    log = check.work / "build.log"
+def compile_targets(check: Check, target: str) -> None:
+    stamp = check.build / f"built-{target}"
+    if stamp.exists() and stamp.read_text("utf-8") == check.sources:
+        return
+    log = check.work / f"build-{target}.log"
     try:
-        run(["ninja", "-C", check.build, f"-j{check.threads}", "-k0"], log)
+        run(["ninja", "-C", check.build, f"-j{check.threads}", "-k0", target], log)
     except BenchError as failure:
         errors = re.findall(r".*(?:error: |undefined reference).*", log.read_text("utf-8"))
         raise BenchError("\n".join([*errors[:MOST_ERRORS], str(failure)])) from None
+    stamp.write_text(check.sources, "utf-8")
+
+
+def compile_programs(check: Check) -> Verdict:
+    """The tests are left for their own stage, so that the speeds come sooner."""
+    configure(check)
+    compile_targets(check, "programs")
     configured = (check.work / "cmake.log").read_text("utf-8")
     compiler = re.findall(r"compiler identification is (.*)", configured)[0]
     return Verdict(True, f"Built with {compiler}, against {check.host['folder']}.")
 
 
 def run_tests(check: Check) -> Verdict:
+    compile_targets(check, "all")
     log = check.work / "tests.log"
     limit = MOST_TEST_SECONDS if check.gpu else 10 * MOST_TEST_SECONDS
     # Each program that runs holds a CUDA context, so their number is bounded.

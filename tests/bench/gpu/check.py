@@ -1,12 +1,13 @@
 """The host, and what all stages share."""
 
+import hashlib
 import json
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..bench import HERE, Bench, Result
+from ..bench import HERE, ROOT, Bench, Result
 from ..process import BenchError, Settings
 
 CAP_BYTES = 24 * 10**9
@@ -16,11 +17,13 @@ CAP_BYTES = 24 * 10**9
 class Verdict:
     holds: bool
     text: str  # Markdown.
+    skipped: bool = False
 
 
 @dataclass(frozen=True)
 class Check(Bench):
     host: Result  # From workers/describe_host.py.
+    sources: str  # A digest. File times say nothing, since a copy of the tree may change them.
 
     @property
     def python(self) -> Path:
@@ -42,9 +45,17 @@ class Check(Bench):
         return f"{where}; PyTorch {self.host['version']}; a cap of {CAP_BYTES / 1e9:.0f} GB."
 
     def conditions(self) -> Result:
-        built = [*self.programs.glob("onmt_*"), *self.build.glob("tests/*_test")]
-        newest = max((path.stat().st_mtime for path in built), default=0)
-        return {"setting": self.setting(), "built": newest}
+        return {"setting": self.setting(), "sources": self.sources}
+
+
+def digest_of_sources() -> str:
+    folders = (ROOT / name for name in ("bin", "cmake", "config", "onmt", "tests"))
+    paths = [ROOT / "CMakeLists.txt", *(path for folder in folders for path in folder.rglob("*"))]
+    digest = hashlib.sha256()
+    for path in sorted(paths):
+        if path.is_file() and path.suffix != ".pyc":
+            digest.update(bytes(path.relative_to(ROOT)) + path.read_bytes())
+    return digest.hexdigest()
 
 
 def open_check(work: Path, jobs: int, *, gpu: bool) -> Check:
@@ -68,4 +79,5 @@ def open_check(work: Path, jobs: int, *, gpu: bool) -> Check:
         scale=1,
         again=False,
         host=host,
+        sources=digest_of_sources(),
     )

@@ -10,7 +10,7 @@ from .check import Check, Verdict
 
 def two_ranks(check: Check) -> Verdict:
     if check.gpu and check.host["cards"] < 2:
-        return Verdict(True, "Not run: the host shows one card, so NCCL is still unproven.")
+        return Verdict(True, "The host shows one card, so NCCL is still unproven.", skipped=True)
     settings = generate(check.folder("ranks/corpus"), 100, sentence_lengths(200))
     settings |= {"extends": "tiny", "layers": 1, "dropout": 0, "attention_dropout": 0, "seed": 1}
     settings |= {"batch_size": 256, "warmup_steps": 100, "train_steps": 8, "report_every": 1}

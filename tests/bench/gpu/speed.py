@@ -13,8 +13,9 @@ from ..trainers import Trained, train_ours
 from ..training import speed_after_warm_up
 from .check import CAP_BYTES, Check, Verdict
 
-LEAST_RATIO = 1.3
-LEAST_SHARE = 0.3
+LEAST_RATIO = 1.7
+LEAST_SHARE = 0.45
+LEAST_DECODING_RATIO = 2
 ACCUMULATION = 4
 WARM_UP, UPDATES = 10, 30
 OUTPUT_TOKENS = 32
@@ -86,13 +87,15 @@ def training(check: Check) -> Verdict:
 
     holds = ours("bf16", "ours, bf16", {})
     holds |= ours("merged", "ours, bf16, `merge_batches`", {"merge_batches": True})
+    ours("libtorch", "ours, bf16, `gpu_kernels: libtorch`", {"gpu_kernels": "libtorch"})
     brief = {"train_steps": 6, "report_every": 2}
     ours("tf32", "ours, fp32 with `tf32`", brief | {"model_dtype": "fp32", "tf32": True})
 
     header = ["Program", "Target tokens/s", "Over PyTorch", "Of the matrix rate", "Peak MiB"]
     text = (
         f"{table(header, rows)}\n\nThe bf16 matrix rate is {rate / 1e12:.3g} TFLOPS. The target, "
-        f"for the better bf16 row, is {LEAST_RATIO}x PyTorch and {LEAST_SHARE:.0%} of that rate."
+        f"for the better of our first two rows, is {LEAST_RATIO}x PyTorch and "
+        f"{LEAST_SHARE:.0%} of that rate."
     )
     return judged(check, holds, text)
 
@@ -115,10 +118,11 @@ def decoding(check: Check) -> Verdict:
         flags = as_flags(check.placement | job | own)
         finished = run([check.program("onmt_translate"), *flags], folder / f"beam-{beam}.log")
         speed = finished.number_after("Tokens per second:")
-        holds &= speed >= LEAST_RATIO * plain["speed"]
+        holds &= speed >= LEAST_DECODING_RATIO * plain["speed"]
         speeds = [f"{speed:,.0f}", f"{plain['speed']:,.0f}", f"{speed / plain['speed']:.2f}x"]
         rows.append([str(beam), *speeds, mebibytes(peak_of(finished)), mebibytes(plain["peak"])])
     model.unlink()
 
     header = ["Beam", "Our tokens/s", "PyTorch's", "Ratio", "Our peak MiB", "PyTorch's"]
-    return judged(check, holds, f"{table(header, rows)}\n\nThe target is {LEAST_RATIO}x PyTorch.")
+    target = f"The target is {LEAST_DECODING_RATIO}x PyTorch."
+    return judged(check, holds, f"{table(header, rows)}\n\n{target}")
