@@ -37,6 +37,7 @@ copy_from_conda() {
 
 declare -A records
 for file in "$@"; do
+  file=$(realpath "$file")
   prefix=$(dirname "$file")
   while [[ $prefix != / && ! -d $prefix/conda-meta && $prefix != */site-packages ]]; do
     prefix=$(dirname "$prefix")

@@ -48,7 +48,7 @@ for program in "$prefix"/bin/onmt_*; do
 done
 
 echo "Finding licences"
-for package in libtorch libarchive libsentencepiece libstdcxx nlohmann_json; do
+for package in libtorch libabseil libprotobuf sleef mkl libarchive libstdcxx nlohmann_json; do
   grep -rqi copyright "$prefix/share/doc/onmt/licences/$package" || fail "$package has no licence"
 done
 empty=$(find "$prefix/share/doc/onmt/licences" -empty)
