@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "onmt/base/progress.h"
@@ -111,8 +112,9 @@ std::string_view IndexedFile::read_block(std::size_t block, char* buffer) const 
 std::optional<std::string> IndexedFile::line(std::int64_t index) const {
   const std::size_t block =
       std::ranges::upper_bound(blocks_, index, {}, &Block::first_line) - blocks_.begin() - 1;
-  std::string bytes(block_bytes(block), '\0');
-  std::string_view text = read_block(block, bytes.data());
+  std::array<char, 2 * kBlockBytes> usual;
+  std::string large(block_bytes(block) > usual.size() ? block_bytes(block) : 0, '\0');
+  std::string_view text = read_block(block, large.empty() ? usual.data() : large.data());
   if (!checksums_.empty() && block_checksum(text) != checksums_[block]) {
     throw InputError({name_, index + 1},
                      "the file has changed since the run began, at or near this line");

@@ -12,6 +12,7 @@ bool is_blank(std::string_view text) { return std::ranges::all_of(text, is_ascii
 
 Tokens split_words(std::string_view text) {
   Tokens words;
+  words.reserve(std::ranges::count(text, ' ') + 1);
   auto end = text.begin();
   while (true) {
     const auto begin = std::find_if_not(end, text.end(), is_ascii_space);

@@ -154,6 +154,16 @@ TEST(Uppercase, LeavesScriptsWithoutCaseAlone) {
   EXPECT_EQ(join(example.tgt), "कुत्ता दौड़ता สุนัขวิ่ง كَلْب כֶּלֶב がっこう 강아지 A≠B ❤️");
 }
 
+// The tokens of a source that are no tag or marker, joined.
+std::string text_tokens(const TextModel& model, const std::string& line) {
+  const TextCodec codec(model);
+  const Tokens tokens = codec.encode_source(line).tokens;
+  const std::vector<bool> is_text = codec.text_positions(tokens, line);
+  std::string text;
+  for (std::size_t i = 0; i < tokens.size(); ++i) text += is_text[i] ? tokens[i] : "";
+  return text;
+}
+
 TEST(TextCodec, TellsTagsFromTextWhereverTheyWereAdded) {
   using enum TransformKind;
   for (const std::vector<TransformKind>& order :
@@ -161,13 +171,23 @@ TEST(TextCodec, TellsTagsFromTextWhereverTheyWereAdded) {
     TextModel model(kControlTokens, kControlTokens);
     model.steps = {order, {"<de>", ""}, {"</s>", ""}};
     model.subwords.src.model = model.subwords.tgt.model = testing::babble_model();
-    const TextCodec codec(model);
-    const Tokens tokens = codec.encode_source("kalo mi").tokens;
-    const std::vector<bool> is_text = codec.text_positions(tokens, "kalo mi");
-    std::string text;
-    for (std::size_t i = 0; i < tokens.size(); ++i) text += is_text[i] ? tokens[i] : "";
-    EXPECT_EQ(text, "▁kalo▁mi");
+    EXPECT_EQ(text_tokens(model, "kalo mi"), "▁kalo▁mi");
   }
+}
+
+TEST(TextCodec, TellsAPretrainedModelsLanguageTagsFromText) {
+  const auto text_of = [](const PretrainedText& family, const Sided<std::string>& languages,
+                          const std::string& line) {
+    TextModel model(kControlTokens, kControlTokens);
+    model.steps = {.transforms = {TransformKind::pretrained}, .language = languages};
+    model.subwords.src =
+        model.subwords.tgt = {.model = testing::babble_model(), .pretrained = family};
+    return text_tokens(model, line);
+  };
+  EXPECT_EQ(text_of({Family::nllb, {"eng_Latn", "deu_Latn"}}, {"eng_Latn", "deu_Latn"}, "kalo mi"),
+            "▁kalo▁mi");
+  EXPECT_EQ(text_of({Family::marian, {">>deu<<"}}, {"", "deu"}, "kalo mi"), "▁kalo▁mi");
+  EXPECT_EQ(text_of({Family::marian, {">>deu<<"}}, {}, ">>deu<< kalo mi"), "▁kalo▁mi");
 }
 
 }  // namespace
