@@ -10,6 +10,7 @@
 #include "onmt/base/signals.h"
 #include "onmt/commands/config.h"
 #include "onmt/data/data_check.h"
+#include "onmt/data/text_setup.h"
 #include "onmt/device/cuda.h"
 #include "onmt/train/trainer.h"
 
@@ -32,8 +33,10 @@ Sided<std::int64_t> planned_vocabularies(const TrainConfig& config, const Start&
   const auto exists = [&](Side side) { return std::filesystem::exists(options.file(side).path); };
   if (!start.is_fresh() || (!config.data.corpora.empty() && std::ranges::all_of(kSides, exists))) {
     const TextModel text = start.text_model();
+    check_tokenizers(config.data, text.subwords);
     return {text.vocabularies.src.size(), text.vocabularies.tgt.size()};
   }
+  check_tokenizers(config.data);
   const auto largest = [&](Side side) -> std::int64_t {
     const int multiple = options.vocab_size_multiple;
     return (options.file(side).size + multiple - 1LL) / multiple * multiple;

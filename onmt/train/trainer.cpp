@@ -66,6 +66,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   const c10::InferenceMode without_autograd;
   if (dataset.validation)
     in_phase("Reading the validation corpus", [&] { validation_data_.emplace(dataset, text); });
+  if (validation_data_) log_scoring(config.validation, *validation_data_);
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
   const ops::Backend backend = in_phase("Checking the kernels", [&] {
@@ -295,9 +296,7 @@ void Trainer::validate_now() {
 }
 
 bool Trainer::is_new_best() const {
-  if (!validation_) return false;
-  const double merit = validation_->merit(config_.validation.early_stopping_criteria.front());
-  return state_.best_step == 0 || merit > state_.best_checkpoint_score;
+  return validation_ && beats_best_checkpoint(config_.validation, *validation_, state_);
 }
 
 void Trainer::save() {
@@ -306,9 +305,7 @@ void Trainer::save() {
     throw Diverged("the weights are no longer finite");
   }
   if (is_new_best()) {
-    state_.best_step = state_.step;
-    state_.best_checkpoint_score =
-        validation_->merit(config_.validation.early_stopping_criteria.front());
+    make_best_checkpoint(config_.validation, *validation_, state_);
     std::erase_if(state_.scores_to_beat,
                   [&](const auto& entry) { return state_.best_checkpoint_score > entry.second; });
   }

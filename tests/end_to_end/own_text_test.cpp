@@ -51,6 +51,21 @@ TEST_F(OwnText, ComesOutOfAModelAsItWentIn) {
             "alters 3 of 3"}));
 }
 
+TEST_F(OwnText, WithoutSpacesIsStoppedEarlyOnItsBestModel) {
+  write("src.txt", "It is snowing.\nI sold my old car.\nThe sea is near.\n");
+  write("tgt.txt", "雪が降っています。\n古い車を売りました。\n海は近いです。\n");
+  const std::string flags =
+      "-train_steps 200 -valid_steps 10 -early_stopping 4 -early_stopping_criteria BLEU";
+  EXPECT_THAT(memorise(flags), Says({"BLEU uses the tokeniser char"}));
+  EXPECT_NEAR(records("valid").back()["BLEU"], 100, 1e-9);
+  EXPECT_EQ(translation(), bytes("tgt.txt"));
+
+  // BLEU is then always 0, and perplexity decides.
+  EXPECT_THAT(memorise(flags + " -bleu_tokenize 13a -overwrite"),
+              Says({"goes by spaces", "Best checkpoint: " + at_step(200)}));
+  EXPECT_EQ(records("valid").back()["BLEU"], 0);
+}
+
 TEST_F(OwnText, UnknownTokensAreCountedAndNeverReplacedByATag) {
   write("src.txt", "x\ny\n");
   write("tgt.txt", "a <unk> b\nb <unk> a\n");
@@ -111,6 +126,13 @@ TEST_F(OwnFiles, MayEndInABlankLineOnOneSideWhenScored) {
   EXPECT_THAT(run(command + " -src padded.en -tgt <(sed 2d padded.de)"), Refuses({"has 25 lines"}));
 }
 
+TEST_F(OwnFiles, EditedDuringTrainingStopTheRunWithACheckpoint) {
+  Process training = start("onmt_train -config run.yaml -train_steps 0");
+  training.wait_for_log("Step ");
+  succeed("tr a-y b-z <batch.de >shifted; cat shifted 1<>batch.de");
+  EXPECT_THAT(training.finish(), Refuses({"batch.de:", "has changed", "Saving checkpoint"}));
+}
+
 TEST_F(OwnFiles, MayLieInTheHomeFolder) {
   succeed("mkdir home; cp batch.en run.yaml home");
   write("home.yaml",
@@ -125,6 +147,21 @@ TEST_F(OwnFiles, MayLieInTheHomeFolder) {
   succeed("mkdir ./~; mv home/runs ./~");
   EXPECT_THAT(run(command + " -resume -train_steps 7"),
               Says({"Resuming from ~/runs/m", "move it there"}));
+}
+
+TEST_F(OwnFiles, ADryRunRefusesTheTokenisersThatTrainingDoes) {
+  const std::map<std::string, std::string> causes{
+      {"-transforms onmt_tokenize -src_onmttok_kwargs \"{'mode': 'aggressive'}\"", "'aggressive'"},
+      {"-transforms bpe -src_subword_model spm.model -tgt_subword_model spm.model",
+       "a BPE merge is"},
+      {"-src_subword_model ''", "needs src_subword_model"}};
+  for (const auto& [flags, cause] : causes) {
+    for (const char* mode : {"", "-dry_run", "-dry_run -src_vocab absent"}) {
+      EXPECT_THAT(run(fmt::format("onmt_train -config run.yaml {} {}", flags, mode)),
+                  Refuses({cause}))
+          << mode;
+    }
+  }
 }
 
 // The first release made the checkpoint. It read the table's header and quotes as text, gave
