@@ -15,8 +15,11 @@ void LossWatch::add(std::int64_t step, double loss) {
   first_ = first_.value_or(loss);
   const double bar = step > warmup_steps_ ? guessing_ + kNoise
                                           : std::max(guessing_ + kNoise, *first_ + kNoiseAtFirst);
-  last_ = loss;
-  bad_updates_ = loss > bar ? bad_updates_ + 1 : 0;
+  // A ruined model still gets the odd batch right.
+  constexpr double kShareOfNewest = 0.1;
+  recent_ = std::lerp(recent_.value_or(loss), loss, kShareOfNewest);
+  last_ = std::max(loss, *recent_);
+  bad_updates_ = last_ > bar ? bad_updates_ + 1 : 0;
 }
 
 double LossWatch::perplexity() const { return std::exp(std::min(last_, 100.0)); }

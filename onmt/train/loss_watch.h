@@ -23,6 +23,7 @@ class LossWatch {
   double guessing_;
   std::int64_t warmup_steps_;
   std::optional<double> first_;
+  std::optional<double> recent_;  // A moving average.
   double last_ = 0;
   std::int64_t bad_updates_ = 0;
 };

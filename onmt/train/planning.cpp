@@ -78,12 +78,14 @@ std::int64_t Planner::validation_cost(const PassShape& shape) {
 
 void Planner::refuse(const std::string& what, std::int64_t bytes, const char* remedy) const {
   const std::int64_t tensors = plan_.resident() + bytes;
-  throw InputError(
-      fmt::format("{} needs {}, but the memory limit is {}. Weights take {}, gradients {} and the "
-                  "optimiser {}. {}",
-                  what, format_bytes(tensors + allowance_.on_top_of(tensors)),
-                  format_bytes(plan_.limit), format_bytes(plan_.weights),
-                  format_bytes(plan_.gradients), format_bytes(plan_.optimizer), remedy));
+  const char* origin =
+      config_.device.memory_limit ? "" : ", from what the device, the job and ulimit leave free";
+  throw InputError(fmt::format(
+      "{} needs {}, but the memory limit is {}{}. Weights take {}, gradients {} and the "
+      "optimiser {}. {}",
+      what, format_bytes(tensors + allowance_.on_top_of(tensors)), format_bytes(plan_.limit),
+      origin, format_bytes(plan_.weights), format_bytes(plan_.gradients),
+      format_bytes(plan_.optimizer), remedy));
 }
 
 Lengths Planner::longest_that_fits(std::int64_t budget) {
