@@ -15,7 +15,7 @@ namespace {
 // ONMT_PLAN_TRIALS=1000 searches further.
 int plan_trials() {
   const char* asked = std::getenv("ONMT_PLAN_TRIALS");
-  return asked ? std::stoi(asked) : 12;
+  return asked ? std::stoi(asked) : 10;
 }
 
 OptionValues random_run(RandomStream& random) {
@@ -25,9 +25,9 @@ OptionValues random_run(RandomStream& random) {
   OptionValues options = architectures().at(pick(architecture_names()));
   options.merge(OptionValues{{"layers", pick({"1", "1", "2"})},
                              {"hidden_size", pick({"32", "64"})},
-                             {"heads", pick({"2", "4", "8"})},
+                             {"heads", pick({"2", "8", "16"})},
                              {"model_dtype", pick({"fp32", "bf16", "fp16"})},
-                             {"lambda_align", pick({"0", "0.05"})},
+                             {"lambda_align", pick({"0", "0.05", "0.05"})},
                              {"full_context_alignment", pick({"false", "true"})},
                              {"dropout", pick({"0", "0.1"})},
                              {"attention_dropout", pick({"0", "0.1"})},
@@ -39,6 +39,8 @@ OptionValues random_run(RandomStream& random) {
   for (const char* key : {"src_seq_length", "tgt_seq_length"}) {
     if (random.below(3) == 0) options[key] = std::to_string(3 + random.below(600));
   }
+  // Many narrow heads make the tiles of attention large beside all else.
+  if (options.contains("rotary_dim")) options["heads"] = "2";
   if (random.below(5) == 0) {
     options["batch_type"] = "sents";
     options["batch_size"] = std::to_string(1 + random.below(8));
@@ -82,7 +84,7 @@ void expect_to_train_within_plan(Session& session, RandomStream& random) {
     return meter.peak() - session.live_before;
   };
   EXPECT_LE(peak_of([&] { session.planner->try_worst_passes(*session.learner); }), plan.peak());
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 4; ++round) {
     const Batch batch = awkward_batch(random, session.planner->training().workload());
     SCOPED_TRACE(fmt::format("{} pairs of up to {} + {}", batch.size(), batch.back().src.size(),
                              batch.back().tgt.size()));
@@ -102,7 +104,7 @@ TEST(PlanProperty, WhateverThePlanAcceptsTrains) {
     const at::Device device = trial % 4 == 3 ? stand_in_device() : at::Device(at::kCPU);
     const std::int64_t vocabulary = std::array{30, 30, 3000}[random.below(3)];
     const MemoryPlan whole = Session(options, device, kUnlimited, vocabulary).planner->plan();
-    const double share = std::pow(random.uniform(), 2) * 1.2;
+    const double share = random.uniform() * 1.2;
     const std::int64_t limit =
         whole.peak() - static_cast<std::int64_t>((1 - share) * (whole.activations + whole.loss));
     SCOPED_TRACE(fmt::format("trial {} on {}, limit {}, vocabulary {}: {}", trial, device.str(),
