@@ -53,9 +53,14 @@ Tokens unreadable_tags(const Steps& steps, Side side, const Vocabulary& vocabula
 void require_known_tags(const SavedModel& saved, const Steps& steps) {
   for (const Side side : kSides) {
     const Tokens asked = tags_of(steps, side);
-    if (asked.empty()) continue;
+    const bool adds_tags = steps.has(TransformKind::prefix) || steps.has(TransformKind::suffix);
+    if (!adds_tags) continue;
     const Vocabulary& vocabulary = saved.text.vocabularies[side];
     const Tokens trained = trained_tags(saved, side);
+    if (asked.empty() && !trained.empty()) {
+      log::warning("{}: no {} tag is given, though it was trained with {}", saved.path,
+                   side_name(side), list_tags(trained, ""));
+    }
     const Tokens unreadable = unreadable_tags(steps, side, vocabulary);
     for (const std::string& tag : asked) {
       Tokens known = tags_like(tag, vocabulary);

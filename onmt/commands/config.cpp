@@ -25,6 +25,8 @@ bool is_part_of_model_folder(const std::string& output, const std::string& folde
 Config::Config() {
   vocabulary_data.describe(build_vocab);
   vocabulary_build.describe(build_vocab);
+  build_vocab("train_from", vocabulary_parent,
+              "A model whose subword models cut the text, if the config names none.");
   build_vocab("log_file", vocabulary_log_file, "Also append the log to this file.").incidental();
 }
 

@@ -17,6 +17,7 @@ struct Config {
   // onmt_build_vocab reads a part of training's options, into fields of its own.
   DataOptions vocabulary_data;
   BuildOptions vocabulary_build;
+  std::string vocabulary_parent;
   std::string vocabulary_log_file;
   OptionSet build_vocab;
 

@@ -130,7 +130,7 @@ TokenCounts with_unknown_text_spelt_out(const TokenCounts& counts, const Dataset
 }
 
 void write_vocabularies(const Dataset& dataset, const std::vector<Side>& sides,
-                        const BuildOptions& options, const Sided<SubwordSpec>& inherited = {}) {
+                        const BuildOptions& options, const Sided<SubwordSpec>& inherited) {
   const Sided<SubwordSpec> subwords = load_subwords(dataset.options, inherited);
   PipelineFactory factory(subwords);
   Sided<TokenCounts> counts;
@@ -216,7 +216,8 @@ void BuildOptions::describe(OptionSet& option) {
   sentencepiece.describe(option);
 }
 
-void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
+void build_vocabulary(const DataOptions& data, const BuildOptions& options,
+                      const Sided<SubwordSpec>& inherited) {
   if (options.n_sample == 0) throw InputError("n_sample is 0, so nothing would be counted; use -1");
   const std::vector<Side> sides = vocabulary_sides(data.vocabulary);
   for (const Side side : sides) {
@@ -243,9 +244,9 @@ void build_vocabulary(const DataOptions& data, const BuildOptions& options) {
     learn_subwords(dataset, task, options.learn_subwords_size, options.sentencepiece,
                    options.n_sample.value_or(-1));
   }
-  write_vocabularies(dataset, sides, options);
+  write_vocabularies(dataset, sides, options, inherited);
   if (options.dump_samples) {
-    PipelineFactory factory(load_subwords(data));
+    PipelineFactory factory(load_subwords(data, inherited));
     write_samples(PairReader::for_dataset(dataset, factory, nullptr), options);
   }
 }

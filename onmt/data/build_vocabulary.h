@@ -24,11 +24,12 @@ struct BuildOptions {
 };
 
 // What onmt_build_vocab does. Files that are in the way are found before any corpus is read.
-void build_vocabulary(const DataOptions& data, const BuildOptions& options);
+// `inherited` are the subword models to use where the config names none.
+void build_vocabulary(const DataOptions& data, const BuildOptions& options,
+                      const Sided<SubwordSpec>& inherited = {});
 
 // For onmt_train: makes whichever of the subword model and the vocabulary has no file yet, from
 // all lines. Never replaces a file.
-// `inherited` are the subword models to use where the config names none.
 void build_missing_vocabulary(const Dataset& dataset, const BuildOptions& options,
                               const Sided<SubwordSpec>& inherited = {});
 

@@ -4,6 +4,7 @@
 
 #include "onmt/base/error.h"
 #include "onmt/base/log.h"
+#include "onmt/text/sentencepiece.h"
 
 namespace onmt {
 namespace {
@@ -23,9 +24,13 @@ void add_user_symbols(const Tokens& tokens, SubwordSpec& spec) {
   sentencepiece::SentencePieceProcessor processor;
   if (!processor.LoadFromSerializedProto(spec.model).ok())
     throw InputError({spec.name}, "this is not a SentencePiece model");
+  const auto is_piece = [&](const std::string& text) {
+    return processor.IdToPiece(processor.PieceToId(text)) == text;
+  };
   for (const std::string& token : tokens) {
-    const bool is_piece = processor.IdToPiece(processor.PieceToId(token)) == token;
-    if (!is_piece) spec.model += first_field(first_field(token) + kTypeIsUserDefined);
+    // As a symbol, a word that is whole already would only break up the longer words that hold it.
+    if (is_piece(token) || is_piece(std::string(kSpacer) + token)) continue;
+    spec.model += first_field(first_field(token) + kTypeIsUserDefined);
   }
 }
 

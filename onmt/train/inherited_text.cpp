@@ -48,15 +48,14 @@ OptionValues transform_settings(const SavedModel& saved, const OptionSet& option
   return settings;
 }
 
-void inherit_transforms(const SavedModel& saved, bool resumes, TrainConfig& config,
-                        Problems& problems) {
-  OptionSet& options = config.options;
+void inherit_transforms(const SavedModel& saved, bool resumes, DataOptions& data,
+                        OptionSet& options, Problems& problems) {
   const std::string before = options.find("transforms")->text();
   if (resumes) {  // The run's own list, which is empty if its text was cut beforehand.
     if (const auto stored = saved.options.find("transforms"); stored != saved.options.end())
       options.assign({*stored}, saved.path);
   } else if (!saved.text.steps.transforms.empty()) {
-    config.data.transform.transforms = saved.text.steps.transforms;
+    data.transform.transforms = saved.text.steps.transforms;
   }
   const std::string after = options.find("transforms")->text();
   if (after == before) return;
@@ -69,8 +68,8 @@ void inherit_transforms(const SavedModel& saved, bool resumes, TrainConfig& conf
   problems.note({saved.path},
                 fmt::format("text is prepared as for it: {}", fmt::join(taken, ", ")));
 
-  for (CorpusOptions& corpus : config.data.corpora) {
-    const Steps steps = config.data.steps_of(corpus);
+  for (CorpusOptions& corpus : data.corpora) {
+    const Steps steps = data.steps_of(corpus);
     if (!corpus.inherits_transforms || !steps.has_subwords() || saved.text.is_pretrained() ||
         !is_cut_already(corpus)) {
       continue;
@@ -132,16 +131,16 @@ Vocabulary extended(const Vocabulary& old, const Tokens& added, int multiple) {
 
 }  // namespace
 
-void inherit_text_settings(const SavedModel& saved, bool resumes, TrainConfig& config,
-                           Problems& problems) {
-  if (!config.options.given("transforms")) inherit_transforms(saved, resumes, config, problems);
-  inherit_tags(saved, resumes, config.data, problems);
+void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& data,
+                           OptionSet& options, Problems& problems) {
+  if (!options.given("transforms")) inherit_transforms(saved, resumes, data, options, problems);
+  inherit_tags(saved, resumes, data, problems);
+  if (saved.text.is_pretrained()) adopt_tokenizer(saved.text, data, problems);
+}
 
-  const bool names_one_vocabulary = config.data.vocabulary.files.tgt.path.empty();
-  if (config.run.update_vocab && names_one_vocabulary && !config.options.given("share_vocab") &&
-      saved.text.vocabularies.src == saved.text.vocabularies.tgt) {
-    config.data.vocabulary.share_vocab = true;
-  }
+void inherit_share_vocab(const SavedModel& saved, DataOptions& data, const OptionSet& options) {
+  if (data.vocabulary.files.tgt.path.empty() && !options.given("share_vocab"))
+    data.vocabulary.share_vocab = saved.text.vocabularies.src == saved.text.vocabularies.tgt;
 }
 
 void update_vocabularies(const TrainConfig& config, TextModel& text) {

@@ -5,9 +5,13 @@
 // A run that starts from a checkpoint prepares its text as that did, unless the config says how.
 namespace onmt {
 
-// Completes the config with the checkpoint's transforms, their settings and its tags.
-void inherit_text_settings(const SavedModel& saved, bool resumes, TrainConfig& config,
-                           Problems& problems);
+// Completes the data's options with the checkpoint's transforms, their settings and its tags.
+// `options` must point into `data`.
+void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& data,
+                           OptionSet& options, Problems& problems);
+
+// One new vocabulary file is enough for a model that has one vocabulary.
+void inherit_share_vocab(const SavedModel& saved, DataOptions& data, const OptionSet& options);
 
 // Appends the new tokens of the vocabulary files, and has the subword models keep them whole.
 void update_vocabularies(const TrainConfig& config, TextModel& text);

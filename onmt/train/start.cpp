@@ -39,9 +39,9 @@ Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
   open();
   if (saved_) {
     inherit_settings(problems);
-    inherit_text_settings(*saved_, resumes_, config, problems);
+    inherit_text_settings(*saved_, resumes_, config.data, config.options, problems);
+    if (config.run.update_vocab) inherit_share_vocab(*saved_, config.data, config.options);
     if (resumes_) config.data.keep_table_options(saved_->options);
-    if (saved_->text.is_pretrained()) adopt_tokenizer(saved_->text, config.data, problems);
     choose_optimizer(problems);
   }
   if (!saved_ && config.lora.on() && !config.run.dry_run) {

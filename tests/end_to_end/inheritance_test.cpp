@@ -94,16 +94,18 @@ TEST_F(Inheritance, ATagThatTheModelLacksIsRefusedWithThoseThatItHas) {
               Says({"line:2: the model has no tag '<2es>'; it has <2de>, <2fr>"}));
   EXPECT_THAT(tune("-data '{es: {path_src: batch.en, path_tgt: batch.de, src_prefix: <2es>}}'"),
               Refuses({"'<2es>'", "<2de>, <2fr>", "update_vocab"}));
+  EXPECT_THAT(translate("parent.safetensors", "A dog."), Says({"no src tag is given", "<2fr>"}));
   EXPECT_THAT(tune(), Says({"corpus 'batch' has no src_prefix", "<2de>, <2fr>"}));
 }
 
 TEST_F(Inheritance, AnAddedWordStaysWhole) {
   train_parent();
-  write("new.vocab", "Zyxcorp\n");
+  write("new.vocab", "Zyxcorp\nthe\n");
   const std::string flags = "-update_vocab -src_vocab new.vocab -tgt_vocab new.vocab ";
   const std::string named = " -src_subword_model spm.model -tgt_subword_model spm.model ";
   ASSERT_THAT(tune(flags + "-train_steps 2"), Says({}));
   ASSERT_THAT(tune(flags + named + "-resume"), Says({}));
+  EXPECT_THAT(translate(at_step(4, "tuned/m"), "the"), Says({"['▁the']"}));
   for (const std::string& more : {std::string(), named}) {
     EXPECT_THAT(translate(at_step(4, "tuned/m"), "Zyxcorp.", more),
                 Says({"['▁', 'Zyxcorp', '.']"}));
@@ -133,6 +135,8 @@ TEST_F(Inheritance, ANewLanguageNeedsUpdateVocabAndThenTrains) {
   EXPECT_THAT(tune("-overwrite -update_vocab -src_vocab new.en -tgt_vocab new.ru"),
               Says({"0.00% of the target"}));
   EXPECT_THAT(lines("new.ru"), ::testing::Contains(StartsWith("ж\t")));
+  succeed("onmt_build_vocab -config tune.yaml -src_vocab built.en -tgt_vocab built.ru");
+  EXPECT_EQ(bytes("built.ru"), bytes("new.ru"));
 }
 
 TEST_F(Inheritance, TheDefaultOptimiserIsGentle) {

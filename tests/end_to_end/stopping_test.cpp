@@ -114,6 +114,17 @@ TEST_F(Stopping, ACorpusIsCutShort) {
   }
 }
 
+TEST_F(Stopping, ACorpusIsEditedInPlace) {
+  const std::string whole = bytes("batch.de");
+  expect_to_save([&] {
+    write("batch.de", whole);
+    Process process = start("exec " + kEndless);
+    process.wait_for_log(" tok/s");
+    std::fstream(folder_ / "batch.de") << '#';  // No line end moves.
+    EXPECT_THAT(process.finish(), Refuses({"batch.de"}));
+  });
+}
+
 TEST_F(Stopping, ARunThatFailedInValidationResumesToTheBit) {
   const std::string flags = "-average_decay 0.1 -valid_steps 2 -accum_count 3 ";
   const std::string whole = bytes("probe.de");
