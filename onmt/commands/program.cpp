@@ -1,6 +1,9 @@
+#include <malloc.h>
+
 #include <vector>
 
 #include "onmt/base/error.h"
+#include "onmt/base/host.h"
 #include "onmt/base/log.h"
 #include "onmt/base/signals.h"
 #include "onmt/commands/commands.h"
@@ -15,6 +18,8 @@ int run_program(void (*command)(Arguments), int argc, char** argv) {
   };
   try {
     install_signal_handlers();
+    // A heap for each thread would take 64 MiB of addresses, which are then scarce.
+    if (host::free_addresses()) mallopt(M_ARENA_MAX, 1);
     command(std::vector<std::string>(argv + 1, argv + argc));
     return 0;
   } catch (const InputError& error) {

@@ -16,17 +16,14 @@
 namespace onmt {
 namespace {
 
-// Each thread takes addresses for its stack, and for a heap of its own.
-constexpr std::int64_t kAddressesOfAThread = 72 << 20;
-
 std::int64_t free_host_memory(int processes) {
   const std::int64_t free = host::free_memory().value_or(kUnlimited) / processes;
   const std::optional<std::int64_t> addresses = host::free_addresses();
   if (!addresses) return free;
-  constexpr int kOtherThreads = 2;
-  const std::int64_t of_threads = (at::get_num_threads() + kOtherThreads) * kAddressesOfAThread;
-  // The gaps between tensors take addresses too.
-  return std::min(free, std::max(*addresses - of_threads, *addresses / 4) / 4 * 3);
+  // Stacks, and the gaps between tensors, take addresses without taking memory.
+  constexpr std::int64_t kStackBytes = 8 << 20;
+  const std::int64_t left = *addresses - at::get_num_threads() * kStackBytes;
+  return std::clamp<std::int64_t>(left / 8 * 7, 0, free);
 }
 
 // The host also holds the data, and everybody else's programs.
