@@ -202,11 +202,28 @@ void Decoder::apply_forced_tokens(const std::vector<Row>& rows, const Tensor& lo
   first.copy_(chosen);
 }
 
+// Listing beam_size tokens for every hypothesis would take time in the square of the beam.
+void Decoder::advance(Search& search, std::span<Prediction> predictions,
+                      const Tensor& logits) const {
+  const std::vector<std::int64_t> parents = search.cut_short(predictions);
+  if (parents.empty()) return search.advance(predictions);
+  const std::int64_t k = search.tokens_wanted();
+  const ops::BestTokens best = ensemble_.backend.kernels->best_tokens_(
+      logits.index_select(0, upload(parents, device_)), k, {banned_});
+  const std::vector<float> log_probs = download<float>(best.log_probs);
+  const std::vector<std::int64_t> tokens = download<std::int64_t>(best.ids);
+  for (std::size_t row = 0; row < parents.size(); ++row) {
+    predictions[parents[row]].log_probs = std::span(log_probs).subspan(row * k, k);
+    predictions[parents[row]].tokens = std::span(tokens).subspan(row * k, k);
+  }
+  search.advance(predictions);
+}
+
 void Decoder::step_on_host() {
   const std::vector<Row> rows = live_rows(/*whole_beams=*/false);
   std::int64_t k = 1;
   for (const auto& slot : slots_) {
-    if (slot) k = std::max(k, slot->search.tokens_wanted());
+    if (slot) k = std::max(k, slot->search.tokens_wanted_at_first());
   }
   std::vector<AttentionRow> attention(rows.size());
   const Tensor logits = next_logits(rows, attention);
@@ -233,14 +250,14 @@ void Decoder::step_on_host() {
   std::vector<Prediction> predictions;
   for (std::size_t index = 0; index < rows.size(); index += predictions.size()) {
     std::optional<Slot>& slot = slots_[rows[index].slot];
-    const std::int64_t wanted = std::min(slot->search.tokens_wanted(), k);
+    const std::int64_t wanted = std::min(slot->search.tokens_wanted_at_first(), k);
     predictions.clear();
     for (std::size_t row = index; row < index + slot->search.live().size(); ++row) {
       predictions.push_back({std::span(log_probs).subspan(row * k, wanted),
                              std::span(tokens).subspan(row * k, wanted), rows[row].cache_row,
                              attention[row], unlisted[row]});
     }
-    slot->search.advance(predictions);
+    advance(slot->search, predictions, logits.narrow(0, index, std::ssize(predictions)));
   }
 }
 

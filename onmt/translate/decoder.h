@@ -56,6 +56,7 @@ class Decoder {
     bool is_live;  // Else it only fills up its beam.
   };
 
+  void advance(Search& search, std::span<Prediction> predictions, const Tensor& logits) const;
   void step_on_host();
   std::int64_t steps_without_host() const;
   void step_on_device(std::int64_t steps);

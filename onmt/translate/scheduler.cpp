@@ -7,6 +7,7 @@
 
 #include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
+#include "onmt/device/one_thread.h"
 #include "onmt/translate/decoder.h"
 
 namespace onmt {
@@ -31,6 +32,17 @@ std::vector<Group> group_by_length(std::span<const Request> requests) {
     groups.back().push_back(request);
   }
   return groups;
+}
+
+// Threads wait for each other after every operator, and one that has lost its core to another
+// process holds them all up for milliseconds. A step of about a millisecond is not worth that.
+bool is_step_small(const Ensemble& ensemble, const SlotLayout& layout) {
+  constexpr std::int64_t kMostMultiplications = 64'000'000;
+  constexpr std::int64_t kRowsForFree = 8;  // Reading the weights takes as long as this many.
+  std::int64_t weights = 0;
+  for (const Transformer* model : ensemble.models) weights += model->parameters().count(false);
+  return ensemble.backend.device.is_cpu() &&
+         weights * std::max(layout.slots * layout.beam, kRowsForFree) < kMostMultiplications;
 }
 
 class Scheduler {
@@ -96,6 +108,8 @@ class Scheduler {
   void run_on_workers(const Group& group, const SlotLayout& layout, std::int64_t workers) {
     next_ = 0;
     if (workers == 1) {
+      std::optional<OneThread> alone;
+      if (is_step_small(ensemble_, layout)) alone.emplace();
       work(group, layout, /*reports=*/true);
     } else {
       at::parallel_for(0, workers, 1, [&](std::int64_t worker, std::int64_t /*end*/) {

@@ -54,11 +54,37 @@ std::int64_t Search::tokens_wanted() const {
   if (forced_token()) return 1;
   if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0)
     return rules_.vocabulary;
+  return with_room_for_bans(options_.samples() ? options_.random_sampling_topk
+                                               : options_.beam_size);
+}
+
+std::int64_t Search::with_room_for_bans(std::int64_t kept) const {
   std::int64_t banned = 0;
   for (const Hypothesis& hypothesis : live_)
     banned = std::max(banned, std::ssize(banned_after(hypothesis)));
-  const int kept = options_.samples() ? options_.random_sampling_topk : options_.beam_size;
   return std::min<std::int64_t>(kept + banned, rules_.vocabulary);
+}
+
+std::int64_t Search::tokens_wanted_at_first() const {
+  constexpr std::int64_t kShortList = 32;
+  if (options_.samples() || forced_token()) return tokens_wanted();
+  return with_room_for_bans(std::min<std::int64_t>(options_.beam_size, kShortList));
+}
+
+// A list is long enough if its last token falls below the beam, since any further one would too.
+std::vector<std::int64_t> Search::cut_short(std::span<const Prediction> predictions) const {
+  std::vector<std::int64_t> parents;
+  if (options_.samples() || std::ssize(predictions.front().tokens) == tokens_wanted())
+    return parents;
+  const std::vector<Candidate> beam = best_candidates(predictions);
+  const bool is_full = std::ssize(beam) == options_.beam_size;
+  for (std::int64_t parent = 0; parent < std::ssize(live_); ++parent) {
+    const Hypothesis& hypothesis = live_[parent];
+    const float penalty = options_.stepwise_penalty ? coverage_penalty(hypothesis) : 0;
+    const float last = hypothesis.log_prob + predictions[parent].log_probs.back() - penalty;
+    if (!is_full || last >= beam.back().rank) parents.push_back(parent);
+  }
+  return parents;
 }
 
 // Best first. A candidate's rank is its own token's log-probability.

@@ -73,6 +73,11 @@ class Search {
   TokenIds banned_at(std::int64_t step) const;
   TokenIds banned_after(const Hypothesis& hypothesis) const;
 
+  // A wide beam takes few tokens from most hypotheses. So predictions may first list this many, and
+  // only those that are then found to be cut short need all of `tokens_wanted`.
+  std::int64_t tokens_wanted_at_first() const;
+  std::vector<std::int64_t> cut_short(std::span<const Prediction> predictions) const;
+
   // Takes one prediction for each live hypothesis.
   void advance(std::span<const Prediction> predictions);
 
@@ -86,6 +91,7 @@ class Search {
   std::vector<Hypothesis> results() &&;
 
  private:
+  std::int64_t with_room_for_bans(std::int64_t kept) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;
   std::vector<Candidate> drawn_candidates(std::span<const Prediction> predictions) const;

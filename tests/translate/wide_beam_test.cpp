@@ -1,0 +1,82 @@
+#include <ATen/Parallel.h>
+
+#include "onmt/translate/scheduler.h"
+#include "tests/support/models.h"
+
+namespace onmt::testing {
+namespace {
+
+constexpr TokenId kLargeVocabulary = 400;
+
+// From flat to peaked, so that few or many of a beam's tokens come from one hypothesis.
+struct WideSubject {
+  explicit WideSubject(double sharpness) : model(spec_of(*small_config(), kLargeVocabulary)) {
+    const auto weights = [&](const Parameter& parameter, const Tensor& into) {
+      lively_weights(parameter, into);
+      if (parameter.name == "generator.weight") into.mul_(sharpness);
+    };
+    model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, weights);
+  }
+
+  // [vocabulary]: what follows the tokens, by scoring every continuation.
+  std::vector<float> next_log_probs(const TokenIds& source, const TokenIds& tokens) const {
+    Batch pairs(kLargeVocabulary, {source, tokens});
+    for (TokenId token = 0; token < kLargeVocabulary; ++token) pairs[token].tgt.push_back(token);
+    const Tensor losses =
+        model.score(*ensemble.backend.kernels, pack_pairs(pairs, {}, std::nullopt, at::kCPU), 0)
+            .view({kLargeVocabulary, std::ssize(tokens) + 2, -1});
+    const Tensor own = losses.select(1, std::ssize(tokens)).select(1, 0).neg().contiguous();
+    return {own.data_ptr<float>(), own.data_ptr<float>() + kLargeVocabulary};
+  }
+
+  c10::InferenceMode without_autograd;
+  Transformer model;
+  Ensemble ensemble{ops::make_backend(at::kCPU, at::kFloat), {&model}};
+};
+
+TEST(WideBeam, HoldsTheBestOfAllExtensions) {
+  constexpr int kBeam = 80;
+  const Request request{{5, 6, 7}};
+  for (const double sharpness : {0.3, 4.0}) {
+    const WideSubject subject(sharpness);
+    std::vector<std::pair<float, TokenIds>> beam{{0, {}}};
+    for (int step = 0; step < 2; ++step) {
+      std::vector<std::pair<float, TokenIds>> all;
+      for (const auto& [sum, tokens] : beam) {
+        const std::vector<float> log_probs = subject.next_log_probs(request.source, tokens);
+        for (TokenId token = 0; token < kLargeVocabulary; ++token) {
+          if (token == Markers().end) continue;
+          all.emplace_back(sum + log_probs[token], tokens).second.push_back(token);
+        }
+      }
+      std::ranges::sort(all, std::greater());
+      beam.assign(all.begin(), all.begin() + kBeam);
+    }
+
+    SearchOptions options{.beam_size = kBeam};
+    options.n_best = kBeam;
+    options.min_length = options.max_length = 2;
+    options.max_length_ratio = 0;
+    const auto results =
+        search_all(subject.ensemble, {options, {}, kLargeVocabulary}, {&request, 1}, {}).front();
+    ASSERT_EQ(results.size(), kBeam);
+    for (int rank = 0; rank < kBeam; ++rank)
+      EXPECT_NEAR(results[rank].log_prob, beam[rank].first, 1e-4) << rank;
+  }
+}
+
+TEST(SmallSteps, TakeOneThreadAndGiveTheOthersBack) {
+  const WideSubject subject(1);
+  const int before = at::get_num_threads();
+  at::set_num_threads(2);
+  std::vector<int> seen;
+  const auto look = [&](std::int64_t /*done*/) { seen.push_back(at::get_num_threads()); };
+  search_all(subject.ensemble, {{.beam_size = 2, .max_length = 2}, {}, kLargeVocabulary},
+             std::array{Request{{5, 6, 7}}}, {{}, false, look});
+  EXPECT_EQ(seen.front(), 1);
+  EXPECT_EQ(at::get_num_threads(), 2);
+  at::set_num_threads(before);
+}
+
+}  // namespace
+}  // namespace onmt::testing
