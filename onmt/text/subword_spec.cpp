@@ -22,7 +22,6 @@ std::string read_model(const std::string& path) {
   }
   const MappedFile file(path);
   const std::string_view bytes = file.bytes();
-  if (bytes.empty()) throw InputError({path}, "this subword model is empty");
   if (bytes.starts_with('\n') && bytes.size() <= kMaxModelBytes) return std::string(bytes);
   return read_text_file(path, kMaxModelBytes);
 }
@@ -70,7 +69,8 @@ void SubwordSpec::check_tokenizer(const TransformOptions::PerSide& options, Side
 std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side side) const {
   const auto require_model = [&] {
     if (!model.empty()) return;
-    throw InputError(fmt::format("a subword transform needs {}_subword_model", side_name(side)));
+    throw InputError(fmt::format(
+        "a subword transform needs {}_subword_model, a file that is not empty", side_name(side)));
   };
   if (kind == TransformKind::pretrained) {
     if (pretrained) return pretrained->tokenizer(model, name, allowed);

@@ -149,8 +149,9 @@ TEST(TextModel, ReadsMergesAsPeopleSaveThemAndNamesAMissingModel) {
   options.sides.tgt = options.sides.src;
   model.update(options);
   EXPECT_THAT(TextCodec(model).encode_source("cab").tokens, ElementsAre("c@@", "ab"));
-  options.sides.tgt.subword_model = dir.write("empty", "");
-  EXPECT_THAT([&] { model.update(options); }, is_refused("empty: this subword model is empty"));
+  options.sides.src.subword_model = options.sides.tgt.subword_model = dir.write("empty", "");
+  model.update(options);
+  EXPECT_THAT([&] { TextCodec{model}; }, is_refused("a file that is not empty"));
   options.sides.tgt.subword_model = dir / "absent";
   EXPECT_THAT([&] { model.update(options); }, is_refused("absent: there is no such subword model"));
 }
