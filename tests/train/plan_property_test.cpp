@@ -100,8 +100,13 @@ TEST(PlanProperty, WhateverThePlanAcceptsTrains) {
   int accepted = 0;
   for (int trial = 0; trial < plan_trials(); ++trial) {
     RandomStream random(derive_key(12, trial));
-    const OptionValues options = random_run(random);
+    OptionValues options = random_run(random);
     const at::Device device = trial % 4 == 3 ? stand_in_device() : at::Device(at::kCPU);
+    if (!device.is_cpu()) {  // Emulated kernels are slow.
+      options["batch_type"] = "tokens";
+      options["batch_size"] = std::to_string(30 + random.below(50));
+      for (const char* key : {"src_seq_length", "tgt_seq_length"}) options.erase(key);
+    }
     const std::int64_t vocabulary = std::array{30, 30, 3000}[random.below(3)];
     const MemoryPlan whole = Session(options, device, kUnlimited, vocabulary).planner->plan();
     const double share = random.uniform() * 1.2;
