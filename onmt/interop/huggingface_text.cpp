@@ -213,9 +213,8 @@ class TokenizerFiles {
   SubwordSpec merges(const Vocabulary& vocabulary) const {
     SubwordSpec spec{.pretrained = pretrained_};
     const bool has_copy = whole_.has("model");
-    const bool has_file = exists("merges.txt") && !std::filesystem::is_empty(needed("merges.txt"));
-    if (has_file || !has_copy) spec.update({.subword_model = needed("merges.txt")});
-    if (has_copy && (!has_file || missing_merges(spec.model, vocabulary) > 0)) {
+    if (exists("merges.txt") || !has_copy) spec.update({.subword_model = needed("merges.txt")});
+    if (has_copy && missing_merges(spec.model, vocabulary) > 0) {
       spec.name = whole_.path();
       spec.model.clear();
       for (const json& merge : whole_.root()["model"].at("merges")) {

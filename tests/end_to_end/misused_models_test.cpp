@@ -29,9 +29,8 @@ TEST_F(MisusedModels, MergesThatAreEmptyOrCutShortAreReplacedOrRefused) {
   EXPECT_EQ(succeed(tokens).output, expected);
 
   succeed("rm bart/tokenizer.json");
-  EXPECT_THAT(translate("bart"), Refuses({"bart/merges.txt: ", "is empty"}));
-  for (const std::size_t from : {std::size_t{0}, whole.size() / 2}) {
-    write("bart/merges.txt", whole.substr(0, whole.find('\n', from)));
+  for (const std::size_t kept : {std::size_t{0}, whole.find('\n', whole.size() / 2)}) {
+    write("bart/merges.txt", whole.substr(0, kept));
     EXPECT_THAT(translate("bart"), Refuses({"bart/merges.txt: it lacks the merges"}));
   }
 }
