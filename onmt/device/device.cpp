@@ -20,9 +20,10 @@ std::int64_t free_host_memory(int processes) {
   const std::int64_t free = host::free_memory().value_or(kUnlimited) / processes;
   const std::optional<std::int64_t> addresses = host::free_addresses();
   if (!addresses) return free;
-  // Stacks, and the gaps between tensors, take addresses without taking memory.
+  // Stacks, and the gaps between tensors, take addresses without taking memory. The loader has as
+  // many threads again as the operators.
   constexpr std::int64_t kStackBytes = 8 << 20;
-  const std::int64_t left = *addresses - at::get_num_threads() * kStackBytes;
+  const std::int64_t left = *addresses - 2 * at::get_num_threads() * kStackBytes;
   return std::clamp<std::int64_t>(left / 8 * 7, 0, free);
 }
 

@@ -215,7 +215,14 @@ void Trainer::train(const GracefulScope& signals) {
     // The ranks make batches together, so they agree before that as well as after it.
     if (!agree_to_go_on(signals.stop_signal(), !is_finished())) return;
     std::vector<Batch> batches;
-    keep_any_error([&] { batches = next_batches(); });
+    try {
+      batches = next_batches();
+    } catch (const InputError&) {
+      error_ = std::current_exception();  // Every rank meets it at the same pair.
+    } catch (const std::exception&) {
+      if (ranks_.size() > 1) throw;  // The others are in the middle of an exchange.
+      error_ = std::current_exception();
+    }
     if (!agree_to_go_on(signals.stop_signal(), !batches.empty())) return;
 
     const TrainingState before = state_;

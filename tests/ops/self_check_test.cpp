@@ -1,5 +1,6 @@
 #include "onmt/ops/cuda/self_check.h"
 
+#include "onmt/ops/cuda/kernels/arguments.h"
 #include "tests/emulator/emulated_launcher.h"
 #include "tests/support/cuda_imitations.h"
 #include "tests/support/models.h"
@@ -58,6 +59,24 @@ TEST(SelfCheck, OneOfOursGivesWayIfItIsWrong) {
   backend.launcher = std::make_shared<Faulty>();
   expect_only_loss_of(ops::Fusion::attention, backend,
                       "Our kernel for attention is not used: its result is off by");
+}
+
+TEST(SelfCheck, ANormThatScalesWronglyGivesWay) {
+  struct Faulty final : EmulatedLauncher {
+    void launch(const std::string& kernel, const ops::LaunchGrid& grid,
+                const void* arguments) const override {
+      if (!kernel.starts_with("add_normalize<"))
+        return EmulatedLauncher::launch(kernel, grid, arguments);
+      auto changed = *static_cast<const ops::gpu::NormArguments*>(arguments);
+      changed.epsilon = 1;
+      EmulatedLauncher::launch(kernel, grid, &changed);
+    }
+  };
+  ops::Backend backend = backend_on(stand_in_device(), at::kFloat);
+  backend.launcher = std::make_shared<Faulty>();
+  ops::ModelSizes translating = kSmallModel;
+  translating.trains = false;
+  EXPECT_FALSE(check(backend, translating).first.has(ops::Fusion::dropout_norm));
 }
 
 TEST(SelfCheck, AKernelThatLosesItsDropoutMaskIsNotUsed) {

@@ -10,12 +10,13 @@
 
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <sstream>
 #include <vector>
 
 #include "onmt/base/atomic_file.h"
-#include "onmt/device/slow_path.h"
+#include "onmt/base/log.h"
 
 namespace onmt::ops {
 namespace {
@@ -83,9 +84,13 @@ void write_cached(const std::filesystem::path& path, const CompiledKernel& kerne
     write_file(path, fmt::format("{}\n{}\n{}", digest(kernel.symbol + kernel.cubin), kernel.symbol,
                                  kernel.cubin));
   } catch (const std::runtime_error&) {
-    note_slow_path(fmt::format(
-        "our kernels are compiled at every start, since {} cannot be written; set XDG_CACHE_HOME",
-        path.parent_path().string()));
+    static std::once_flag warned;
+    std::call_once(warned, [&] {
+      log::warning(
+          "Our GPU kernels are compiled at every start, since {} cannot be written; set "
+          "XDG_CACHE_HOME",
+          path.parent_path().string());
+    });
   }
 }
 

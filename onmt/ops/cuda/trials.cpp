@@ -67,7 +67,7 @@ std::int64_t Trials::rows_for(std::int64_t columns) const {
 // Values from -1 to 1 that follow no pattern that a faulty kernel could share. Each `kind` differs.
 Tensor Trials::sample(std::int64_t rows, std::int64_t columns, int kind) const {
   const auto angles = [&](std::int64_t count, double step) {
-    const Tensor counting = at::arange(count, at::kDouble) + 1000 * kind;
+    const Tensor counting = at::arange(count, at::kDouble) + 1000 * kind + 1;
     return (counting * counting * step).remainder(100).to(options_.device(), at::kFloat);
   };
   return (angles(rows, 0.37).unsqueeze(1) * angles(columns, 0.61)).sin_().to(options_);
@@ -224,12 +224,15 @@ Trial Trials::cross_entropy() const {
 
 Trial Trials::best_tokens() const {
   const std::int64_t rows = rows_for(sizes_.vocabulary);
-  const std::int64_t k = std::min(kTrialBeam, sizes_.vocabulary - 1);
+  const std::int64_t k = std::clamp<std::int64_t>(sizes_.vocabulary - 2, 1, kTrialBeam);
   return [k, logits = sample(rows, sizes_.vocabulary, 1).add_(1).pow_(4),
           timed = timed_](const Kernels& kernels) {
     const BestTokens best = kernels.best_tokens_(logits, k, {});
+    if (timed) return Results();
+    const Tensor leaders = logits.argmax(1, /*keepdim=*/true);
+    const BestTokens allowed = kernels.best_tokens_(logits.clone(), k, {leaders[0], leaders});
     // Equal logits may come in any order, so the ids are judged by what they point to.
-    return timed ? Results() : Results{best.log_probs, logits.gather(1, best.ids)};
+    return Results{best.log_probs, logits.gather(1, best.ids), allowed.log_probs};
   };
 }
 
