@@ -17,7 +17,7 @@ bool is_out_of_memory(const c10::Error& error) {
 }
 
 std::string explain(const c10::Error& error) {
-  const std::string message = error.what_without_backtrace();
+  std::string message = error.what_without_backtrace();
   if (is_out_of_memory(error)) return "out of memory: " + message;
   // A kernel's fault surfaces in whichever call comes later, cuBLAS's included.
   if (mentions(error, "CUDA error") || mentions(error, "CUDA driver error")) {

@@ -14,7 +14,7 @@
 #define __device__
 #define __global__
 #define __shared__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __syncthreads onmt::testing::emulator::sync_block
 #define __syncwarp onmt::testing::emulator::sync_warp
 #define __expf expf
