@@ -9,8 +9,8 @@
 namespace onmt {
 
 // How terminals, pipelines, schedulers and limits ask a program to stop.
-inline constexpr std::array kStopSignals{SIGINT,  SIGTERM, SIGQUIT, SIGHUP,
-                                         SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
+inline constexpr std::array kStopSignals{SIGINT,  SIGTERM, SIGQUIT, SIGHUP, SIGPIPE,
+                                         SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM};
 
 // Work was stopped by a signal. Programs exit with status 128 + signal().
 class Interrupted : public std::runtime_error {

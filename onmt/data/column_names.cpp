@@ -19,7 +19,8 @@ constexpr std::string_view kLanguages =
     "norwegian persian polish portuguese punjabi romanian russian serbian sinhala slovak slovenian "
     "somali spanish swahili swedish tagalog tamil telugu thai turkish ukrainian urdu uzbek "
     "vietnamese welsh yoruba zulu simplified traditional deutsch englisch français anglais español "
-    "inglés italiano inglese português nederlands polski 中文 英文 日本語 英語";
+    "allemand espagnol französisch spanisch alemán francés tedesco francese inglés italiano "
+    "inglese português nederlands polski 中文 英文 日本語 英語";
 
 constexpr std::string_view kLanguageCodes =
     "af am ar bg bn ca cs cy da de el en es et eu fa fi fr ga gl gu ha he hi hr hu hy id is it ja "

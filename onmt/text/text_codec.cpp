@@ -9,15 +9,17 @@
 namespace onmt {
 namespace {
 
-// Spaces of any width, controls, and marks of formatting such as U+200B.
+// Spaces of any width, controls, marks of formatting such as U+200B, Hangul's fillers, and accents
+// or variation selectors with no letter to sit on.
 bool is_invisible(std::string_view line) {
   while (!line.empty()) {
     utf8proc_int32_t code = 0;
     const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(line.data()),
                                         std::ssize(line), &code);
     const utf8proc_category_t category = utf8proc_category(code);
-    if (bytes < 0 || category < UTF8PROC_CATEGORY_ZS || category > UTF8PROC_CATEGORY_CF)
-      return false;
+    const bool is_layout = category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CF;
+    const bool is_filler = code == 0x115F || code == 0x1160 || code == 0x3164 || code == 0xFFA0;
+    if (bytes < 0 || !(is_layout || is_filler || category == UTF8PROC_CATEGORY_MN)) return false;
     line.remove_prefix(bytes);
   }
   return true;
@@ -57,7 +59,10 @@ Encoded TextCodec::encode_source(std::string_view line) const {
 }
 
 Encoded TextCodec::encode_to_translate(std::string_view line) const {
-  if (is_invisible(line)) return {};
+  const auto is_no_text = [&](const std::string& word) {
+    return is_invisible(word) || source_tags_.contains(word);
+  };
+  if (std::ranges::all_of(split_words(line), is_no_text)) return {};
   Encoded source = encode(pipeline_, Side::src, line);
   const auto is_text = [](const std::string& token) {
     return token != kSpacer && !(token.starts_with(">>") && token.ends_with("<<"));

@@ -17,8 +17,10 @@
 namespace onmt {
 namespace {
 
-// A pipe is not looked into, since that would take its lines away.
-bool is_cut_already(const CorpusOptions& corpus) {
+// Whether over a tenth of the first lines have it. A pipe is not looked into, since that would take
+// its lines away.
+bool is_common_in(const CorpusOptions& corpus,
+                  const std::function<bool(std::string_view)>& has_it) {
   constexpr int kLinesToJudge = 200;
   const std::string& path = corpus.path_tsv.empty() ? corpus.path.src : corpus.path_tsv;
   if (!std::filesystem::is_regular_file(path)) return false;
@@ -26,7 +28,7 @@ bool is_cut_already(const CorpusOptions& corpus) {
   int lines = 0;
   int marked = 0;
   for (std::optional<Line> line; lines < kLinesToJudge && (line = reader.next()); ++lines) {
-    if (has_subword_marks(line->text)) ++marked;
+    if (has_it(line->text)) ++marked;
   }
   return 10 * marked > lines;
 }
@@ -71,15 +73,23 @@ void inherit_transforms(const SavedModel& saved, bool resumes, DataOptions& data
   for (CorpusOptions& corpus : data.corpora) {
     const Steps steps = data.steps_of(corpus);
     if (!corpus.inherits_transforms || !steps.has_subwords() || saved.text.is_pretrained() ||
-        !is_cut_already(corpus)) {
+        !is_common_in(corpus, has_subword_marks)) {
       continue;
     }
     corpus.inherits_transforms = false;
-    corpus.steps.transforms.clear();
+    const Tokens tags = trained_tags(saved, Side::src);
+    const bool is_tagged = is_common_in(corpus, [&](std::string_view line) {
+      const Tokens words = split_words(line);
+      return std::ranges::find_first_of(words, tags) != words.end();
+    });
+    corpus.steps.transforms = steps.transforms;
+    std::erase_if(corpus.steps.transforms, [&](TransformKind kind) {
+      return is_tagged || (kind != TransformKind::prefix && kind != TransformKind::suffix);
+    });
     problems.note(corpus.at,
                   fmt::format("corpus '{}' is cut into subwords already, so it gets none "
-                              "of the checkpoint's transforms",
-                              corpus.name));
+                              "of the checkpoint's transforms{}",
+                              corpus.name, corpus.steps.transforms.empty() ? "" : " but its tags"));
   }
 }
 

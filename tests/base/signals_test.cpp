@@ -43,7 +43,7 @@ TEST(SignalsDeathTest, OnlyALaterDemandExitsAtOnce) {
     const GracefulScope scope;
     raise(SIGTERM);
     wait_past_the_grace();
-    for (const int signal : {SIGHUP, SIGPIPE, SIGXCPU, SIGINT}) raise(signal);
+    for (const int signal : {SIGHUP, SIGPIPE, SIGXCPU, SIGALRM, SIGINT}) raise(signal);
   };
   EXPECT_EXIT(work(), ExitedWithCode(128 + SIGINT), "");
 }

@@ -70,6 +70,18 @@ TEST_F(Inheritance, TextThatIsCutAlreadyIsNotCutAgain) {
               IsEmpty());
 }
 
+TEST_F(Inheritance, TextThatIsCutAlreadyGetsTheTagOnce) {
+  train("-n_sample 16 -save_data here");
+  train_parent("-transforms sentencepiece prefix -src_prefix '<2de>'");
+  succeed("sed 's/^/<2de> /' sample/batch.sample.src >tagged.src");
+  const std::string data = "-data '{{b: {{path_src: {}, path_tgt: sample/batch.sample.tgt}}}}' ";
+  ASSERT_THAT(tune(fmt::format(fmt::runtime(data), "sample/batch.sample.src")),
+              Says({"but its tags"}));
+  ASSERT_THAT(tune(fmt::format(fmt::runtime(data), "tagged.src") + "-save_model named/m"),
+              Says({}));
+  EXPECT_EQ(records("train", "tuned/m").back()["xent"], records("train", "named/m").back()["xent"]);
+}
+
 TEST_F(Inheritance, TheOneTagOfAllCorporaIsKept) {
   train_parent(
       "-transforms sentencepiece prefix "

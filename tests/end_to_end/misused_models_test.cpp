@@ -50,6 +50,8 @@ TEST_F(MisusedModels, ALineWithNothingToTranslateGivesABlankLine) {
   for (const std::string& model : Lines{"marian -tgt_lang deu", nllb_})
     EXPECT_EQ(translate(model + " -min_length 3", nothing).output, "\n\n\n\n") << model;
   EXPECT_EQ(translate("marian -min_length 3", ">>deu<<\n").output, "\n");
+  EXPECT_EQ(translate(nllb_ + " -min_length 3", "deu_Latn\n\ufe0f\n\u3164\u034f\n").output,
+            "\n\n\n");
   EXPECT_EQ(translate("bart -min_length 3", "\u00a0\n").output, "\n");
 }
 

@@ -177,6 +177,10 @@ TEST_F(Translation, UnknownTokensAreReplacedFromTheSource) {
   write("phrases", "Yak|||Grunzochse\n");
   const std::string command = "onmt_translate -model m_step_40.pt -src src -output - ";
   EXPECT_EQ(succeed(command + "-replace_unk -phrase_table phrases").output, "Zebra\nGrunzochse\n");
+  write("moses", "Yak ||| Grunzochse ||| 0.5 0.2 ||| 0-0\n");
+  EXPECT_EQ(succeed(command + "-replace_unk -phrase_table moses").output, "Zebra\nGrunzochse\n");
+  write("latin", "Zebra|||Zebra\nYak|||B\374ffel\n");
+  EXPECT_THAT(run(command + "-replace_unk -phrase_table latin"), Refuses({"latin:2", "UTF-8"}));
   EXPECT_THAT(succeed(command + "-ban_unk_token").output, Not(HasSubstr("<unk>")));
 }
 
