@@ -86,7 +86,7 @@ gpu-pack: env
 
 # With the host's own Python and tools: see docs/gpu-check.md.
 gpu-check:
-	PATH="$(HOST_PATH)" python3 -m tests.bench.gpu $(STAGES)
+	PATH="$(HOST_PATH)" python3 -m bench.gpu $(STAGES)
 
 # Writes the parts of the manual that come from the options' declarations.
 docs: TARGETS = commands_test
@@ -109,7 +109,7 @@ bench: PARTS ?= training decoding
 bench-memory: PARTS ?= memory memory-chart
 bench bench-memory: build
 	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(ENV_ROOT)/peers}" \
-	  python3 -m tests.bench $(PARTS) $(BENCH_FLAGS)
+	  python3 -m bench $(PARTS) $(BENCH_FLAGS)
 
 SOURCES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' '*.cuh'
 

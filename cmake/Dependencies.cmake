@@ -22,6 +22,7 @@ function(onmt_find_plain_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+onmt_find_plain_library(boost_program_options boost/program_options.hpp)
 onmt_find_plain_library(sentencepiece sentencepiece_processor.h)
 onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)

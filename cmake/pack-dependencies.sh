@@ -7,7 +7,8 @@ pack=$(realpath "$2")
 checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
-libraries=(boost_context bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
+libraries=(boost_context boost_program_options
+  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
   sentencepiece sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z zstd)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
   include/{sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h

@@ -1,20 +1,22 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash plain::utf8proc
   Threads::Threads)
-onmt_layer(options USES base_layer yaml-cpp::yaml-cpp)
+onmt_layer(options USES base_layer yaml-cpp::yaml-cpp plain::boost_program_options)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
 onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece)
 onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
 onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
-onmt_layer(device TORCH USES options_layer ${CMAKE_DL_LIBS})
+onmt_layer(report USES formats_layer)
+onmt_layer(device TORCH USES options_layer)
+onmt_layer(ranks TORCH USES device_layer ${CMAKE_DL_LIBS})
 onmt_layer(ops TORCH USES device_layer hwy::hwy)
 onmt_layer(model TORCH USES ops_layer data_layer)
 onmt_layer(memory TORCH USES model_layer)
 onmt_layer(checkpoint TORCH USES memory_layer formats_layer)
 onmt_layer(interop TORCH USES checkpoint_layer)
 onmt_layer(translate TORCH USES interop_layer)
-onmt_layer(train TORCH USES translate_layer metrics_layer)
+onmt_layer(train TORCH USES translate_layer metrics_layer ranks_layer report_layer)
 onmt_layer(commands TORCH USES train_layer)
 onmt_layer(api TORCH USES translate_layer)
 
@@ -25,7 +27,7 @@ target_link_options(onmt PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/c
 set_target_properties(onmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(LibTorch_HAS_CUDA)
-  set_source_files_properties(device/cuda.cpp device/nccl.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
+  set_source_files_properties(device/cuda.cpp ranks/nccl.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
 endif()
 
 # Vector code is compiled once for each instruction set. Those left out add build time and no speed,

@@ -34,9 +34,10 @@ function(onmt_tests name)
   endforeach()
 endfunction()
 
-foreach(layer base options text data metrics formats interop)
+foreach(layer base options text data metrics report interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
+onmt_tests(formats USES report_layer)
 
 add_subdirectory(emulator)
 add_library(torch_test_support STATIC
@@ -45,8 +46,11 @@ target_link_libraries(torch_test_support PUBLIC test_support commands_layer emul
 target_compile_options(torch_test_support PRIVATE -O0)
 target_precompile_headers(torch_test_support PRIVATE <ATen/ATen.h> <fmt/format.h> <gmock/gmock.h>)
 
+add_library(metered OBJECT support/metered.cpp)
+target_link_libraries(metered PRIVATE device_layer)
+
 foreach(layer device ops model memory checkpoint translate train)
-  onmt_tests(${layer} TORCH)
+  onmt_tests(${layer} TORCH USES metered)
 endforeach()
 
 onmt_tests(kernels TORCH USES sanitized_emulator)
@@ -56,9 +60,6 @@ endif()
 
 add_test(NAME layering
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
-
-add_executable(data_bench bench/data_bench.cpp)
-target_link_libraries(data_bench PRIVATE data_layer)
 
 onmt_tests(api USES onmt nlohmann_json::nlohmann_json)
 onmt_tests(commands USES commands_layer)

@@ -1,5 +1,6 @@
 # Checks that a folder includes only folders above it in onmt/CMakeLists.txt, that those not marked
-# TORCH include no LibTorch, and that only device/ and ops/cuda/ include CUDA.
+# TORCH include no LibTorch, that only device/ and ops/cuda/ include CUDA, and that only commands/
+# takes over the process.
 cmake_minimum_required(VERSION 3.25)
 
 file(STRINGS ${ROOT}/onmt/CMakeLists.txt layers REGEX "^onmt_layer\\(")
@@ -12,6 +13,11 @@ foreach(line IN LISTS layers)
     message(SEND_ERROR "onmt/${layer} has no sources")
   endif()
   foreach(file IN LISTS files)
+    file(STRINGS ${file} owning REGEX
+      "(install_memory_meters|install_signal_handlers|at::set_num_threads|setenv)\\(.*\\);")
+    if(owning AND NOT layer STREQUAL "commands" AND NOT file MATCHES "\\.h$")
+      message(SEND_ERROR "${file} changes the whole process, which only commands/ may: ${owning}")
+    endif()
     file(STRINGS ${file} includes REGEX "^#include")
     foreach(include IN LISTS includes)
       if(include MATCHES "\"onmt/([a-z]+)/" AND NOT CMAKE_MATCH_1 IN_LIST allowed)

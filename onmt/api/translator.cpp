@@ -1,50 +1,18 @@
 #include "onmt/api/translator.h"
 
-#include <c10/core/DeviceGuard.h>
+#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 
-#include <mutex>
-#include <random>
-#include <shared_mutex>
-
-#include "onmt/base/random.h"
+#include "onmt/api/call_options.h"
+#include "onmt/base/log.h"
 #include "onmt/base/utf8.h"
 #include "onmt/device/faults.h"
-#include "onmt/options/problems.h"
+#include "onmt/device/scoped_threads.h"
 #include "onmt/translate/engine.h"
-#include "onmt/translate/scheduler.h"
+#include "onmt/translate/scoring.h"
 
 namespace onmt {
 namespace {
-
-struct TranslatorConfig {
-  TranslatorConfig(const std::string& model_path, const Translator::Options& values) {
-    engine.describe(options);
-    search.describe(options);
-
-    Problems problems;
-    const Location at{"Translator"};
-    for (const std::string& name : options.assign(values, at.file)) {
-      problems.error(at, fmt::format("there is no option '{}'", name));
-    }
-    if (!engine.models.empty()) problems.error(at, "the model is an argument, not an option");
-    if (search.n_best > 1) problems.error(at, "n_best must be 1: only the best is returned");
-    search.check(options, problems);
-    problems.report();
-
-    engine.models = {model_path};
-    engine.replaces_transforms = values.contains("transforms");
-  }
-
-  SearchRules rules(const Engine& loaded) {
-    search.adopt(loaded.search_defaults(), options, engine.models.front());
-    return loaded.rules(search);
-  }
-
-  EngineOptions engine;
-  SearchOptions search;
-  OptionSet options;  // Points into the other two.
-};
 
 // LibTorch's exceptions are no std::runtime_error, and their text ends with a stack trace.
 template <class Work>
@@ -56,75 +24,189 @@ auto with_plain_errors(const Work& work) {
   }
 }
 
+void require_utf8(std::string_view text, std::size_t place) {
+  if (!is_valid_utf8(text))
+    throw InputError(fmt::format("segment {} is not valid UTF-8", place + 1));
+}
+
+// A job whose hypotheses `finish` turns into the promise's value.
+template <class Value, class Finish>
+Job job_for(Request request, std::shared_ptr<const SearchRules> rules, std::size_t place,
+            std::promise<Value> promise, Finish finish) {
+  const std::size_t tokens = request.source.size();
+  Job job;
+  job.request = std::move(request);
+  job.rules = std::move(rules);
+  job.on_end = [=, promise = std::make_shared<std::promise<Value>>(std::move(promise))](
+                   const JobResult& result) {
+    try {
+      promise->set_value(with_plain_errors([&] {
+        if (result.error) std::rethrow_exception(result.error);
+        return finish(result.hypotheses);
+      }));
+    } catch (const DoesNotFit&) {
+      promise->set_exception(std::make_exception_ptr(InputError(fmt::format(
+          "segment {}, of {} tokens, does not fit in memory even alone; raise memory_limit, or "
+          "lower beam_size, max_length or src_seq_length_trunc",
+          place + 1, tokens))));
+    } catch (const std::exception&) {
+      promise->set_exception(std::current_exception());
+    }
+  };
+  return job;
+}
+
+Engine open_engine(const EngineOptions& options) {
+  const at::Device device = options.wanted_device();
+  check_device(device, options.dtype(), options.device);
+  if (device.is_cuda()) set_cublas_precision(options.device.tf32);
+  const int threads = options.device.thread_count();
+  const ScopedThreads for_loading(threads);
+  return {options, threads, options.device.memory_budget(device)};
+}
+
 }  // namespace
 
 class Translator::Model {
  public:
-  explicit Model(TranslatorConfig&& config)
-      : engine_(config.engine, Engine::open_backend(config.engine)),
-        rules_(config.rules(engine_)),
-        schedule_{config.engine.batch_on(engine_.ensemble().backend.device),
-                  /*with_attention=*/config.search.covers()} {}
+  explicit Model(TranslatorConfig&& config) : engine_(open_engine(config.engine)) {
+    config.call.search.adopt(engine_.search_defaults(), config.options,
+                             config.engine.models.front());
+    defaults_ = config.call;
+  }
 
-  std::vector<Translation> translate(const std::vector<std::string>& segments) const {
-    const std::uint64_t seed =
-        rules_.options.seed >= 0 ? rules_.options.seed : std::random_device()();
-    std::vector<Translation> translations(segments.size());
-    std::vector<Request> requests;
-    std::vector<std::size_t> places;  // Of each request, among the segments.
-    for (std::size_t place = 0; place < segments.size(); ++place) {
-      if (!is_valid_utf8(segments[place])) {
-        throw InputError(fmt::format("segment {} is not valid UTF-8", place + 1));
+  Submission submit(const std::vector<Input>& inputs, const Options& changes) const {
+    const CallOptions call = defaults_.with(changes);
+    const Direction direction =
+        engine_.direction(call.search, /*with_attention=*/false, call.transform);
+    std::stop_source stop;
+    Submission submission{.cancel = [stop]() mutable { stop.request_stop(); }};
+    std::vector<Job> jobs;
+    for (std::size_t place = 0; place < inputs.size(); ++place) {
+      std::promise<Result> promise;
+      submission.results.push_back(promise.get_future());
+      try {
+        if (std::optional<Job> job =
+                job_to_translate(inputs[place], place, direction, call.report_align, promise)) {
+          job->stop = stop.get_token();
+          jobs.push_back(*std::move(job));
+        }
+      } catch (const InputError&) {
+        promise.set_exception(std::current_exception());
       }
-      Encoded source = engine_.codec().encode_to_translate(segments[place]);
-      if (source.ids.empty()) continue;
-      translations[place].cut = std::ssize(source.ids) > engine_.longest_input();
-      source.truncate(engine_.longest_input());
-      requests.push_back(
-          {std::move(source.ids), engine_.codec().opening(), derive_key(seed, place + 1)});
-      places.push_back(place);
     }
+    engine_.batcher().submit(std::move(jobs));
+    return submission;
+  }
 
-    try {
-      const auto results = search(requests);
-      for (std::size_t index = 0; index < results.size(); ++index) {
-        const Hypothesis& best = results[index].front();
-        Translation& translation = translations[places[index]];
-        translation = {engine_.codec().decode(best.tokens), best.score,
-                       translation.cut || best.cut};
-      }
-    } catch (const DoesNotFit& failure) {
-      throw InputError(fmt::format(
-          "segment {}, of {} tokens, does not fit in memory even alone; raise memory_limit, or "
-          "lower beam_size, max_length or src_seq_length_trunc",
-          places[failure.index] + 1, requests[failure.index].source.size()));
+  std::vector<double> score(const std::vector<std::pair<std::string, std::string>>& pairs,
+                            const Options& changes) const {
+    const CallOptions call = defaults_.with(changes);
+    const Direction direction =
+        engine_.direction(call.search, /*with_attention=*/false, call.transform);
+    const std::shared_ptr<const SearchRules> rules = forcing_rules(*direction.rules());
+    std::vector<std::future<double>> sums;
+    std::vector<Job> jobs;
+    for (std::size_t place = 0; place < pairs.size(); ++place) {
+      const auto& [source, target] = pairs[place];
+      for (const std::string* text : {&source, &target}) require_utf8(*text, place);
+      const Pair pair{bounded(direction.codec().encode_to_translate(source)).ids,
+                      bounded(direction.codec().encode_target(target)).ids};
+      if (pair.src.empty())
+        throw InputError(fmt::format("segment {} has no source to score by", place + 1));
+      std::promise<double> promise;
+      sums.push_back(promise.get_future());
+      jobs.push_back(job_for(forcing_request(pair, rules->markers), rules, place,
+                             std::move(promise),
+                             [](const auto& found) { return found.front().log_prob; }));
     }
-    return translations;
+    engine_.batcher().submit(std::move(jobs));
+    std::vector<double> scores(sums.size());
+    std::ranges::transform(sums, scores.begin(),
+                           [](std::future<double>& sum) { return sum.get(); });
+    return scores;
+  }
+
+  // Each caller that waits lends the batcher its `threads`, as far as there are cores.
+  [[nodiscard]] auto lend_threads() const {
+    count_callers(1);
+    return c10::make_scope_exit([this] { count_callers(-1); });
   }
 
  private:
-  // Calls run side by side. One that runs out of memory may owe that to the others, so it waits for
-  // them and tries again alone. The memory limit is the process's, and so is the lock.
-  std::vector<std::vector<Hypothesis>> search(std::span<const Request> requests) const {
-    static std::shared_mutex memory;
-    const c10::DeviceGuard on_this_thread(engine_.ensemble().backend.device);
-    try {
-      const std::shared_lock in_company(memory);
-      return search_all(engine_.ensemble(), rules_, requests, schedule_);
-    } catch (const DoesNotFit&) {
-      const std::unique_lock alone(memory);
-      return search_all(engine_.ensemble(), rules_, requests, schedule_);
-    }
+  void count_callers(int change) const {
+    const std::scoped_lock lock(callers_mutex_);
+    callers_ += change;
+    const int each = engine_.batcher().limits().threads;
+    engine_.batcher().set_threads(std::max(each, std::min(each * callers_, cores_)));
   }
 
-  Engine engine_;
-  SearchRules rules_;
-  Schedule schedule_;
+  Encoded bounded(Encoded encoded) const {
+    encoded.truncate(engine_.weights().longest_input());
+    return encoded;
+  }
+
+  // Takes the promise over. A blank segment needs no job, and keeps it at once.
+  std::optional<Job> job_to_translate(const Input& input, std::size_t place,
+                                      const Direction& direction, bool aligns,
+                                      std::promise<Result>& promise) const {
+    for (const std::string* text : {&input.text, &input.prefix}) require_utf8(*text, place);
+    Encoded source = direction.codec().encode_to_translate(input.text);
+    if (source.ids.empty()) {
+      promise.set_value(Result(1));
+      return std::nullopt;
+    }
+    const bool is_cut = std::ssize(source.ids) > engine_.weights().longest_input();
+    source = bounded(std::move(source));
+    std::optional<TokenIds> prefix;
+    if (!input.prefix.empty())
+      prefix = bounded(direction.codec().encode_target_start(input.prefix)).ids;
+
+    const auto finish = [=, this, text = input.text](const std::vector<onmt::Hypothesis>& found) {
+      Result result;
+      for (const onmt::Hypothesis& each : found) {
+        Hypothesis& made = result.emplace_back();
+        made.text = direction.codec().decode(each.tokens);
+        made.score = each.score;
+        made.cut = is_cut || each.cut;
+        if (aligns) made.alignment = word_links(direction, source, text, each.tokens, made.text);
+      }
+      return result;
+    };
+    return job_for(direction.request(source.ids, static_cast<std::int64_t>(place) + 1, prefix),
+                   direction.rules(), place, std::move(promise), finish);
+  }
+
+  std::vector<std::pair<int, int>> word_links(const Direction& direction, const Encoded& source,
+                                              std::string_view source_text, const TokenIds& target,
+                                              std::string_view target_text) const {
+    const TextCodec& codec = direction.codec();
+    const Sided<std::vector<int>> words{
+        codec.pipeline().word_numbers(source.tokens, split_words(source_text), Side::src),
+        codec.pipeline().word_numbers(codec.vocabularies().tgt.decode(target),
+                                      split_words(target_text), Side::tgt)};
+    const std::array pairs{Pair{source.ids, target}};
+    return links_of(
+        align_all(engine_.weights().ensemble(), direction.rules()->markers, pairs, {})[0], &words);
+  }
+
+  CallOptions defaults_;
+  const int cores_ = DeviceOptions().thread_count();
+  mutable std::mutex callers_mutex_;
+  mutable int callers_ = 0;
+  Engine engine_;  // Last, so that its jobs have ended before the rest goes.
 };
 
+Translator::Translator(std::unique_ptr<const Model> model) : model_(std::move(model)) {}
+
 Translator::Translator(const std::string& model_path, const Options& options)
-    : model_(with_plain_errors(
-          [&] { return std::make_unique<const Model>(TranslatorConfig(model_path, options)); })) {}
+    : Translator(ensemble({model_path}, options)) {}
+
+Translator Translator::ensemble(const std::vector<std::string>& model_paths,
+                                const Options& options) {
+  return Translator(with_plain_errors(
+      [&] { return std::make_unique<const Model>(TranslatorConfig(model_paths, options)); }));
+}
 
 Translator::Translator(Translator&& other) noexcept = default;
 Translator& Translator::operator=(Translator&& other) noexcept = default;
@@ -135,7 +217,39 @@ Translation Translator::translate(std::string_view segment) const {
 }
 
 std::vector<Translation> Translator::translate_all(const std::vector<std::string>& segments) const {
-  return with_plain_errors([&] { return model_->translate(segments); });
+  std::vector<Input> inputs(segments.size());
+  std::ranges::transform(segments, inputs.begin(),
+                         [](const std::string& text) { return Input{text}; });
+  for (std::size_t place = 0; place < segments.size(); ++place)
+    require_utf8(segments[place], place);
+  const auto while_waiting = model_->lend_threads();
+  Submission submission = submit(inputs);
+  std::vector<Translation> translations;
+  try {
+    for (std::future<Result>& result : submission.results)
+      translations.push_back(result.get().front());
+  } catch (const std::exception&) {
+    submission.cancel();
+    throw;
+  }
+  return translations;
+}
+
+Translator::Submission Translator::submit(const std::vector<Input>& inputs,
+                                          const Options& options) const {
+  return model_->submit(inputs, options);
+}
+
+std::vector<double> Translator::score(const std::vector<std::pair<std::string, std::string>>& pairs,
+                                      const Options& options) const {
+  return model_->score(pairs, options);
+}
+
+void set_log_callback(std::function<void(LogLevel, std::string_view)> callback) {
+  if (!callback) return log::redirect({});
+  log::redirect([callback = std::move(callback)](log::Level level, std::string_view message) {
+    callback(static_cast<LogLevel>(level), message);
+  });
 }
 
 }  // namespace onmt

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace onmt {
@@ -14,18 +17,40 @@ struct Translation {
   bool cut = false;  // The source or the translation met its length limit.
 };
 
-// A model that is loaded once and translates raw text. Any number of threads may share one.
-// Failures are thrown as std::runtime_error, with a message for the user.
+// A model that is loaded once and translates raw text. Any number of threads may share one, and
+// their segments then share batches. It runs on threads of its own, within its own memory_limit,
+// and changes nothing else in the process. Failures are std::runtime_error, with a message for the
+// user.
 class Translator {
  public:
   // onmt_translate's options for the model, transforms, device and search, with values as in YAML:
   //   Translator("model.safetensors", {{"beam_size", "4"}, {"precision", "int8"}})
   using Options = std::map<std::string, std::string>;
 
+  struct Input {
+    std::string text;
+    std::string prefix = {};  // What the translation must start with.
+  };
+
+  struct Hypothesis : Translation {
+    // With the option report_align: (source, target) links between words, which count from 0.
+    std::vector<std::pair<int, int>> alignment;
+  };
+
+  // The n_best best, best first. A blank segment has one, whose text is empty.
+  using Result = std::vector<Hypothesis>;
+
+  struct Submission {
+    std::vector<std::future<Result>> results;  // One for each input; each is ready as it ends.
+    std::function<void()> cancel;              // Those that have not ended then fail.
+  };
+
   explicit Translator(const std::string& model_path, const Options& options = {});
+  static Translator ensemble(const std::vector<std::string>& model_paths,
+                             const Options& options = {});
   Translator(Translator&& other) noexcept;
   Translator& operator=(Translator&& other) noexcept;
-  ~Translator();
+  ~Translator();  // Cancels what has not ended.
 
   // A segment is UTF-8, and usually one sentence. A blank one gives an empty text.
   Translation translate(std::string_view segment) const;
@@ -33,9 +58,25 @@ class Translator {
   // The same for each, in order, but much faster than one by one.
   std::vector<Translation> translate_all(const std::vector<std::string>& segments) const;
 
+  // Returns at once. A segment that fails does so alone. `options` may change the search, the
+  // languages, the tags and report_align, for this call only.
+  Submission submit(const std::vector<Input>& inputs, const Options& options = {}) const;
+
+  // The summed log-probability of each (source, target) pair's target.
+  std::vector<double> score(const std::vector<std::pair<std::string, std::string>>& pairs,
+                            const Options& options = {}) const;
+
  private:
   class Model;
+  explicit Translator(std::unique_ptr<const Model> model);
+
   std::unique_ptr<const Model> model_;
 };
+
+enum class LogLevel { info, warning, error };
+
+// Sends the library's messages to `callback`, one at a time, instead of to standard error. It must
+// not call the library. An empty function undoes this.
+void set_log_callback(std::function<void(LogLevel, std::string_view)> callback);
 
 }  // namespace onmt

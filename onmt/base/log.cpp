@@ -27,6 +27,7 @@ spdlog::logger& logger() {
 
 std::mutex status_mutex;
 std::string status;
+std::function<void(Level, std::string_view)> redirection;
 std::string error_label;  // Set if only errors are written.
 
 void draw_status(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", text.c_str()); }
@@ -36,10 +37,16 @@ void draw_status(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", t
 void write(Level level, std::string_view message) {
   const char* name = level == Level::info ? "INFO" : level == Level::warning ? "WARNING" : "ERROR";
   const std::scoped_lock lock(status_mutex);
+  if (redirection) return redirection(level, message);
   if (!error_label.empty() && level != Level::error) return;
   if (!status.empty()) draw_status("");
   logger().info("{}] {}{}", name, error_label, message);
   if (!status.empty()) draw_status(status);
+}
+
+void redirect(std::function<void(Level, std::string_view)> callback) {
+  const std::scoped_lock lock(status_mutex);
+  redirection = std::move(callback);
 }
 
 void keep_only_errors(const std::string& label) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,9 @@ namespace onmt::log {
 enum class Level { info, warning, error };
 
 void write(Level level, std::string_view message);
+
+// From now on, messages go to this function alone, one at a time. An empty one undoes that.
+void redirect(std::function<void(Level, std::string_view)> callback);
 
 // Also appends every later message to this file.
 void copy_to(const std::string& path);

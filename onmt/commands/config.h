@@ -1,9 +1,9 @@
 #pragma once
 
 #include "onmt/commands/commands.h"
+#include "onmt/commands/translate/config.h"
 #include "onmt/options/config.h"
 #include "onmt/train/config.h"
-#include "onmt/translate/config.h"
 
 namespace onmt {
 

@@ -8,6 +8,7 @@
 #include "onmt/base/signals.h"
 #include "onmt/commands/commands.h"
 #include "onmt/device/faults.h"
+#include "onmt/device/memory_meter.h"
 
 namespace onmt {
 
@@ -18,6 +19,7 @@ int run_program(void (*command)(Arguments), int argc, char** argv) {
   };
   try {
     install_signal_handlers();
+    install_memory_meters();
     // A heap for each thread would take 64 MiB of addresses, which are then scarce.
     if (host::free_addresses()) mallopt(M_ARENA_MAX, 1);
     command(std::vector<std::string>(argv + 1, argv + argc));

@@ -1,8 +1,8 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/commands/config.h"
-#include "onmt/formats/run_metrics.h"
-#include "onmt/formats/run_report.h"
+#include "onmt/report/run_metrics.h"
+#include "onmt/report/run_report.h"
 
 namespace onmt {
 

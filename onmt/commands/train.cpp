@@ -9,6 +9,7 @@
 #include "onmt/base/phase.h"
 #include "onmt/base/signals.h"
 #include "onmt/commands/config.h"
+#include "onmt/commands/process.h"
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/device/cuda.h"
@@ -53,14 +54,16 @@ void print_plan(const TrainConfig& config, const Start& start) {
   const at::ScalarType dtype = config.update.model_dtype;
   std::int64_t limit = config.device.memory_limit.value_or(ByteSize{kUnlimited}).bytes;
   if (is_present(device)) {
-    open_device(device, dtype, config.device);
+    take_device(device, dtype, config.device);
     limit = cap_memory(device, config.device);
   }
   const auto [source, target] = planned_vocabularies(config, start);
   const ModelSpec spec = model_spec(config, source, target);
-  const ops::Backend backend = ops::checked(
-      ops::make_backend(device, dtype, config.device.gpu_kernels), sizes_of(spec, /*trains=*/true));
-  const Planner planner(config, spec, backend, limit, std::nullopt);
+  const ops::Backend backend =
+      ops::checked(ops::make_backend(device, dtype, config.device.gpu_kernels),
+                   sizes_of(spec, /*trains=*/true), limit);
+  const Planner planner(config.learning(), config.data, config.validation, spec, backend, limit,
+                        std::nullopt);
   write_file("-", fmt::format("{}\n", fmt::join(planner.plan().lines(), "\n")));
 }
 
@@ -138,7 +141,7 @@ void train_command(Arguments arguments) {
 
   const Placement place = launched.with(config.ranks);
   const at::Device device = wanted_device(config, place);
-  open_device(device, config.update.model_dtype, config.device, place.local_size);
+  take_device(device, config.update.model_dtype, config.device, place.local_size);
   if (place.size < config.ranks.world_size) {
     log::info("world_size is {} with {} running, so each does the work of several ranks",
               config.ranks.world_size, place.size);
@@ -146,6 +149,7 @@ void train_command(Arguments arguments) {
   if (place.rank > 0) config.validation.dump_preds.clear();
 
   Ranks ranks(place, config.ranks, device, arguments);
+  install_signal_handlers();  // MPI has replaced them.
   int signal = 0;
   try {
     // Only now, since NCCL has taken its share of the card.

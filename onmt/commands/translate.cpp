@@ -2,8 +2,10 @@
 #include "onmt/base/phase.h"
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/commands/config.h"
+#include "onmt/commands/process.h"
+#include "onmt/commands/translate/translate_file.h"
+#include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
-#include "onmt/translate/translate_file.h"
 
 namespace onmt {
 namespace {
@@ -40,9 +42,12 @@ void translate_command(Arguments arguments) {
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");
-  const ops::Backend backend = Engine::open_backend(config.engine);
+  const at::Device device = config.engine.wanted_device();
+  const int threads = take_device(device, config.engine.dtype(), config.engine.device);
+  const std::int64_t memory = cap_memory(device, config.engine.device);
   const Engine engine =
-      in_phase("Loading the model", [&] { return Engine(config.engine, backend); });
+      in_phase("Loading the model", [&] { return Engine(config.engine, threads, memory); });
+  if (device.is_cuda()) memory_meter(device).reset_peak();  // The kernels' check has set it.
   if (!config.io.score_only) {
     config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
   }

@@ -112,7 +112,8 @@ Drawn BucketMaker::draw(Bucket& bucket) {
 
 void BucketMaker::note_drop(Draw draw, const Drawn& drawn, Bucket& bucket) const {
   const Drop reason = *drawn.drop;
-  const std::int64_t count = ++bucket.end.positions[draw.corpus].tally[reason];
+  const std::int64_t count =
+      bucket.end.positions[draw.corpus].tally.add_drop(reason, drawn.filter_reason);
   const bool is_expected =
       reason == Drop::filtered ||
       (reason == Drop::empty && dataset_.options.skip_empty_level == SkipEmptyLevel::silent);

@@ -61,7 +61,11 @@ Chunk count_chunk(const PairReader& reader, std::int64_t begin, std::int64_t end
   Chunk chunk;
   for (std::int64_t line = begin; line < end; ++line) {
     const Prepared pair = reader.read(line, derive_key(0, line));
-    ++(pair.drop ? chunk.tally[*pair.drop] : chunk.tally.kept);
+    if (pair.drop) {
+      chunk.tally.add_drop(*pair.drop, pair.filter_reason);
+    } else {
+      ++chunk.tally.kept;
+    }
     for (const Side side : kSides) {
       for (const std::string& token : pair.tokens[side]) chunk.counts[side].add(token, 1);
     }

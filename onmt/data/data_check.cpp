@@ -6,6 +6,7 @@
 #include "onmt/data/permutation.h"
 #include "onmt/options/yaml.h"
 #include "onmt/text/sentencepiece.h"
+#include "onmt/text/tags.h"
 
 namespace onmt {
 namespace {
@@ -40,7 +41,7 @@ Sample take_sample(const Corpus& corpus, const Pipeline& pipeline, const TextMod
     const RawPair raw = corpus.read(shuffled(i, corpus.size(), 0));
     Example example{pipeline.split(raw.text.src), pipeline.split(raw.text.tgt)};
     RandomStream random(derive_key(0, i));
-    if (raw.fault || pipeline.apply(example, random) == Verdict::drop) {
+    if (raw.fault || !pipeline.apply(example, random).keeps()) {
       ++sample.dropped;
       continue;
     }
@@ -152,8 +153,12 @@ void report_altered_targets(const Corpus& corpus, const Pipeline& pipeline) {
 }  // namespace
 
 bool has_subword_marks(std::string_view text) {
-  return text.starts_with(kSpacer) || text.ends_with("@@") ||
-         text.find("@@ ") != std::string_view::npos || text.find("￭") != std::string_view::npos;
+  // A tag may stand before the first piece.
+  const bool has_spacer =
+      text.starts_with(kSpacer) ||
+      (!leading_tag(text).empty() && text.find(kSpacer) != std::string_view::npos);
+  return has_spacer || text.ends_with("@@") || text.find("@@ ") != std::string_view::npos ||
+         text.find("￭") != std::string_view::npos;
 }
 
 void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {

@@ -44,6 +44,8 @@ std::vector<std::int32_t> encode(const DrawnChunk& chunk) {
       put(kFailed);
     } else if (drawn->drop) {
       put(kDropped + static_cast<int>(*drawn->drop), drawn->faulty_side, drawn->faulty_length);
+      put(drawn->filter_reason.size());
+      for (const char byte : drawn->filter_reason) put(byte);
     } else {
       const Pair& pair = drawn->pair;
       put(kKept, drawn->bytes, drawn->truncated, pair.key >> 32, pair.key);
@@ -68,6 +70,8 @@ DrawnChunk decode(std::span<const std::int32_t> numbers) {
     if (outcome >= kDropped) {
       drawn = {
           .drop = Drop(outcome - kDropped), .faulty_side = Side(take()), .faulty_length = take()};
+      drawn->filter_reason.resize(take());
+      std::ranges::generate(drawn->filter_reason, take);
     } else if (outcome == kKept) {
       drawn = {.bytes = take(), .truncated = take() != 0};
       Pair& pair = drawn->pair;
@@ -110,7 +114,10 @@ Drawn DrawPreparer::prepare(Draw draw) const {
   const std::int64_t line = line_of(draw);
   const std::uint64_t key = derive_key(seed_, kPair, draw.corpus, epoch_of(draw), line);
   Prepared prepared = reader.read(line, derive_key(key, kTransforms));
-  if (prepared.drop) return {.drop = prepared.drop, .faulty_side = prepared.faulty_side};
+  if (prepared.drop)
+    return {.drop = prepared.drop,
+            .filter_reason = prepared.filter_reason,
+            .faulty_side = prepared.faulty_side};
   for (const Side side : kSides) {
     if (const std::int64_t length = std::ssize(prepared.tokens[side]); length > longest_[side]) {
       return {.drop = Drop::too_long_for_memory, .faulty_side = side, .faulty_length = length};

@@ -44,6 +44,7 @@ struct Drawn {
   std::int64_t bytes = 0;  // That the pair held where it was made.
   bool truncated = false;
   std::optional<Drop> drop;
+  std::string filter_reason;
   Side faulty_side = Side::src;
   std::int64_t faulty_length = 0;  // Of a side that is too long for the memory plan.
 };

@@ -28,7 +28,9 @@ Prepared PairReader::read(std::int64_t index, std::uint64_t key) const {
   Prepared pair{.tokens = {pipeline_.split(raw.text.src), pipeline_.split(raw.text.tgt)}};
   Example& tokens = pair.tokens;
   RandomStream random(key);
-  if (pipeline_.apply(tokens, random) == Verdict::drop) return {.drop = Drop::filtered};
+  if (const Verdict verdict = pipeline_.apply(tokens, random); !verdict.keeps()) {
+    return {.drop = Drop::filtered, .filter_reason = std::string(verdict.drop_reason)};
+  }
   pair.links = corpus_->links(index, raw, tokens, pipeline_);
 
   for (const Side side : kSides) {

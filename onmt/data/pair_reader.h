@@ -13,6 +13,7 @@ struct Prepared {
   std::vector<Link> links;
   bool truncated = false;
   std::optional<Drop> drop;
+  std::string filter_reason;
   Side faulty_side = Side::src;
 };
 

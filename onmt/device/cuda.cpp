@@ -6,8 +6,8 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAGuard.h>
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -24,28 +24,12 @@ cudaDeviceProp properties(int index) {
   return card;
 }
 
-// Some virtual cards cannot, and LibTorch would fail at its first allocation.
-bool can_grow_segments(int index) {
-  int supported = 0;
-  ONMT_CUDA_DRIVER(cuDeviceGetAttribute, &supported,
-                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, index);
-  return supported != 0;
-}
-
-void initialise(int index) {
-  // Packed batches all differ in size; segments that can grow keep that from fragmenting the card.
-  if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr && can_grow_segments(index)) {
-    setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True", /*replace=*/0);
-  }
-  at::globalContext().lazyInitDevice(c10::kCUDA);
-}
-
 class CudaMeter final : public MemoryMeter {
  public:
   explicit CudaMeter(int index)
       : index_(static_cast<c10::DeviceIndex>(index)),
         total_(static_cast<double>(properties(index).totalGlobalMem)) {
-    initialise(index);
+    at::globalContext().lazyInitDevice(c10::kCUDA);
   }
 
   std::int64_t live() const override { return allocated().current; }
@@ -95,14 +79,22 @@ int capability(int index) {
   return card.major * 10 + card.minor;
 }
 
-Card open(int index) {
+Card describe(int index) {
   const cudaDeviceProp card = properties(index);
-  initialise(index);
-  c10::cuda::set_device(static_cast<c10::DeviceIndex>(index));
+  const c10::cuda::CUDAGuard on_card(static_cast<c10::DeviceIndex>(index));
   std::size_t free = 0;
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
   return {card.name, static_cast<std::int64_t>(free)};
+}
+
+void make_current(int index) { c10::cuda::set_device(static_cast<c10::DeviceIndex>(index)); }
+
+bool can_grow_segments(int index) {
+  int supported = 0;
+  ONMT_CUDA_DRIVER(cuDeviceGetAttribute, &supported,
+                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, index);
+  return supported != 0;
 }
 
 MemoryMeter& meter(int index) {
@@ -125,7 +117,9 @@ int device_count() { return 0; }
 int driver_release() { return 0; }
 int built_release() { return 0; }
 int capability(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
-Card open(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
+Card describe(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
+void make_current(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
+bool can_grow_segments(int /*index*/) { return false; }
 MemoryMeter& meter(int /*index*/) { throw std::logic_error("this build has no CUDA"); }
 
 }  // namespace onmt::cuda

@@ -19,8 +19,13 @@ int driver_release();  // The newest CUDA that the driver runs, as in 12090; 0 w
 int built_release();
 int capability(int index);  // 86 for compute capability 8.6.
 
-// Makes the device current, which creates its context, and describes it.
-Card open(int index);
+// This creates the card's context.
+Card describe(int index);
+
+void make_current(int index);
+
+// Some virtual cards cannot, and LibTorch would fail at its first allocation.
+bool can_grow_segments(int index);
 
 MemoryMeter& meter(int index);
 

@@ -57,7 +57,7 @@ std::optional<std::string> driver_problem() {
       name(driver), name(cuda::built_release()));
 }
 
-void open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
+void check_gpu(c10::Device device, c10::ScalarType dtype) {
   if (!is_present(device)) {
     const std::string why = !cuda::is_built()
                                 ? "this build has no CUDA (make build FLAVOR=cuda has)"
@@ -66,14 +66,10 @@ void open_gpu(c10::Device device, c10::ScalarType dtype, bool tf32) {
     throw InputError(fmt::format("GPU {} was asked for, but {}; use -device cpu to run on the CPU",
                                  static_cast<int>(device.index()), why));
   }
-  const cuda::Card card = cuda::open(device.index());
+  const cuda::Card card = cuda::describe(device.index());
   if (dtype == c10::kBFloat16 && cuda::capability(device.index()) < 80) {
     throw InputError(fmt::format("the {} has no bf16 arithmetic; use fp16", card.name));
   }
-  at::Context& libtorch = at::globalContext();
-  libtorch.setAllowTF32CuBLAS(tf32);
-  libtorch.setAllowFP16ReductionCuBLAS(false);  // A product's partial sums stay in fp32.
-  libtorch.setAllowBF16ReductionCuBLAS(false);
   log::info("GPU {}: {}, {} free", static_cast<int>(device.index()), card.name,
             format_bytes(card.free_bytes));
 }
@@ -87,7 +83,7 @@ void DeviceOptions::describe(OptionSet& option) {
       .incidental();
   option("memory_limit", memory_limit, above(0),
          "Cap on tensor memory, as in 22GB or 8GiB; by default what is free, less headroom.");
-  option("tf32", tf32, "In fp32 on a GPU, round the operands of products to 10 bits, for speed.")
+  option("tf32", tf32, "In fp32 on a GPU, round the operands of GEMMs to 10 bits, for speed.")
       .incidental();
   option("gpu_kernels", gpu_kernels,
          one_of<GpuKernels>({{"auto", GpuKernels::automatic}, {"libtorch", GpuKernels::libtorch}}),
@@ -113,32 +109,40 @@ bool is_present(c10::Device device) {
   return !device.is_cuda() || device.index() < cuda::device_count();
 }
 
-void open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
-                 int processes) {
-  at::set_num_threads(options.threads.value_or(allowed_cores(processes)));
+void set_cublas_precision(bool tf32) {
+  at::Context& libtorch = at::globalContext();
+  libtorch.setAllowTF32CuBLAS(tf32);
+  libtorch.setAllowFP16ReductionCuBLAS(false);
+  libtorch.setAllowBF16ReductionCuBLAS(false);
+}
+
+void check_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options) {
   if (options.tf32 && (!device.is_cuda() || dtype != c10::kFloat)) {
     log::warning("tf32 has no effect except in fp32 on a GPU");
   }
   if (device.is_cuda()) {
-    open_gpu(device, dtype, options.tf32);
+    check_gpu(device, dtype);
   } else if (const auto problem = options.device == "auto" ? driver_problem() : std::nullopt) {
     log::warning("Running on the CPU, since {}", *problem);
   }
 }
 
-std::int64_t cap_memory(c10::Device device, const DeviceOptions& options, int processes) {
+int DeviceOptions::thread_count(int processes) const {
+  return threads.value_or(allowed_cores(processes));
+}
+
+std::int64_t DeviceOptions::memory_budget(c10::Device where, int processes) const {
   const std::int64_t free =
-      device.is_cuda() ? cuda::open(device.index()).free_bytes : free_host_memory(processes);
+      where.is_cuda() ? cuda::describe(where.index()).free_bytes : free_host_memory(processes);
   // CUDA's context grows as kernels are loaded.
   const std::int64_t headroom =
-      device.is_cuda() ? Allowance::of(device).context : host_headroom(free);
+      where.is_cuda() ? Allowance::of(where).context : host_headroom(free);
   const std::int64_t by_default = std::max<std::int64_t>(free - headroom, 0);
-  const std::int64_t limit = options.memory_limit ? options.memory_limit->bytes : by_default;
+  const std::int64_t limit = memory_limit ? memory_limit->bytes : by_default;
   if (limit > free) {
     log::warning("memory_limit is {}, but only {} is free", format_bytes(limit),
                  format_bytes(free));
   }
-  memory_meter(device).set_limit(limit);
   return limit;
 }
 

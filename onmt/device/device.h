@@ -23,17 +23,19 @@ struct DeviceOptions {
 
   // The device that the user means, present or not. `gpu` is what gpu_ranks or -gpu asks for.
   c10::Device wanted(std::optional<int> gpu) const;
+
+  // What was asked for, or else an equal share among the host's `processes` of what is free now.
+  int thread_count(int processes = 1) const;
+  std::int64_t memory_budget(c10::Device where, int processes = 1) const;
 };
 
 bool is_present(c10::Device device);
 
-// Checks the device, and sets the threads. By default, the `processes` on this host share its cores
-// and its memory equally.
-void open_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
-                 int processes = 1);
+// Throws InputError if the device is not there, or cannot compute in this type.
+void check_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options);
 
-// Caps the memory of an open device, by default at what is free now. Returns the cap.
-std::int64_t cap_memory(c10::Device device, const DeviceOptions& options, int processes = 1);
+// Keeps a GEMM's partial sums in fp32. LibTorch has these settings only for the whole process.
+void set_cublas_precision(bool tf32);
 
 // Memory that the device needs besides our tensors.
 struct Allowance {

@@ -13,7 +13,8 @@ bool is_out_of_memory(const c10::Error& error) {
   // To word its error, the CUDA allocator asks NVML who else uses the card. Where NVML fails, as on
   // a MIG slice, the failed assertion is thrown instead.
   return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-         (mentions(error, "NVML_SUCCESS") && mentions(error, "CUDACachingAllocator"));
+         (mentions(error, "NVML_SUCCESS") && mentions(error, "CUDACachingAllocator")) ||
+         mentions(error, "DefaultCPUAllocator: can't allocate");
 }
 
 std::string explain(const c10::Error& error) {

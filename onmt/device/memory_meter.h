@@ -23,7 +23,10 @@ class MemoryMeter {
   virtual std::int64_t limit() const = 0;
 };
 
-// The first call installs our allocators; host tensors made before it are not counted.
+// Replaces LibTorch's allocators for the CPU and Meta, for good. Earlier tensors are not counted.
+void install_memory_meters();
+
+// For a device other than a GPU, the meters must have been installed.
 MemoryMeter& memory_meter(c10::Device device);
 
 // Lowers a meter's limit for a scope.

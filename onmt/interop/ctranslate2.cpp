@@ -155,8 +155,9 @@ class Exporter {
     if (stack == "decoder") {
       const AlignmentOptions& alignment = model_.spec().alignment;
       const bool guided = alignment.lambda_align > 0;
-      number("/alignment_layer", guided ? alignment.layer(model) : -1);
-      number("/alignment_heads", guided ? alignment.heads(model) : 1);
+      number("/alignment_layer", guided ? alignment.layer(model.architecture()) : -1);
+      number("/alignment_heads",
+             guided ? static_cast<int>(alignment.heads(model.architecture())) : 1);
     }
     if (model.position_encoding && model.position_encoding_type != PositionTable::learned) {
       constexpr std::int64_t kPositions = 5000;
@@ -224,16 +225,16 @@ Tokens input_rules(const TextModel& text) {
   if (!text.is_pretrained()) return rules;
 
   const PretrainedText& pretrained = *subwords.pretrained;
-  if (pretrained.family == Family::bart) {
+  if (pretrained.family->starts_with_marker) {
     rules.push_back(fmt::format("Put {} before its tokens.", kStartToken));
     if (text.generation.forces_frame)
       rules.push_back(fmt::format("Give {} as target_prefix.", kStartToken));
   } else if (!pretrained.language_tags.empty()) {
-    const bool is_marian = pretrained.family == Family::marian;
+    const bool names_target = pretrained.family->tags == Family::Tags::target_in_source;
     const std::string& example = pretrained.language_tags.front();
     rules.push_back(fmt::format("Put the {} language's tag, such as {}, before its tokens.",
-                                is_marian ? "target" : "source", example));
-    if (!is_marian) rules.emplace_back("Give the target language's tag as target_prefix.");
+                                names_target ? "target" : "source", example));
+    if (!names_target) rules.emplace_back("Give the target language's tag as target_prefix.");
   }
   rules.push_back(fmt::format(
       "Put {} after its tokens. The tokeniser of transformers does that; the subword model alone "

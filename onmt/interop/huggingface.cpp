@@ -12,21 +12,6 @@
 namespace onmt {
 namespace {
 
-// What a model_type implies, and config.json therefore leaves unsaid.
-struct ModelType {
-  std::string_view name;
-  Family family;
-  const char* positions;
-  bool post_norm;
-  const char* activation;  // These two are defaults.
-  bool scales_embeddings;
-};
-
-constexpr std::array<ModelType, 3> kModelTypes{
-    {{"marian", Family::marian, "SinusoidalMarian", true, "gelu", false},
-     {"m2m_100", Family::m2m100, "SinusoidalM2M100", false, "relu", true},
-     {"bart", Family::bart, "Learned", true, "gelu", false}}};
-
 constexpr std::int64_t kUnusedPositions = 2;  // The first rows of BART's tables.
 
 const std::vector<Renaming> kHuggingFaceNames = {
@@ -55,7 +40,7 @@ JsonFile read_model_config(const std::filesystem::path& folder) {
                    "our checkpoints, name the file");
 }
 
-const ModelType& model_type_of(const JsonFile& config) {
+const Family& family_of(const JsonFile& config) {
   const auto refuse = [&](const std::string& what) {
     return InputError({config.path()},
                       what +
@@ -64,8 +49,11 @@ const ModelType& model_type_of(const JsonFile& config) {
   };
   if (!config.has("model_type")) throw refuse("it names no model_type");
   const auto name = config.get<std::string>("model_type");
-  const auto type = std::ranges::find(kModelTypes, name, &ModelType::name);
-  if (type == kModelTypes.end()) throw refuse(fmt::format("the model is of type '{}'", name));
+  const std::filesystem::path folder = std::filesystem::path(config.path()).parent_path();
+  const auto family = std::ranges::find_if(families(), [&](const Family& each) {
+    return each.folder.model_type == name && std::filesystem::exists(folder / each.folder.telltale);
+  });
+  if (family == families().end()) throw refuse(fmt::format("the model is of type '{}'", name));
   for (const std::string& head : config.get<Tokens>("architectures", {})) {
     if (!head.ends_with("Model") && !head.ends_with("ForConditionalGeneration")) {
       throw refuse("the model is a " + head);
@@ -75,7 +63,7 @@ const ModelType& model_type_of(const JsonFile& config) {
     throw InputError({config.path()},
                      "its weights are quantised; take the original, and use -precision int8");
   }
-  return *type;
+  return *family;
 }
 
 // Looks at both ends, and at one place in every mebibyte between them.
@@ -96,14 +84,14 @@ class FolderImporter {
   explicit FolderImporter(const std::string& folder)
       : folder_(folder),
         config_(read_model_config(folder)),
-        type_(model_type_of(config_)),
+        family_(family_of(config_)),
         weights_(std::make_shared<HuggingFaceWeights>(folder)),
         ties_output_(config_.get("tie_word_embeddings", true)),
         ties_sides_(ties_output_ && config_.get("share_encoder_decoder_embeddings", true)) {}
 
   SavedModel read() {
     const Sided<std::int64_t> sizes{table("encoder").shape[0], table("decoder").shape[0]};
-    SavedModel saved{folder_, options(), read_huggingface_text(config_, type_.family, sizes)};
+    SavedModel saved{folder_, options(), read_huggingface_text(config_, family_, sizes)};
     saved.release = [weights = weights_](std::string_view bytes) { weights->release(bytes); };
     const Transformer model(saved.spec());
     for (const Parameter& parameter : model.parameters().all()) {
@@ -180,7 +168,8 @@ class FolderImporter {
   }
 
   std::string activation() const {
-    auto name = config_.get<std::string>("activation_function", type_.activation);
+    auto name =
+        config_.get<std::string>("activation_function", std::string(family_.folder.activation));
     if (name == "silu") return "swish";
     if (name == "relu" || name == "gelu" || name == "swish") return name;
     throw InputError({config_.path()},
@@ -192,34 +181,34 @@ class FolderImporter {
     const auto rate = [&](const char* key, double usual) {
       return scalar::print(config_.get(key, usual));
     };
-    OptionValues values{{"enc_layers", whole("encoder_layers")},
-                        {"dec_layers", whole("decoder_layers")},
-                        {"hidden_size", whole("d_model")},
-                        {"heads", of_both_stacks("attention_heads")},
-                        {"transformer_ff", of_both_stacks("ffn_dim")},
-                        {"share_embeddings", scalar::print(ties_sides_)},
-                        {"share_decoder_embeddings", scalar::print(ties_output_)},
-                        {"add_qkvbias", "true"},
-                        {"add_ffnbias", "true"},
-                        {"norm_eps", "1e-5"},
-                        {"post_norm", scalar::print(type_.post_norm)},
-                        {"pos_ffn_activation_fn", activation()},
-                        {"position_encoding", "true"},
-                        {"position_encoding_type", type_.positions},
-                        {"scale_embeddings",
-                         scalar::print(config_.get("scale_embedding", type_.scales_embeddings))},
-                        {"dropout", rate("dropout", 0.1)},
-                        {"attention_dropout", rate("attention_dropout", 0)},
-                        {"ffn_dropout", rate("activation_dropout", 0)},
-                        {"layer_dropout", rate("decoder_layerdrop", 0)}};
-    if (type_.family == Family::bart) {
-      values["embedding_norm"] = "true";
+    OptionValues values{
+        {"enc_layers", whole("encoder_layers")},
+        {"dec_layers", whole("decoder_layers")},
+        {"hidden_size", whole("d_model")},
+        {"heads", of_both_stacks("attention_heads")},
+        {"transformer_ff", of_both_stacks("ffn_dim")},
+        {"share_embeddings", scalar::print(ties_sides_)},
+        {"share_decoder_embeddings", scalar::print(ties_output_)},
+        {"add_qkvbias", "true"},
+        {"add_ffnbias", "true"},
+        {"norm_eps", "1e-5"},
+        {"pos_ffn_activation_fn", activation()},
+        {"position_encoding", "true"},
+        {"scale_embeddings",
+         scalar::print(config_.get("scale_embedding", family_.folder.scales_embeddings))},
+        {"dropout", rate("dropout", 0.1)},
+        {"attention_dropout", rate("attention_dropout", 0)},
+        {"ffn_dropout", rate("activation_dropout", 0)},
+        {"layer_dropout", rate("decoder_layerdrop", 0)}};
+    values.insert(family_.folder.model_options.begin(), family_.folder.model_options.end());
+    const std::string positions = values.at("position_encoding_type");
+    if (positions == "Learned") {
       values["max_positions"] =
           scalar::print(learned_positions("encoder.embed_positions.weight").shape[0]);
     } else if (config_.get("max_position_embeddings", 0) > 0) {
       values["max_positions"] = whole("max_position_embeddings");
     }
-    if (type_.family == Family::m2m100 && config_.get("pad_token_id", 1) != 1) {
+    if (positions == "SinusoidalM2M100" && config_.get("pad_token_id", 1) != 1) {
       throw InputError({config_.path()}, "a pad_token_id other than 1 would shift its positions");
     }
     return values;
@@ -262,7 +251,7 @@ class FolderImporter {
 
   std::string folder_;
   JsonFile config_;
-  const ModelType& type_;
+  const Family& family_;
   std::shared_ptr<const HuggingFaceWeights> weights_;
   bool ties_output_;
   bool ties_sides_;

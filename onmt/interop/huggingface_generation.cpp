@@ -81,13 +81,12 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
   Generation& generation = text.generation;
   Tokens unapplied;
 
-  generation.forces_frame =
-      pretrained.family == Family::m2m100 || pretrained.family == Family::nllb;
+  generation.forces_frame = pretrained.family->tags == Family::Tags::on_each_side;
   if (const std::string key = "forced_bos_token_id"; settings.has(key)) {
     const std::string& token = token_in_setting(settings, key, vocabulary);
     if (generation.forces_frame && !pretrained.language_of(token).empty()) {
       text.steps.language.tgt = pretrained.language_of(token);
-    } else if (pretrained.family == Family::bart && token == kStartToken) {
+    } else if (pretrained.family->starts_with_marker && token == kStartToken) {
       generation.forces_frame = true;
     } else {
       unapplied.push_back(key);

@@ -15,13 +15,6 @@ namespace {
 using nlohmann::json;
 using TokensById = std::map<std::int64_t, std::string>;
 
-constexpr std::string_view kM2m100Languages =
-    "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu "
-    "ha he hi hr ht hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms "
-    "my ne nl no ns oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur "
-    "uz vi wo xh yi yo zh zu";
-constexpr std::string_view kWmt21Languages = "en ha is ja cs ru zh de";
-
 std::int64_t checked_id(const json& id, const std::string& token, const std::string& path) {
   if (id.is_number_unsigned()) return id.get<std::int64_t>();
   throw InputError({path}, fmt::format("the id of '{}' is malformed", excerpt(token)));
@@ -45,13 +38,12 @@ TokensById by_id(const JsonFile& file) { return by_id(file.root(), file.path());
 // Releases of `transformers` have spread a tokeniser over these files in different ways.
 class TokenizerFiles {
  public:
-  TokenizerFiles(const JsonFile& config, Family family)
+  TokenizerFiles(const JsonFile& config, const Family& family)
       : folder_(std::filesystem::path(config.path()).parent_path()),
         settings_(optional("tokenizer_config.json")),
         whole_(optional("tokenizer.json")),
-        pretrained_{family} {
-    // Only M2M100's own tokeniser keeps its ids in a vocab.json.
-    if (family == Family::m2m100 && !exists("vocab.json")) pretrained_.family = Family::nllb;
+        family_(family),
+        pretrained_{&family} {
     refuse_other_tokenizers(config);
   }
 
@@ -73,7 +65,7 @@ class TokenizerFiles {
     TextModel text(vocabularies, marker("decoder_start_token_id"));
     text.steps.transforms = {TransformKind::pretrained};
     find_language_tags(vocabularies.src);
-    if (pretrained_.family == Family::nllb && pretrained_.language_tags.empty()) {
+    if (family_.tags == Family::Tags::on_each_side && pretrained_.language_tags.empty()) {
       throw InputError(
           {whole_.path()},
           "it adds no language tags, as NLLB's does; M2M100's tokeniser needs vocab.json");
@@ -104,45 +96,41 @@ class TokenizerFiles {
   }
 
   void refuse_other_tokenizers(const JsonFile& config) const {
-    static const std::multimap<Family, std::string_view> kClasses{{Family::marian, "Marian"},
-                                                                  {Family::m2m100, "M2M100"},
-                                                                  {Family::m2m100, "Nllb"},
-                                                                  {Family::bart, "Bart"},
-                                                                  {Family::bart, "Roberta"}};
     const JsonFile& file = settings_.has("tokenizer_class") ? settings_ : config;
     const auto name = file.get<std::string>("tokenizer_class", "");
-    const auto [first, last] = kClasses.equal_range(
-        pretrained_.family == Family::nllb ? Family::m2m100 : pretrained_.family);
-    const auto fits = [&](const auto& entry) {
-      return name.starts_with(std::string(entry.second) + "Tokenizer");
+    const auto fits = [&](std::string_view known) {
+      return name.starts_with(std::string(known) + "Tokenizer");
     };
-    if (!name.empty() && std::none_of(first, last, fits)) {
+    if (!name.empty() && std::ranges::none_of(family_.folder.tokenizer_classes, fits)) {
       throw InputError({file.path()}, fmt::format("the tokeniser {} is not supported", name));
     }
     for (const char* key : {"legacy_behaviour", "add_prefix_space"}) {
-      if (settings_.get(key, false) && pretrained_.family != Family::marian) {
+      if (settings_.get(key, false) && family_.tags != Family::Tags::target_in_source) {
         throw InputError({settings_.path()}, fmt::format("{}: true is not supported", key));
       }
     }
   }
 
   TokensById base_tokens() const {
-    if (pretrained_.family == Family::nllb) needed("tokenizer.json");
+    if (family_.folder.ids_file) needed(family_.folder.ids_file);
     if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json"));
     return by_id(whole_.root()["model"].at("vocab"), whole_.path());
   }
 
-  // Its files do not say where its tags are: they follow the other tokens, in a fixed order.
-  void add_m2m100_tags(TokensById& tokens, std::set<std::string>& special) const {
-    const bool is_wmt21 = settings_.get<std::string>("language_codes", "") == "wmt21";
-    for (const std::string& language : split_words(is_wmt21 ? kWmt21Languages : kM2m100Languages)) {
-      tokens.emplace(std::ssize(tokens), *special.insert("__" + language + "__").first);
+  // They follow the other tokens, in a fixed order.
+  void add_unlisted_tags(TokensById& tokens, std::set<std::string>& special) const {
+    const auto variant = settings_.get<std::string>("language_codes", "");
+    for (const std::string& language : split_words(family_.folder.unlisted_languages(variant))) {
+      tokens.emplace(
+          std::ssize(tokens),
+          *special.insert(fmt::format("{}{}{}", family_.tag_open, language, family_.tag_close))
+               .first);
     }
   }
 
   void add_tokens(TokensById& tokens) {
     std::set<std::string> special{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
-    if (pretrained_.family == Family::m2m100) add_m2m100_tags(tokens, special);
+    if (family_.folder.unlisted_languages) add_unlisted_tags(tokens, special);
 
     TokensById added = by_id(optional("added_tokens.json"));
     const auto add = [&](const JsonFile& file, const json& id, const json& token) {
@@ -186,7 +174,7 @@ class TokenizerFiles {
   void find_language_tags(const Vocabulary& source) {
     // Marian's tags are ordinary entries. Among the others', a piece may only look like a tag.
     for (const std::string& token :
-         pretrained_.family == Family::marian ? source.tokens() : pretrained_.silent) {
+         family_.tags == Family::Tags::target_in_source ? source.tokens() : pretrained_.silent) {
       if (!pretrained_.language_of(token).empty() && source.find(token)) {
         pretrained_.language_tags.push_back(token);
       }
@@ -233,24 +221,23 @@ class TokenizerFiles {
   }
 
   SubwordSpec subwords(Side side, const Vocabulary& vocabulary) const {
-    if (pretrained_.family == Family::bart) return merges(vocabulary);
+    if (family_.is_byte_level) return merges(vocabulary);
     SubwordSpec spec{.pretrained = pretrained_};
-    const char* own = side == Side::src ? "source.spm" : "target.spm";
-    spec.update({.subword_model = needed(
-                     pretrained_.family == Family::marian ? own : "sentencepiece.bpe.model")});
+    spec.update({.subword_model = needed(family_.folder.subword_files[side])});
     return spec;
   }
 
   std::filesystem::path folder_;
   JsonFile settings_;
   JsonFile whole_;
+  const Family& family_;
   PretrainedText pretrained_;
   Tokens added_words_;
 };
 
 }  // namespace
 
-TextModel read_huggingface_text(const JsonFile& config, Family family,
+TextModel read_huggingface_text(const JsonFile& config, const Family& family,
                                 const Sided<std::int64_t>& sizes) {
   const std::filesystem::path folder = std::filesystem::path(config.path()).parent_path();
   const JsonFile separate(folder / "generation_config.json", JsonFile::Need::optional);

@@ -10,13 +10,13 @@ std::int64_t key_width(const ops::Heads& heads) { return heads.key_value * heads
 
 Linear projection(const Scope& scope, std::initializer_list<Projection> roles,
                   Linear::Rows rows = Linear::Rows::own) {
-  const ops::Heads heads = scope.options.head_layout();
+  const ops::Heads heads = scope.model.heads;
   std::vector<Linear::Part> parts;
   for (const Projection role : roles) {
-    const bool of_keys = role == Projection::keys || role == Projection::values;
-    parts.push_back({role, of_keys ? key_width(heads) : query_width(heads)});
+    const bool is_key_side = role == Projection::keys || role == Projection::values;
+    parts.push_back({role, is_key_side ? key_width(heads) : query_width(heads)});
   }
-  return {scope, scope.options.hidden_size, parts, scope.options.add_qkvbias, rows};
+  return {scope, scope.model.width, parts, scope.model.attention_bias, rows};
 }
 
 struct SavedSelfAttention {
@@ -38,10 +38,10 @@ ops::QueryKeyValue with_query(const Tensor& query, const Tensor& keys_and_values
 }
 
 SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal)
-    : heads_(scope.options.head_layout()),
+    : heads_(scope.model.heads),
       layer_(layer),
       causal_(causal),
-      window_(scope.options.attention_window),
+      window_(scope.model.attention_window),
       input_(
           projection(scope / "input", {Projection::query, Projection::keys, Projection::values})),
       output_(projection(scope / "output", {Projection::attention_output})),
@@ -68,7 +68,7 @@ void SelfAttention::rotate_(const Tensor& fused, const Context& context, bool in
 }
 
 Tensor SelfAttention::attend_to_cache(const Tensor& fused, const Context& context) const {
-  const Tensor& cache = context.step->cache->target[layer_];
+  const Tensor& cache = (*context.step->cache)[layer_];
   context.kernels.copy_rows_(cache, context.step->write_rows, fused.slice(1, query_width(heads_)));
   ops::CachedAttention attention = context.step->self;
   attention.relative = relative_.terms(fused.device());
@@ -86,19 +86,19 @@ Tensor SelfAttention::forward(const Tensor& x, const Context& context, Tape& tap
 }
 
 Tensor SelfAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
-  const Tensor of_output = output_.backward(gradient, context, tape);
+  const Tensor grad_output = output_.backward(gradient, context, tape);
   const auto [fused, state] = tape.pop<SavedSelfAttention>(this);
-  const Tensor of_fused = at::empty_like(fused);
-  context.kernels.attend_backward(of_output, split(fused), {.state = state}, rule(context),
-                                  split(of_fused));
-  rotate_(of_fused, context, /*inverse=*/true);
-  return input_.backward(of_fused, context, tape);
+  const Tensor grad_fused = at::empty_like(fused);
+  context.kernels.attend_backward(grad_output, split(fused), {.state = state}, rule(context),
+                                  split(grad_fused));
+  rotate_(grad_fused, context, /*inverse=*/true);
+  return input_.backward(grad_fused, context, tape);
 }
 
 CrossAttention::CrossAttention(const Scope& scope, int layer)
-    : heads_(scope.options.head_layout()),
+    : heads_(scope.model.heads),
       layer_(layer),
-      is_last_(layer + 1 == scope.options.dec_layers),
+      is_last_(layer + 1 == scope.model.decoder_layers),
       query_(projection(scope / "query", {Projection::query})),
       key_value_(projection(scope / "key_value", {Projection::keys, Projection::values},
                             Linear::Rows::source)),
@@ -120,12 +120,13 @@ Tensor CrossAttention::queries(const Tensor& x, const Context& context, Tape& ta
   return query_.forward(x, context, tape);
 }
 
-Tensor CrossAttention::inputs_backward(const Tensor& of_queries, const Tensor& of_keys_and_values,
-                                       const Context& context, Tape& tape) const {
+Tensor CrossAttention::inputs_backward(const Tensor& grad_queries,
+                                       const Tensor& grad_keys_and_values, const Context& context,
+                                       Tape& tape) const {
   const bool wanted = context.memory_gradient.defined();
-  const Tensor of_memory = key_value_.backward(of_keys_and_values, context, tape, wanted);
-  if (wanted) context.memory_gradient.add_(of_memory);
-  return query_.backward(of_queries, context, tape);
+  const Tensor grad_memory = key_value_.backward(grad_keys_and_values, context, tape, wanted);
+  if (wanted) context.memory_gradient.add_(grad_memory);
+  return query_.backward(grad_queries, context, tape);
 }
 
 Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& tape) const {
@@ -133,7 +134,7 @@ Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& ta
   if (context.step) {
     ops::CachedAttention attention = context.step->cross;
     if (!is_last_) attention.first_head_weights.reset();
-    const ops::QueryKeyValue inputs = with_query(query, context.step->cache->source[layer_]);
+    const ops::QueryKeyValue inputs = with_query(query, (*context.step->cache)[layer_]);
     return output_.forward(context.kernels.attend_cached(inputs, attention), context, tape);
   }
 
@@ -145,13 +146,13 @@ Tensor CrossAttention::forward(const Tensor& x, const Context& context, Tape& ta
 }
 
 Tensor CrossAttention::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
-  const Tensor of_output = output_.backward(gradient, context, tape);
+  const Tensor grad_output = output_.backward(gradient, context, tape);
   const auto [query, key_value, state] = tape.pop<SavedCrossAttention>(this);
-  const Tensor of_key_value = at::empty_like(key_value);
-  const Tensor of_query = at::empty_like(query);
-  context.kernels.attend_backward(of_output, with_query(query, key_value), {.state = state},
-                                  rule(context), with_query(of_query, of_key_value));
-  return inputs_backward(of_query, of_key_value, context, tape);
+  const Tensor grad_key_value = at::empty_like(key_value);
+  const Tensor grad_query = at::empty_like(query);
+  context.kernels.attend_backward(grad_output, with_query(query, key_value), {.state = state},
+                                  rule(context), with_query(grad_query, grad_key_value));
+  return inputs_backward(grad_query, grad_key_value, context, tape);
 }
 
 }  // namespace onmt

@@ -24,7 +24,7 @@ class SelfAttention final : public Block {
   int layer_;
   bool causal_;
   std::int64_t window_;
-  Linear input_;  // Queries, keys and values in one product.
+  Linear input_;  // Queries, keys and values in one GEMM.
   Linear output_;
   RelativePositions relative_;
   std::uint32_t site_;
@@ -45,7 +45,7 @@ class CrossAttention final : public Block {
 
   // The way back through `queries` followed by `keys_and_values`. Adds to the context's memory
   // gradient.
-  Tensor inputs_backward(const Tensor& of_queries, const Tensor& of_keys_and_values,
+  Tensor inputs_backward(const Tensor& grad_queries, const Tensor& grad_keys_and_values,
                          const Context& context, Tape& tape) const;
 
  private:

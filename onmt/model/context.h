@@ -22,10 +22,8 @@ struct Regime {
 };
 
 // Keys and values side by side, [rows, 2 * key heads * head width], one tensor for each layer.
-struct KeyValueCache {
-  std::vector<Tensor> target;
-  std::vector<Tensor> source;
-};
+// A row holds a source token or a target token.
+using KeyValueCache = std::vector<Tensor>;
 
 // One token for each live hypothesis.
 struct DecodingStep {

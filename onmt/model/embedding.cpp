@@ -9,16 +9,12 @@
 namespace onmt {
 
 Embedding::Embedding(const Scope& scope, Parameter& table)
-    : options_(scope.options),
-      table_(table),
-      scale_(options_.scales_embeddings() ? std::sqrt(static_cast<float>(options_.hidden_size))
-                                          : 1),
-      site_(scope.site()) {
+    : model_(scope.model), table_(table), site_(scope.site()) {
   table.indexed = true;
-  if (options_.position_encoding && options_.position_encoding_type == PositionTable::learned) {
-    learned_ = &scope.declare("positions", {options_.max_positions, options_.hidden_size});
+  if (model_.absolute_positions == PositionTable::learned) {
+    learned_ = &scope.declare("positions", {model_.learned_positions, model_.width});
   }
-  if (options_.embedding_norm) norm_.emplace(scope / "norm");
+  if (model_.embedding_norm) norm_.emplace(scope / "norm");
   if (scope.lora && scope.lora->lora_embedding && !table.merged_adapter) {
     table.merged_adapter =
         scope.parameters.adapt(table, 0, *scope.lora, std::sqrt(3));  // Variance 1.
@@ -26,11 +22,11 @@ Embedding::Embedding(const Scope& scope, Parameter& table)
 }
 
 Residual Embedding::forward(const Context& context, Tape& tape) const {
-  ops::Embedding embedding{table_.value, scale_};
+  ops::Embedding embedding{table_.value, model_.embedding_scale};
   if (learned_) {
     embedding.learned = learned_->value;
-  } else if (options_.position_encoding) {
-    embedding.sinusoids = sinusoid_layout(options_.hidden_size, options_.position_encoding_type);
+  } else if (model_.absolute_positions) {
+    embedding.sinusoids = sinusoid_layout(model_.width, *model_.absolute_positions);
   }
   Residual words{context.kernels.embed(embedding, context.tokens.ids, context.tokens.positions)};
   return {
@@ -41,20 +37,20 @@ Residual Embedding::forward(const Context& context, Tape& tape) const {
 // Leaves the table's gradient at 0, for another embedding that shares it.
 void Embedding::pass_gradient_to_adapter(const ops::Kernels& kernels) const {
   const Adapter& adapter = *table_.merged_adapter;
-  const Tensor& of_table = table_.gradient.mul_(adapter.scale);
-  kernels.add_product_(adapter.a->gradient, adapter.b->master.t(), of_table);
-  kernels.add_product_(adapter.b->gradient, of_table, adapter.a->master.t());
-  of_table.zero_();
+  const Tensor& grad_table = table_.gradient.mul_(adapter.scale);
+  kernels.add_gemm_(adapter.a->gradient, adapter.b->master.t(), grad_table);
+  kernels.add_gemm_(adapter.b->gradient, grad_table, adapter.a->master.t());
+  grad_table.zero_();
 }
 
 void Embedding::backward(ops::SumGradient gradient, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
   Tensor kept = take_branch(gradient, context.dropout(context.regime.dropout, site_), kernels);
   if (norm_) kept = norm_->backward(kept, context, tape).sum;
-  kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, scale_);
+  kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, model_.embedding_scale);
   if (table_.merged_adapter) pass_gradient_to_adapter(kernels);
   if (learned_ && learned_->trainable) {
-    const Tensor rows = context.tokens.positions.clamp_max(options_.max_positions - 1);
+    const Tensor rows = context.tokens.positions.clamp_max(model_.learned_positions - 1);
     kernels.scatter_rows_(learned_->gradient, rows, kept, 1);
   }
 }

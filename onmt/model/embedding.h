@@ -19,11 +19,10 @@ class Embedding {
  private:
   void pass_gradient_to_adapter(const ops::Kernels& kernels) const;
 
-  const ModelOptions& options_;
+  const Architecture& model_;
   const Parameter& table_;
   const Parameter* learned_ = nullptr;
   std::optional<Norm> norm_;
-  float scale_;
   std::uint32_t site_;
 };
 

@@ -3,10 +3,10 @@
 namespace onmt {
 namespace {
 
-std::vector<Linear::Part> inner_parts(const ModelOptions& options) {
-  std::vector<Linear::Part> parts{{Projection::inner, options.transformer_ff}};
-  if (is_gated(options.pos_ffn_activation_fn)) {
-    parts.push_back({Projection::inner_gate, options.transformer_ff});
+std::vector<Linear::Part> inner_parts(const Architecture& model) {
+  std::vector<Linear::Part> parts{{Projection::inner, model.feed_forward}};
+  if (is_gated(model.activation)) {
+    parts.push_back({Projection::inner_gate, model.feed_forward});
   }
   return parts;
 }
@@ -14,11 +14,11 @@ std::vector<Linear::Part> inner_parts(const ModelOptions& options) {
 }  // namespace
 
 FeedForward::FeedForward(const Scope& scope)
-    : activation_(scope.options.pos_ffn_activation_fn),
-      inner_(scope / "inner", scope.options.hidden_size, inner_parts(scope.options),
-             scope.options.add_ffnbias),
-      outer_(scope / "outer", scope.options.transformer_ff,
-             {{Projection::outer, scope.options.hidden_size}}, scope.options.add_ffnbias),
+    : activation_(scope.model.activation),
+      inner_(scope / "inner", scope.model.width, inner_parts(scope.model),
+             scope.model.feed_forward_bias),
+      outer_(scope / "outer", scope.model.feed_forward, {{Projection::outer, scope.model.width}},
+             scope.model.feed_forward_bias),
       site_((scope / "inner").site()) {}
 
 Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape) const {
@@ -30,10 +30,11 @@ Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape)
 }
 
 Tensor FeedForward::backward(const Tensor& gradient, const Context& context, Tape& tape) const {
-  Tensor of_hidden = outer_.backward(gradient, context, tape);
-  of_hidden = context.kernels.activate_backward(of_hidden, tape.pop<Tensor>(this), activation_,
-                                                context.dropout(context.regime.ffn_dropout, site_));
-  return inner_.backward(of_hidden, context, tape);
+  Tensor grad_hidden = outer_.backward(gradient, context, tape);
+  grad_hidden =
+      context.kernels.activate_backward(grad_hidden, tape.pop<Tensor>(this), activation_,
+                                        context.dropout(context.regime.ffn_dropout, site_));
+  return inner_.backward(grad_hidden, context, tape);
 }
 
 }  // namespace onmt

@@ -46,8 +46,8 @@ Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) cons
   for (std::size_t index = 0; index < adapters_.size(); ++index) {
     const Adapter& adapter = adapters_[index];
     const Tensor kept = kernels.dropout(x.contiguous(), adapter_dropout(index, context), {});
-    kernels.add_product_(columns_of(adapter, y), low_rank(adapter, kept, kernels),
-                         adapter.b->value.t());
+    kernels.add_gemm_(columns_of(adapter, y), low_rank(adapter, kept, kernels),
+                      adapter.b->value.t());
   }
   return y;
 }
@@ -55,11 +55,10 @@ Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) cons
 Tensor Linear::backward(const Tensor& gradient, const Context& context, Tape& tape,
                         bool input_wanted) const {
   const ops::Kernels& kernels = context.kernels;
-  if (weight_.trainable)
-    kernels.add_product_(weight_.gradient, gradient.t(), tape.pop<Tensor>(this));
+  if (weight_.trainable) kernels.add_gemm_(weight_.gradient, gradient.t(), tape.pop<Tensor>(this));
   if (bias_ && bias_->trainable) kernels.add_rows_(bias_->gradient, gradient);
-  Tensor of_input = input_wanted ? kernels.multiply(gradient, weight_.value) : Tensor();
-  if (adapters_.empty()) return of_input;
+  Tensor grad_input = input_wanted ? kernels.gemm(gradient, weight_.value) : Tensor();
+  if (adapters_.empty()) return grad_input;
 
   const Tensor x = tape.pop<Tensor>(this).contiguous();
   for (std::size_t index = 0; index < adapters_.size(); ++index) {
@@ -67,13 +66,14 @@ Tensor Linear::backward(const Tensor& gradient, const Context& context, Tape& ta
     const ops::Dropout dropout = adapter_dropout(index, context);
     const Tensor kept = kernels.dropout(x, dropout, {});
     const Tensor own = columns_of(adapter, gradient);
-    kernels.add_product_(adapter.b->gradient, own.t(), low_rank(adapter, kept, kernels));
-    const Tensor of_low_rank = kernels.multiply(own, adapter.b->value).mul_(adapter.scale);
-    kernels.add_product_(adapter.a->gradient, of_low_rank.t(), kept);
+    kernels.add_gemm_(adapter.b->gradient, own.t(), low_rank(adapter, kept, kernels));
+    const Tensor grad_low_rank = kernels.gemm(own, adapter.b->value).mul_(adapter.scale);
+    kernels.add_gemm_(adapter.a->gradient, grad_low_rank.t(), kept);
     if (!input_wanted) continue;
-    of_input = kernels.dropout(kernels.multiply(of_low_rank, adapter.a->value), dropout, of_input);
+    grad_input =
+        kernels.dropout(kernels.gemm(grad_low_rank, adapter.a->value), dropout, grad_input);
   }
-  return of_input;
+  return grad_input;
 }
 
 }  // namespace onmt

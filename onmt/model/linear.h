@@ -14,13 +14,13 @@ class Linear {
   // Whose tokens the input's rows are: the stack's own, or in a decoder, the source's.
   enum class Rows { own, source };
 
-  // Several parts fuse that many layers of the same input into one product.
+  // Several parts fuse that many layers of the same input into one GEMM.
   Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>& parts, bool has_bias,
          Rows rows = Rows::own);
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const;
 
-  // Returns the input's gradient only if it is wanted, which saves a product.
+  // Returns the input's gradient only if it is wanted, which saves a GEMM.
   Tensor backward(const Tensor& gradient, const Context& context, Tape& tape,
                   bool input_wanted = true) const;
 

@@ -3,9 +3,9 @@
 namespace onmt {
 
 Norm::Norm(const Scope& scope)
-    : gain_(scope.declare("weight", {scope.options.hidden_size}, Parameter::Kind::gain)),
-      epsilon_(static_cast<float>(scope.options.norm_eps)) {
-  if (scope.options.layer_norm == NormKind::standard) {
+    : gain_(scope.declare("weight", {scope.model.width}, Parameter::Kind::gain)),
+      epsilon_(scope.model.norm_epsilon) {
+  if (scope.model.norm == NormKind::standard) {
     bias_ = &scope.declare("bias", gain_.shape, Parameter::Kind::bias);
   }
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "onmt/options/option_set.h"
 #include "onmt/options/problems.h"
 
@@ -10,17 +12,22 @@ namespace onmt {
 void ModelOptions::describe(OptionSet& option) {
   using ops::Activation;
   constexpr int kMostLayers = 1000;
-  option.section("Model");
-  option("layers", layers, within(-1, kMostLayers),
-         "Layers in each stack; overrides the next two.");
+  constexpr RunPolicy kArchitecture{Inherit::always, OnResume::architecture};
+  option.section("Model", kArchitecture);
+  option("layers", layers, within(-1, kMostLayers), "Layers in each stack; overrides the next two.")
+      .shorthand();
   option("enc_layers", enc_layers, within(1, kMostLayers), "Encoder layers.");
   option("dec_layers", dec_layers, within(1, kMostLayers), "Decoder layers.");
   option("hidden_size", hidden_size, at_least(-1), "The model's width; overrides the next two.");
-  option("enc_hid_size", enc_hid_size, at_least(1), "The encoder's width.");
-  option("dec_hid_size", dec_hid_size, at_least(1), "The decoder's width, which must be the same.");
-  option("word_vec_size", word_vec_size, at_least(-1), "If set, must equal the model's width.");
-  option("src_word_vec_size", src_word_vec_size, at_least(-1), "Likewise, for the source.");
-  option("tgt_word_vec_size", tgt_word_vec_size, at_least(-1), "Likewise, for the target.");
+  option("enc_hid_size", enc_hid_size, at_least(1), "The encoder's width.").shorthand();
+  option("dec_hid_size", dec_hid_size, at_least(1), "The decoder's width, which must be the same.")
+      .shorthand();
+  option("word_vec_size", word_vec_size, at_least(-1), "If set, must equal the model's width.")
+      .shorthand();
+  option("src_word_vec_size", src_word_vec_size, at_least(-1), "Likewise, for the source.")
+      .shorthand();
+  option("tgt_word_vec_size", tgt_word_vec_size, at_least(-1), "Likewise, for the target.")
+      .shorthand();
   option("heads", heads, at_least(1), "Attention heads; they must divide the width.");
   option("transformer_ff", transformer_ff, at_least(1), "Inner width of the feed-forward blocks.");
   option("share_embeddings", share_embeddings, "One table for both sides; needs share_vocab.");
@@ -46,7 +53,7 @@ void ModelOptions::describe(OptionSet& option) {
   option("attention_window", attention_window, at_least(0),
          "Self-attention sees only tokens nearer than this, in linear time; 0 sees all.");
 
-  option.section("Positions");
+  option.section("Positions", kArchitecture);
   option("position_encoding", position_encoding, "Add absolute positions.");
   option("scale_embeddings", scale_embeddings,
          "With absolute positions, scale embeddings by the root of the width.");
@@ -122,6 +129,34 @@ void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
   }
 }
 
+Architecture ModelOptions::architecture() const {
+  return {.encoder_layers = enc_layers,
+          .decoder_layers = dec_layers,
+          .width = hidden_size,
+          .ties_embeddings = share_embeddings,
+          .ties_generator = share_decoder_embeddings,
+          .heads = head_layout(),
+          .attention_bias = add_qkvbias,
+          .attention_window = attention_window,
+          .feed_forward = transformer_ff,
+          .feed_forward_bias = add_ffnbias,
+          .activation = pos_ffn_activation_fn,
+          .norm = layer_norm,
+          .norm_epsilon = static_cast<float>(norm_eps),
+          .post_norm = post_norm,
+          .embedding_norm = embedding_norm,
+          .embedding_scale = scales_embeddings() ? std::sqrt(static_cast<float>(hidden_size)) : 1,
+          .absolute_positions =
+              position_encoding ? std::optional(position_encoding_type) : std::nullopt,
+          .learned_positions = max_positions,
+          .relative = {.scheme = relative_scheme(),
+                       .reach = std::max(max_relative_positions, 0),
+                       .buckets = relative_positions_buckets,
+                       .rotary_width = rotary_dim > 0 ? rotary_dim : head_layout().width,
+                       .rotary_theta = rotary_theta,
+                       .rotary_interleave = rotary_interleave}};
+}
+
 void AlignmentOptions::describe(OptionSet& option) {
   option.section("Guided alignment");
   option("lambda_align", lambda_align, at_least(0),
@@ -133,19 +168,21 @@ void AlignmentOptions::describe(OptionSet& option) {
          "The aligning layer also sees later target tokens.");
 }
 
-int AlignmentOptions::layer(const ModelOptions& model) const {
-  const int counted = alignment_layer < 0 ? alignment_layer + model.dec_layers : alignment_layer;
-  return std::clamp(counted, 0, model.dec_layers - 1);
+int AlignmentOptions::layer(const Architecture& model) const {
+  const int counted =
+      alignment_layer < 0 ? alignment_layer + model.decoder_layers : alignment_layer;
+  return std::clamp(counted, 0, model.decoder_layers - 1);
 }
 
-int AlignmentOptions::heads(const ModelOptions& model) const {
-  return alignment_heads > 0 ? std::min(alignment_heads, model.heads) : model.heads;
+std::int64_t AlignmentOptions::heads(const Architecture& model) const {
+  return alignment_heads > 0 ? std::min<std::int64_t>(alignment_heads, model.heads.query)
+                             : model.heads.query;
 }
 
 void LoraOptions::describe(OptionSet& option) {
   using enum Projection;
   constexpr int kHighestRank = 4096;
-  option.section("LoRA");
+  option.section("LoRA", {Inherit::on_resume, OnResume::fixed_with_adapters});
   option("lora_layers", lora_layers,
          one_of<Projection>({{"linear_query", query},
                              {"linear_keys", keys},
@@ -160,11 +197,12 @@ void LoraOptions::describe(OptionSet& option) {
   option("lora_rank", lora_rank, within(1, kHighestRank), "The rank of each adapter.");
   option("lora_alpha", lora_alpha, above(0),
          "An adapter's output is scaled by this over its rank.");
-  option("lora_dropout", lora_dropout, within(0, 0.99), "On the input of each layer's adapters.");
+  option("lora_dropout", lora_dropout, within(0, 0.99), "On the input of each layer's adapters.")
+      .on_resume(OnResume::applies);
 }
 
 void FreezeOptions::describe(OptionSet& option) {
-  option.section("Freezing");
+  option.section("Freezing", {.on_resume = OnResume::fixed_with_adapters});
   option("freeze_encoder", freeze_encoder, "Keep the encoder's layers fixed.");
   option("freeze_decoder", freeze_decoder, "Keep the decoder's layers fixed.");
   option("freeze_word_vecs_enc", freeze_word_vecs_enc,

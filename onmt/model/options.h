@@ -4,18 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "onmt/ops/activation.h"
+#include "onmt/model/architecture.h"
 
 namespace onmt {
 
 class OptionSet;
 class Problems;
 
-enum class NormKind { standard, rms };
-enum class PositionTable { interleaved, concatenated, marian, m2m100, learned };
-enum class RelativeScheme { none, shaw, t5, rotary, alibi };
-
-// The architecture: all that a checkpoint must say about its weights.
+// The architecture as users and checkpoints spell it.
 struct ModelOptions {
   int layers = -1;
   int enc_layers = 2;
@@ -58,6 +54,9 @@ struct ModelOptions {
   // models have equal options, and reports what contradicts.
   void resolve(const OptionSet& options, Problems& problems);
 
+  // Only once they are resolved.
+  Architecture architecture() const;
+
   ops::Heads head_layout() const {
     return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads};
   }
@@ -77,8 +76,8 @@ struct AlignmentOptions {
   void describe(OptionSet& option);
 
   // A negative layer counts from the end, and stops at the first.
-  int layer(const ModelOptions& model) const;
-  int heads(const ModelOptions& model) const;
+  int layer(const Architecture& model) const;
+  std::int64_t heads(const Architecture& model) const;
 };
 
 struct FreezeOptions {

@@ -51,21 +51,21 @@ std::int64_t Parameters::count(bool trainable_only) const {
 }
 
 void Parameters::allocate_for_training(const ops::Backend& backend) {
-  constexpr std::int64_t kAlignment = 64;  // Elements; GPU products want aligned operands.
+  constexpr std::int64_t kAlignment = 64;  // Elements; GPU GEMMs want aligned operands.
   std::int64_t size = 0;
   for (Parameter& parameter : all_) {
     parameter.offset = size;
     if (parameter.trainable) size += round_up(parameter.size(), kAlignment);
   }
-  const auto wide = at::TensorOptions(backend.device).dtype(at::kFloat);
-  master_ = at::zeros({round_up(size, kFlatMultiple)}, wide);
+  const auto fp32 = at::TensorOptions(backend.device).dtype(at::kFloat);
+  master_ = at::zeros({round_up(size, kFlatMultiple)}, fp32);
   working_ = master_.to(backend.dtype);
   for (Parameter& parameter : all_) {
     if (parameter.trainable) {
       parameter.master = parameter.part_of(master_);
       parameter.value = parameter.part_of(working_);
     } else {
-      parameter.master = at::zeros(parameter.shape, wide);
+      parameter.master = at::zeros(parameter.shape, fp32);
       parameter.value = parameter.master.to(backend.dtype, /*non_blocking=*/false,
                                             /*copy=*/parameter.merged_adapter.has_value());
     }

@@ -49,22 +49,20 @@ ops::Sinusoids sinusoid_layout(std::int64_t width, PositionTable table) {
           .interleaved = table == PositionTable::interleaved};
 }
 
-RelativePositions::RelativePositions(const Scope& scope, bool causal) : options_(scope.options) {
-  const std::int64_t reach = options_.max_relative_positions;
-  switch (options_.relative_scheme()) {
+RelativePositions::RelativePositions(const Scope& scope, bool causal) : model_(scope.model) {
+  const std::int64_t reach = model_.relative.reach;
+  switch (model_.relative.scheme) {
     case RelativeScheme::shaw:
-      table_ = &scope.declare("relative_embeddings", {2 * reach + 1, options_.head_layout().width});
+      table_ = &scope.declare("relative_embeddings", {2 * reach + 1, model_.heads.width});
       break;
     case RelativeScheme::t5:
-      table_ =
-          &scope.declare("relative_bias", {options_.relative_positions_buckets, options_.heads});
+      table_ = &scope.declare("relative_bias", {model_.relative.buckets, model_.heads.query});
       for (std::int64_t distance = -reach; distance <= reach; ++distance) {
-        bucket_of_.push_back(
-            t5_bucket(distance, options_.relative_positions_buckets, reach, causal));
+        bucket_of_.push_back(t5_bucket(distance, model_.relative.buckets, reach, causal));
       }
       break;
     case RelativeScheme::alibi:
-      slopes_ = alibi_slopes(options_.heads);
+      slopes_ = alibi_slopes(static_cast<int>(model_.heads.query));
       break;
     case RelativeScheme::rotary:
     case RelativeScheme::none:
@@ -73,18 +71,19 @@ RelativePositions::RelativePositions(const Scope& scope, bool causal) : options_
 }
 
 void RelativePositions::rotate_(const Tensor& x, const Tensor& positions, bool inverse) const {
-  if (options_.relative_scheme() != RelativeScheme::rotary) return;
-  const std::int64_t width = options_.head_layout().width;
-  const std::int64_t half = (options_.rotary_dim > 0 ? options_.rotary_dim : width) / 2;
-  const double log_ratio = -std::log(options_.rotary_theta) / static_cast<double>(half);
+  if (model_.relative.scheme != RelativeScheme::rotary) return;
+  const std::int64_t width = model_.heads.width;
+  const std::int64_t half = model_.relative.rotary_width / 2;
+  const double log_ratio = -std::log(model_.relative.rotary_theta) / static_cast<double>(half);
   const Tensor angle = ops::position_angles(positions, half, log_ratio).unsqueeze(1);
   const Tensor cosine = angle.cos();
   const Tensor sine = angle.sin().mul_(inverse ? -1 : 1);
 
   // Each is [tokens, heads, half].
   const Tensor turned = x.unflatten(1, {-1, width}).narrow(2, 0, 2 * half);
-  const std::vector<Tensor> sides =
-      options_.rotary_interleave ? turned.unflatten(2, {half, 2}).unbind(3) : turned.chunk(2, 2);
+  const std::vector<Tensor> sides = model_.relative.rotary_interleave
+                                        ? turned.unflatten(2, {half, 2}).unbind(3)
+                                        : turned.chunk(2, 2);
   const Tensor real = sides[0].to(at::kFloat);
   const Tensor imaginary = sides[1].to(at::kFloat);
   const Tensor new_real = (real * cosine).addcmul_(imaginary, sine, -1);
@@ -95,7 +94,7 @@ void RelativePositions::rotate_(const Tensor& x, const Tensor& positions, bool i
 ops::RelativeTerms RelativePositions::terms(at::Device device) const {
   if (!slopes_.empty()) return {.slopes = upload(slopes_, device)};
   if (table_ == nullptr) return {};
-  ops::RelativeTerms terms{.reach = options_.max_relative_positions, .gradient = table_->gradient};
+  ops::RelativeTerms terms{.reach = model_.relative.reach, .gradient = table_->gradient};
   if (bucket_of_.empty()) {
     terms.embeddings = table_->value;
   } else {

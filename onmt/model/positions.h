@@ -19,7 +19,7 @@ class RelativePositions {
   ops::RelativeTerms terms(at::Device device) const;
 
  private:
-  const ModelOptions& options_;
+  const Architecture& model_;
   const Parameter* table_ = nullptr;
   std::vector<std::int64_t> bucket_of_;
   std::vector<float> slopes_;

@@ -11,13 +11,13 @@ namespace onmt {
 // A place in the model, such as "decoder.layers.2.cross_attention", while it is being built.
 struct Scope {
   Parameters& parameters;
-  const ModelOptions& options;
+  const Architecture& model;
   std::string name;
   bool trainable = true;
   const LoraOptions* lora = nullptr;  // Null where no adapter is wanted.
 
   Scope operator/(const std::string& child) const {
-    return {parameters, options, name + "." + child, trainable, lora};
+    return {parameters, model, name + "." + child, trainable, lora};
   }
 
   Parameter& declare(const std::string& leaf, std::vector<std::int64_t> shape,

@@ -15,14 +15,14 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
     first_parameters_.push_back(scope.parameters.all().size());
     sublayers_.emplace_back(place, std::make_unique<Kind>(place, arguments...));
   };
-  for (int layer = 0; layer < (decodes ? scope.options.dec_layers : scope.options.enc_layers);
+  for (int layer = 0; layer < (decodes ? scope.model.decoder_layers : scope.model.encoder_layers);
        ++layer) {
     const Scope place = scope / "layers" / std::to_string(layer);
     add(std::type_identity<SelfAttention>(), place / "self_attention", layer, /*causal=*/decodes);
     if (decodes) add(std::type_identity<CrossAttention>(), place / "cross_attention", layer);
     add(std::type_identity<FeedForward>(), place / "feed_forward");
   }
-  if (!scope.options.post_norm) final_norm_.emplace(scope / "norm");
+  if (!scope.model.post_norm) final_norm_.emplace(scope / "norm");
 }
 
 // One draw for the whole update, so that cutting it into passes changes nothing.

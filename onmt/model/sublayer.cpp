@@ -5,7 +5,7 @@ namespace onmt {
 Sublayer::Sublayer(const Scope& scope, std::unique_ptr<Block> block)
     : block_(std::move(block)),
       norm_(scope / "norm"),
-      post_norm_(scope.options.post_norm),
+      post_norm_(scope.model.post_norm),
       site_(scope.site()) {}
 
 Tensor Sublayer::block_input(Residual& stream, const Context& context, Tape& tape) const {

@@ -6,11 +6,12 @@
 
 namespace onmt {
 
-struct Objective {
-  float smoothing = 0;
-  float gradient_scale = 1;     // The loss scale over the update's divisor.
-  std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
-  GradientsFinal on_final;
+// A training pass between its forward and its backward half.
+struct Activations {
+  Context encoding;
+  Context decoding;
+  Tape tape;
+  Tensor hidden;  // The decoder's output, [target tokens, width].
 };
 
 // What a GPU's kernels are checked at.
@@ -25,13 +26,22 @@ class Transformer {
   Transformer& operator=(const Transformer&) = delete;
 
   const ModelSpec& spec() const { return spec_; }
+  const Architecture& architecture() const { return architecture_; }
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
-  // Forward and backward: adds to the gradients, and returns the loss's columns summed over the
-  // tokens, [Loss::kColumns] fp32.
-  Tensor learn(const ops::Kernels& kernels, const PackedPairs& pairs, const Regime& regime,
-               const Objective& objective) const;
+  // Training goes through these three in this order; see train/loss.h. The backward passes add to
+  // the weights' gradients. Between them, a loss may add to `decoding.memory_gradient`.
+  Activations forward(const ops::Kernels& kernels, const PackedPairs& pairs,
+                      const Regime& regime) const;
+  void backward_decoder(Activations& activations, Tensor grad_hidden,
+                        const GradientsFinal& on_final) const;
+  void backward_encoder(Activations& activations, const GradientsFinal& on_final) const;
+
+  // The parts that losses work with.
+  ops::Generator generator() const;
+  const Stack& decoder() const { return decoder_; }
+  Context alignment_context(Context decoding) const;
 
   // The loss's columns for each target token, [tokens, Loss::kColumns] fp32.
   Tensor score(const ops::Kernels& kernels, const PackedPairs& pairs, float smoothing) const;
@@ -39,11 +49,11 @@ class Transformer {
   // The source position that each target row attends to most, [tokens] int64.
   Tensor align(const ops::Kernels& kernels, const PackedPairs& pairs) const;
 
-  KeyValueCache make_cache(const ops::Backend& backend, std::int64_t target_rows,
-                           std::int64_t source_rows) const;
+  // Gives the cache this many rows, and keeps what it holds. It may start empty.
+  void grow_cache(const ops::Backend& backend, std::int64_t rows, KeyValueCache& cache) const;
   std::int64_t cache_bytes_per_row(const ops::Backend& backend) const;
 
-  // Encodes sentences, and writes each token's keys and values to its row of the source cache.
+  // Encodes sentences, and writes each token's keys and values to its row of the cache.
   void encode(const ops::Kernels& kernels, const PackedTokens& source, const Tensor& rows,
               const KeyValueCache& cache) const;
 
@@ -54,11 +64,9 @@ class Transformer {
  private:
   Scope scope(const std::string& name, bool frozen);
   Context decoder_context(const Context& encoding, const PackedPairs& pairs, Tape& tape) const;
-  ops::Generator generator() const;
-  Tensor learn_alignment(Context plain, const ops::LinksByRow& links, float scale) const;
-  Context alignment_context(Context context) const;
 
   ModelSpec spec_;
+  Architecture architecture_;
   Parameters parameters_;
   Parameter& source_table_;
   Stack encoder_;

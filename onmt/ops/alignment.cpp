@@ -57,15 +57,15 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
     mean.clamp_min_(kSmallestWeight);
     loss.sub_(mean.log().mul_(wanted).sum());
 
-    const Tensor of_weights = at::zeros_like(weights);
-    of_weights.narrow(1, 0, heads)
+    const Tensor grad_weights = at::zeros_like(weights);
+    grad_weights.narrow(1, 0, heads)
         .copy_(wanted.div_(mean).mul_(-scale / static_cast<float>(heads)));
-    const Tensor of_scores = portable::softmax_backward_(of_weights, weights);
+    const Tensor grad_scores = portable::softmax_backward_(grad_weights, weights);
     portable::scatter_heads_(
         query_gradient, tile.query_rows,
-        at::matmul(of_scores, key).mul_(portable::query_scale(attention.heads)));
+        at::matmul(grad_scores, key).mul_(portable::query_scale(attention.heads)));
     portable::scatter_heads_(key_gradient, tile.key_rows,
-                             at::matmul(of_scores.transpose(2, 3), query));
+                             at::matmul(grad_scores.transpose(2, 3), query));
   });
   return loss;
 }

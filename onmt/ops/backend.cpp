@@ -1,7 +1,6 @@
 #include "onmt/ops/backend.h"
 
 #include "onmt/device/cuda.h"
-#include "onmt/device/memory_meter.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
 #include "onmt/ops/cuda/cuda_kernels.h"
 #include "onmt/ops/meta.h"
@@ -20,7 +19,6 @@ Backend Backend::with(const Fusions& others) const {
 
 Backend make_backend(at::Device device, at::ScalarType dtype, GpuKernels gpu_kernels) {
   const bool present = is_present(device);
-  memory_meter(present ? device : at::kCPU);  // Counting starts before the first tensor.
   if (device.is_cpu()) {
     return {device, dtype, std::make_shared<CpuKernels>(),
             std::make_shared<CpuKernels>(/*shapes_only=*/true)};

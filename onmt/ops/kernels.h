@@ -20,10 +20,10 @@ class Kernels {
   virtual Tensor linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const;
 
   // a [m, k] times b [k, n]. Either may be transposed in memory.
-  virtual Tensor multiply(const Tensor& a, const Tensor& b) const;
+  virtual Tensor gemm(const Tensor& a, const Tensor& b) const;
 
   // sum += a times b, where the sum is fp32 or of the operands' type.
-  virtual void add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const;
+  virtual void add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const;
 
   // The form of a weight that `linear` reads fastest.
   virtual Matrix pack(const Tensor& weight, bool int8) const;
@@ -95,7 +95,7 @@ class Kernels {
   // Updates all of the step's buffers, and leaves the gradient at 0.
   virtual void adam(const AdamStep& step) const;
 
-  // How many rows of logits to make at once: enough for fast products, and little memory.
+  // How many rows of logits to make at once: enough for fast GEMMs, and little memory.
   virtual std::int64_t loss_shard_rows(std::int64_t vocabulary) const;
 };
 

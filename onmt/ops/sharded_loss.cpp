@@ -21,12 +21,12 @@ Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& ta
                                       request.gradient_scale));
     if (!request.gradient_scale) continue;
 
-    const Tensor& of_logits = logits;
-    shard(loss.gradient).copy_(kernels.multiply(of_logits, generator.weight.values));
+    const Tensor& grad_logits = logits;
+    shard(loss.gradient).copy_(kernels.gemm(grad_logits, generator.weight.values));
     if (generator.weight_gradient.defined()) {
-      kernels.add_product_(generator.weight_gradient, of_logits.t(), shard(hidden));
+      kernels.add_gemm_(generator.weight_gradient, grad_logits.t(), shard(hidden));
     }
-    if (generator.bias_gradient.defined()) kernels.add_rows_(generator.bias_gradient, of_logits);
+    if (generator.bias_gradient.defined()) kernels.add_rows_(generator.bias_gradient, grad_logits);
   }
   return loss;
 }

@@ -144,6 +144,9 @@ struct Bans {
 };
 
 struct BestTokens {
+  // A CPU finds more than this many by sorting, which is slower and rounds otherwise.
+  static constexpr std::int64_t kMostInShortList = 128;
+
   Tensor log_probs;  // [rows, k] fp32, best first.
   Tensor ids;        // [rows, k] int64
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/program_options.hpp>
 #include <optional>
 
 #include "onmt/options/foreign_keys.h"
@@ -12,6 +13,8 @@
 
 namespace onmt {
 namespace {
+
+namespace po = boost::program_options;
 
 // Each stands for the first of its long names that the program has.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kShortForms = {
@@ -36,29 +39,20 @@ bool is_flag(std::string_view word) {
          word.substr(0, word.find('=')).find(' ') == std::string_view::npos;
 }
 
-std::vector<Flag> split(std::span<const std::string> arguments, Problems& problems) {
-  std::vector<Flag> flags;
-  for (std::string_view word : arguments) {
-    if (is_flag(word)) {
-      word.remove_prefix(word.starts_with("--") ? 2 : 1);
-      const auto equals = word.find('=');
-      Flag& flag = flags.emplace_back(Flag{std::string(word.substr(0, equals))});
-      std::ranges::replace(flag.name, '-', '_');
-      if (equals != std::string_view::npos) flag.values.emplace_back(word.substr(equals + 1));
-    } else if (!flags.empty()) {
-      flags.back().values.emplace_back(word);
-    } else {
-      problems.error({kCommandLine},
-                     fmt::format("'{}' needs a flag before it; see -help", excerpt(word)));
+// A program's flags, as Boost knows them. Each takes any number of values, since an option checks
+// its own values in the same way for YAML and for flags.
+class FlagParser {
+ public:
+  FlagParser(std::span<const OptionSet* const> own, std::span<const std::string_view> others)
+      : own_(own), others_(others) {
+    for (const OptionSet* set : own) {
+      for (const Option& declared : set->all()) {
+        if (option(declared.name) != &declared) continue;  // An earlier set has this name.
+        description_.add_options()(declared.name.c_str(),
+                                   po::value<Option::Words>()->multitoken()->zero_tokens());
+      }
     }
   }
-  return flags;
-}
-
-class FlagNames {
- public:
-  FlagNames(std::span<const OptionSet* const> own, std::span<const std::string_view> others)
-      : own_(own), others_(others) {}
 
   const Option* option(std::string_view name) const {
     for (const OptionSet* set : own_) {
@@ -67,26 +61,46 @@ class FlagNames {
     return nullptr;
   }
 
+  // Each flag as it was typed, with its values. Boost would stop at the first abbreviation that is
+  // ambiguous, and we report every mistake, so `expand` takes those one by one.
+  std::vector<Flag> parse(std::span<const std::string> arguments, Problems& problems) const {
+    namespace style = po::command_line_style;
+    const po::parsed_options parsed =
+        po::command_line_parser(std::vector(arguments.begin(), arguments.end()))
+            .options(description_)
+            .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
+            .extra_style_parser(respell)
+            .allow_unregistered()
+            .run();
+    std::vector<Flag> flags;
+    for (const po::option& found : parsed.options) {
+      if (!found.string_key.empty()) {
+        flags.push_back({found.string_key, found.value});
+      } else if (!flags.empty()) {
+        flags.back().values.push_back(found.value.front());  // Of a flag that Boost did not know.
+      } else {
+        problems.error({kCommandLine}, fmt::format("'{}' needs a flag before it; see -help",
+                                                   excerpt(found.value.front())));
+      }
+    }
+    return flags;
+  }
+
+  // The full name of a short form or an abbreviation.
   std::optional<std::string> expand(const std::string& name, Problems& problems) const {
     if (option(name) != nullptr) return name;
     for (const auto& [letter, full] : kShortForms) {
       if (name == letter && option(full) != nullptr) return std::string(full);
     }
-
-    std::vector<KnownName> known;
-    std::vector<std::string_view> longer;
-    for (const OptionSet* set : own_) {
-      for (const Option& candidate : set->all()) {
-        known.push_back({candidate.name});
-        if (!name.empty() && candidate.name.starts_with(name)) longer.push_back(candidate.name);
-      }
-    }
+    const std::vector<std::string> longer = completions(name);
     // Another program's name that is also an abbreviation, like -gpu in training, could mean
     // either.
     const bool elsewhere = std::ranges::find(others_, name) != others_.end();
     if (elsewhere && (longer.empty() || find_foreign_key(name) != nullptr)) return name;
-    if (!elsewhere && longer.size() == 1) return std::string(longer.front());
+    if (!elsewhere && longer.size() == 1) return longer.front();
 
+    std::vector<KnownName> known;
+    for (const auto& declared : description_.options()) known.push_back({declared->long_name()});
     std::string advice = "see -help";
     if (!longer.empty()) {
       advice = fmt::format("did you mean -{}?", fmt::join(longer, " or -"));
@@ -100,8 +114,38 @@ class FlagNames {
   }
 
  private:
+  // Boost asks this of each word first. It takes the spellings that Boost lacks: values that start
+  // with a dash, one dash before any name, dashes for underscores, and nothing after an equals
+  // sign.
+  static std::vector<po::option> respell(std::vector<std::string>& words) {
+    const std::string word = words.front();
+    po::option taken;
+    if (is_flag(word)) {
+      const std::size_t equals = word.find('=');
+      std::string name = word.substr(0, equals).substr(word.starts_with("--") ? 2 : 1);
+      std::ranges::replace(name, '-', '_');
+      taken.string_key = name.empty() ? "-" : name;
+      if (equals != std::string::npos) taken.value = {word.substr(equals + 1)};
+    } else {
+      taken.value = {word};
+    }
+    taken.original_tokens = {word};
+    words.erase(words.begin());
+    return {taken};
+  }
+
+  std::vector<std::string> completions(const std::string& name) const {
+    try {
+      const po::option_description* only = description_.find_nothrow(name, /*approx=*/true);
+      return only ? std::vector{only->long_name()} : std::vector<std::string>();
+    } catch (const po::ambiguous_option& several) {
+      return several.alternatives();
+    }
+  }
+
   std::span<const OptionSet* const> own_;
   std::span<const std::string_view> others_;
+  po::options_description description_;
 };
 
 YAML::Node to_node(const Flag& flag, const Option* option) {
@@ -122,9 +166,9 @@ YAML::Node to_node(const Flag& flag, const Option* option) {
 
 Layer parse_flags(std::span<const std::string> arguments, std::span<const OptionSet* const> own,
                   std::span<const std::string_view> others, Problems& problems) {
-  const FlagNames names(own, others);
+  const FlagParser names(own, others);
   std::vector<Flag> flags;
-  for (Flag& flag : split(arguments, problems)) {
+  for (Flag& flag : names.parse(arguments, problems)) {
     const auto name = names.expand(flag.name, problems);
     if (!name) continue;
     const auto earlier = std::ranges::find(flags, *name, &Flag::name);

@@ -142,14 +142,15 @@ std::optional<Entry> LayerReader::modernise(const Entry& entry) {
 
 void LayerReader::take(const Entry& entry, Option& option, Origin::Kind kind) {
   if (kind == Origin::Kind::recipe && recipe_yields(entry.key)) return;
-  if (share_out(entry, kind) || refuse_value(entry, option)) return;
+  if (set_remaining_side(entry, kind) || refuse_value(entry, option)) return;
   if (option.shape == Option::Shape::custom) find_misplaced(entry, entry.value);
   option.read(entry.value, {kind, entry.at}, problems_);
 }
 
-// `layers` must not override an `enc_layers` from a stronger layer, so it then sets only the other
-// side. Says whether that was the case.
-bool LayerReader::share_out(const Entry& entry, Origin::Kind kind) {
+// A key such as `layers` sets both `enc_layers` and `dec_layers`. But where a stronger source, such
+// as the command line, has already set one of the two, it may set only the other. This does that,
+// and then returns true.
+bool LayerReader::set_remaining_side(const Entry& entry, Origin::Kind kind) {
   const auto rule = std::ranges::find(kBothSides, entry.key, &BothSides::key);
   if (rule == kBothSides.end()) return false;
   const auto settled = [&](std::string_view side) { return settled_.contains(side); };

@@ -33,7 +33,7 @@ class LayerReader {
   void note_old_width_key(const Layer& layer);
   std::optional<Entry> modernise(const Entry& entry);
   void take(const Entry& entry, Option& option, Origin::Kind kind);
-  bool share_out(const Entry& entry, Origin::Kind kind);
+  bool set_remaining_side(const Entry& entry, Origin::Kind kind);
   bool recipe_yields(const std::string& key) const;
   bool refuse_value(const Entry& entry, const Option& option);
   void judge_foreign(const Entry& entry, const ForeignKey& key);

@@ -46,6 +46,25 @@ Choices<T> one_of(std::vector<std::pair<std::string, T>> names) {
   return {std::move(names)};
 }
 
+// When a run that starts from a checkpoint takes the option's value from it, if the user gives
+// none.
+enum class Inherit { never, always, with_optimizer, on_resume };
+
+// What happens if a resumed run gives the option another value than it had.
+enum class OnResume {
+  applies,              // From here on, with a note.
+  unremarkable,         // It says how a run starts, so it is expected to differ.
+  checkpoint_wins,      // With a warning.
+  fixed,                // It is an error.
+  fixed_with_adapters,  // It is an error in a LoRA run, where it decides which adapters exist.
+  architecture,         // It describes the weights, so it is also checked on every train_from.
+};
+
+struct RunPolicy {
+  Inherit inherit = Inherit::never;
+  OnResume on_resume = OnResume::applies;
+};
+
 // One declared option: its description, and a type-erased way into the field that holds it.
 struct Option {
   enum class Shape { single, optional, list, custom };
@@ -60,6 +79,8 @@ struct Option {
   Words choices;
   std::string default_text;
   bool changes_results = true;
+  RunPolicy policy;
+  bool is_shorthand = false;
   bool may_be_path = true;
   bool is_python_dict = false;
   Origin origin;
@@ -76,6 +97,18 @@ struct Option {
   // warning rather than an error.
   Option& incidental() {
     changes_results = false;
+    return *this;
+  }
+
+  // Instead of what its section says.
+  Option& on_resume(OnResume rule) {
+    policy.on_resume = rule;
+    return *this;
+  }
+
+  // Marks an option that only spells another one differently, so that messages leave it out.
+  Option& shorthand() {
+    is_shorthand = true;
     return *this;
   }
 

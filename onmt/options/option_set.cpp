@@ -28,6 +28,7 @@ Option& OptionSet::add(std::string name, Option option, std::string help) {
     throw std::logic_error(fmt::format("option '{}' is declared twice", name));
   }
   option.name = std::move(name);
+  option.policy = policy_;
   option.section = section_;
   option.help = std::move(help);
   option.default_text = option.text();

@@ -16,18 +16,20 @@ using OptionValues = std::map<std::string, std::string>;
 // The options of one program, bound to the fields that hold them, which must outlive the set:
 //
 //   void ModelOptions::describe(OptionSet& option) {
-//     option.section("Model");
+//     option.section("Model", {Inherit::always, OnResume::architecture});
 //     option("heads", heads, at_least(1), "Attention heads.");
-//     option("norm", norm, one_of<Norm>({{"standard", Norm::standard}, {"rms", Norm::rms}}),
-//     "..."); option("report_every", report_every, "Updates between log lines.").incidental();
+//     option("post_norm", post_norm, "Normalise after each residual sum.");
 //   }
 //
 // A field is a bool, int, int64_t, double, std::string, ByteSize or enum, or a std::optional or
 // std::vector of one. Its value when declared is its default.
 class OptionSet {
  public:
-  // Heads the options declared from here on.
-  void section(std::string title) { section_ = std::move(title); }
+  // Heads the options declared from here on, and gives them their policy.
+  void section(std::string title, RunPolicy policy = {}) {
+    section_ = std::move(title);
+    policy_ = policy;
+  }
 
   template <class Field>
   Option& operator()(std::string name, Field& field, std::string help) {
@@ -78,6 +80,7 @@ class OptionSet {
   Option& add(std::string name, Option option, std::string help);
 
   std::string section_;
+  RunPolicy policy_;
   std::deque<Option> options_;
   std::map<std::string, std::size_t, std::less<>> index_;
 };

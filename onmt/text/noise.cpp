@@ -56,7 +56,7 @@ class SwitchOut final : public Transform {
         tokens[i] = drawn == tokens[i] ? candidates.back() : drawn;
       }
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
  private:
@@ -76,7 +76,7 @@ class TokenDrop final : public Transform {
         if (!chosen[i]) example[side].push_back(std::move(tokens[i]));
       }
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
  private:
@@ -93,7 +93,7 @@ class TokenMask final : public Transform {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       if (chosen[i]) example.src[i] = kMaskToken;
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
  private:
@@ -146,11 +146,11 @@ class Uppercase final : public Transform {
   explicit Uppercase(double ratio) : ratio_(ratio) {}
 
   Verdict apply(Example& example, RandomStream& random) const override {
-    if (random.uniform() >= ratio_) return Verdict::keep;
+    if (random.uniform() >= ratio_) return Verdict::keep();
     for (const Side side : kSides) {
       for (std::string& token : example[side]) token = in_capitals(token);
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
  private:

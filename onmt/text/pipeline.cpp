@@ -1,32 +1,13 @@
 #include "onmt/text/pipeline.h"
 
 #include <algorithm>
-#include <climits>
 #include <numeric>
 
-#include "onmt/text/noise.h"
+#include "onmt/text/transform_table.h"
 #include "onmt/text/word_numbers.h"
 
 namespace onmt {
 namespace {
-
-class FilterTooLong final : public Transform {
- public:
-  // The frame is added later, so room is left for it.
-  FilterTooLong(const TrainingTransformOptions& options, bool listed, const Frame& frame)
-      : limits_{options.length_limit(Side::src, listed).value_or(INT_MAX) - frame.size(Side::src),
-                options.length_limit(Side::tgt, listed).value_or(INT_MAX) - frame.size(Side::tgt)} {
-  }
-
-  Verdict apply(Example& example, RandomStream&) const override {
-    const bool fits =
-        std::ssize(example.src) <= limits_.src && std::ssize(example.tgt) <= limits_.tgt;
-    return fits ? Verdict::keep : Verdict::drop;
-  }
-
- private:
-  Sided<int> limits_;
-};
 
 class Segment final : public Transform {
  public:
@@ -40,7 +21,7 @@ class Segment final : public Transform {
       if (sampling.nbest != 1 || sampling.alpha > 0) sampling.random = &random;
       example[side] = models_[side]->encode(example[side], sampling);
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
   void undo(Tokens& target) const override {
@@ -72,7 +53,7 @@ class Surround final : public Transform {
       tokens.insert(tokens.begin(), prefix_[side].begin(), prefix_[side].end());
       tokens.insert(tokens.end(), suffix_[side].begin(), suffix_[side].end());
     }
-    return Verdict::keep;
+    return Verdict::keep();
   }
 
   void undo(Tokens& target) const override {
@@ -120,9 +101,9 @@ Tokens Pipeline::split(std::string_view line) const {
 
 Verdict Pipeline::apply(Example& example, RandomStream& random) const {
   for (const auto& transform : transforms_) {
-    if (transform->apply(example, random) == Verdict::drop) return Verdict::drop;
+    if (const Verdict verdict = transform->apply(example, random); !verdict.keeps()) return verdict;
   }
-  return Verdict::keep;
+  return Verdict::keep();
 }
 
 TokenIds Pipeline::to_ids(const Tokens& tokens, Side side, const Vocabulary& vocabulary) const {
@@ -184,32 +165,16 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
     sampling[side] = {options.sides[side].subword_nbest, options.sides[side].subword_alpha};
   }
   Pipeline pipeline;
-  auto& list = pipeline.transforms_;
+  const TransformSetting setting{options, vocabularies, frame(steps)};
   for (const TransformKind kind : steps.transforms) {
-    switch (kind) {
-      case TransformKind::filtertoolong:
-        list.push_back(std::make_shared<FilterTooLong>(options, true, frame(steps)));
-        break;
-      case TransformKind::switchout:
-        if (vocabularies) {
-          list.push_back(make_switchout(options.switchout_temperature, *vocabularies));
-        }
-        break;
-      case TransformKind::tokendrop:
-        list.push_back(make_tokendrop(options.tokendrop_temperature));
-        break;
-      case TransformKind::tokenmask:
-        list.push_back(make_tokenmask(options.tokenmask_temperature));
-        break;
-      case TransformKind::uppercase:
-        list.push_back(make_uppercase(options.upper_corpus_ratio));
-        break;
-      default:
-        add_reversible(pipeline, kind, steps, sampling);
+    if (const auto make = row_of(kind).make; make == nullptr) {
+      add_reversible(pipeline, kind, steps, sampling);
+    } else if (std::unique_ptr<Transform> transform = make(setting)) {
+      pipeline.transforms_.push_back(std::move(transform));
     }
   }
   if (!steps.has(TransformKind::filtertoolong)) {
-    list.push_back(std::make_shared<FilterTooLong>(options, false, frame(steps)));
+    pipeline.transforms_.push_back(make_length_filter(setting, /*listed=*/false));
   }
   add_frame(pipeline, steps);
   return pipeline;

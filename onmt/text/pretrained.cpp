@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onmt/base/error.h"
 #include "onmt/options/spelling.h"
 #include "onmt/options/yaml.h"
 #include "onmt/text/byte_bpe.h"
@@ -17,20 +18,21 @@ namespace {
 class FamilyTokenizer final : public SubwordModel {
  public:
   FamilyTokenizer(const PretrainedText& text, std::unique_ptr<const SubwordModel> model)
-      : family_(text.family),
+      : family_(*text.family),
         silent_(text.silent.begin(), text.silent.end()),
         model_(std::move(model)) {}
 
   Tokens encode(const Tokens& words, const Sampling& sampling) const override {
     std::string text = join(words);
     Tokens pieces;
-    const std::size_t tag_end = text.find("<<");
-    if (family_ == Family::marian && text.starts_with(">>") && tag_end != std::string::npos) {
-      pieces.push_back(text.substr(0, tag_end + 2));
-      text.erase(0, tag_end + 2);
+    const std::size_t tag_end = text.find(family_.tag_close);
+    if (family_.tags == Family::Tags::target_in_source && text.starts_with(family_.tag_open) &&
+        tag_end != std::string::npos) {
+      pieces.push_back(text.substr(0, tag_end + family_.tag_close.size()));
+      text.erase(0, pieces.back().size());
     }
     std::ranges::move(model_->encode({text}, sampling), std::back_inserter(pieces));
-    if (family_ == Family::nllb && ends_in_space(text)) pieces.emplace_back(kSpacer);
+    if (family_.keeps_last_space && ends_in_space(text)) pieces.emplace_back(kSpacer);
     return pieces;
   }
 
@@ -41,7 +43,7 @@ class FamilyTokenizer final : public SubwordModel {
     });
     std::string text = model_->decode(spoken);
     // Marian's vocabulary also has the other side's pieces, which this model passes through.
-    if (family_ != Family::bart) replace_all(text, kSpacer, " ");
+    if (!family_.is_byte_level) replace_all(text, kSpacer, " ");
     return text;
   }
 
@@ -53,7 +55,7 @@ class FamilyTokenizer final : public SubwordModel {
     return join(model_->encode({"a" + text + "a"}, {}), "").ends_with(std::string(kSpacer) + "a");
   }
 
-  Family family_;
+  const Family& family_;
   StringSet silent_;
   std::unique_ptr<const SubwordModel> model_;
 };
@@ -85,24 +87,16 @@ Tokens languages_in(const PretrainedText& text) {
 
 }  // namespace
 
-const Choices<Family>& family_names() {
-  using enum Family;
-  static const auto names =
-      one_of<Family>({{"marian", marian}, {"m2m100", m2m100}, {"nllb", nllb}, {"bart", bart}});
-  return names;
-}
-
 std::string_view PretrainedText::language_of(std::string_view token) const {
-  if (family == Family::marian) return enclosed_in(token, ">>", "<<");
-  if (family == Family::m2m100) return enclosed_in(token, "__", "__");
-  // As in deu_Latn: a language and a script.
-  const bool is_code = family == Family::nllb && token.size() == 8 && token[3] == '_';
-  return is_code ? token : std::string_view();
+  if (family->tags == Family::Tags::none) return {};
+  const std::string_view code = enclosed_in(token, family->tag_open, family->tag_close);
+  return family->is_language == nullptr || family->is_language(code) ? code : std::string_view();
 }
 
 std::string PretrainedText::tag(const std::string& language, Side side) const {
   const std::string key = fmt::format("{}_lang", side_name(side));
-  if (language_tags.empty() || (family == Family::marian && side == Side::src)) {
+  if (language_tags.empty() ||
+      (family->tags == Family::Tags::target_in_source && side == Side::src)) {
     throw InputError(fmt::format("this model has no tags for {} languages, so leave {} out",
                                  side == Side::src ? "source" : "target", key));
   }
@@ -121,14 +115,12 @@ std::string PretrainedText::tag(const std::string& language, Side side) const {
 }
 
 Frame PretrainedText::frame(const Sided<std::string>& languages) const {
-  const bool needs_tags = family == Family::m2m100 || family == Family::nllb;
+  const bool needs_tags = family->tags == Family::Tags::on_each_side;
   Frame result{.after = {{std::string(kEndToken)}, {}}};
   for (const Side side : kSides) {
-    if (family == Family::bart) result.before[side].emplace_back(kStartToken);
+    if (family->starts_with_marker) result.before[side].emplace_back(kStartToken);
     if (!needs_tags && languages[side].empty()) continue;
-    // Marian reads the target's language in the source.
-    result.before[family == Family::marian ? Side::src : side].push_back(
-        tag(languages[side], side));
+    result.before[needs_tags ? side : Side::src].push_back(tag(languages[side], side));
   }
   return result;
 }
@@ -136,7 +128,7 @@ Frame PretrainedText::frame(const Sided<std::string>& languages) const {
 std::shared_ptr<const SubwordModel> PretrainedText::tokenizer(std::string_view model,
                                                               const std::string& name,
                                                               const AllowedPieces& allowed) const {
-  if (family != Family::bart) {
+  if (!family->is_byte_level) {
     return std::make_shared<FamilyTokenizer>(*this,
                                              std::make_unique<SentencePiece>(model, name, allowed));
   }

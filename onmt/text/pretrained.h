@@ -4,15 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "onmt/options/option.h"
+#include "onmt/text/family.h"
 #include "onmt/text/sides.h"
 #include "onmt/text/subword_model.h"
 
 namespace onmt {
-
-enum class Family { marian, m2m100, nllb, bart };
-
-const Choices<Family>& family_names();
 
 // The markers and language tags that go around a pair's pieces.
 struct Frame {
@@ -24,7 +20,7 @@ struct Frame {
 
 // How a pretrained model wants its text, besides its subword models.
 struct PretrainedText {
-  Family family = Family::marian;
+  const Family* family = nullptr;
   Tokens language_tags;
   Tokens silent;  // Control tokens, which a translation's text leaves out.
 

@@ -19,7 +19,7 @@ bool is_invisible(std::string_view line) {
     const utf8proc_category_t category = utf8proc_category(code);
     const bool is_layout = category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CF;
     const bool is_filler = code == 0x115F || code == 0x1160 || code == 0x3164 || code == 0xFFA0;
-    if (bytes < 0 || !(is_layout || is_filler || category == UTF8PROC_CATEGORY_MN)) return false;
+    if (bytes < 0 || (!is_layout && !is_filler && category != UTF8PROC_CATEGORY_MN)) return false;
     line.remove_prefix(bytes);
   }
   return true;
@@ -37,7 +37,15 @@ void Encoded::truncate(std::int64_t length) {
 
 TextCodec::TextCodec(const TextModel& model) : vocabularies_(model.vocabularies) {
   PipelineFactory factory(model.subwords);
-  Steps steps = model.steps;
+  set_up(model, model.steps, factory);
+}
+
+TextCodec::TextCodec(const TextModel& model, const Steps& steps, PipelineFactory& factory)
+    : vocabularies_(model.vocabularies) {
+  set_up(model, steps, factory);
+}
+
+void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& factory) {
   pipeline_ = factory.for_inference(steps);
   for (const std::string& tag : steps.specials(Side::src)) source_tags_.insert(tag);
   if (const auto& pretrained = model.subwords.src.pretrained) {

@@ -21,6 +21,9 @@ class TextCodec {
  public:
   explicit TextCodec(const TextModel& model);
 
+  // With other steps than the model's own. It shares the factory's subword models, and so is cheap.
+  TextCodec(const TextModel& model, const Steps& steps, PipelineFactory& factory);
+
   // A blank source gives no tokens, not even a prefix.
   Encoded encode_source(std::string_view line) const;
 
@@ -49,6 +52,7 @@ class TextCodec {
   const TokenIds& banned() const { return banned_; }
 
  private:
+  void set_up(const TextModel& model, Steps steps, PipelineFactory& factory);
   Encoded encode(const Pipeline& pipeline, Side side, std::string_view line) const;
 
   Sided<Vocabulary> vocabularies_;

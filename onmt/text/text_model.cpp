@@ -28,7 +28,7 @@ std::string key(Side side, std::string_view name) {
 
 void read_pretrained_blobs(const std::function<const std::string&(const std::string&)>& blob,
                            TextModel& model) {
-  const PretrainedText pretrained{value_of(blob("family"), family_names()),
+  const PretrainedText pretrained{&family_named(blob("family")),
                                   unpack_tokens(blob("language_tags")),
                                   unpack_tokens(blob("silent_tokens"))};
   for (const Side side : kSides) {
@@ -45,7 +45,7 @@ void read_pretrained_blobs(const std::function<const std::string&(const std::str
 
 void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   const PretrainedText& pretrained = *model.subwords.src.pretrained;
-  blobs["family"] = family_names().name_of(pretrained.family);
+  blobs["family"] = pretrained.family->name;
   blobs["language_tags"] = pack_tokens(pretrained.language_tags);
   blobs["silent_tokens"] = pack_tokens(pretrained.silent);
   for (const Side side : kSides) blobs[key(side, "lang")] = model.steps.language[side];
@@ -58,13 +58,13 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   blobs["forces_frame"] = scalar::print(model.generation.forces_frame);
 }
 
-void set_language(TextModel& model, Side side, const std::string& language) {
+void set_language(const TextModel& model, Side side, const std::string& language, Steps& steps) {
   if (!model.is_pretrained()) {
     return log::warning("{} has no effect without a pretrained model's tokeniser",
                         key(side, "lang"));
   }
   if (!language.empty()) model.subwords[side].pretrained->tag(language, side);
-  model.steps.language[side] = language;
+  steps.language[side] = language;
 }
 
 }  // namespace
@@ -134,24 +134,30 @@ TextModel::Blobs TextModel::to_blobs() const {
   return blobs;
 }
 
-void TextModel::update(const TransformOptions& options) {
-  if (!options.transforms.empty()) steps.transforms = options.transforms;
+Steps TextModel::steps_with(const TransformOptions& options) const {
+  Steps changed = steps;
   for (const Side side : kSides) {
-    steps.prefix[side] = options.sides[side].prefix.value_or(steps.prefix[side]);
-    steps.suffix[side] = options.sides[side].suffix.value_or(steps.suffix[side]);
-    if (const auto& language = options.sides[side].language) set_language(*this, side, *language);
-  }
-  if (steps.has(TransformKind::prefix) && steps.prefix == Sided<std::string>()) {
-    log::warning("the transform prefix has nothing to add; set src_prefix or tgt_prefix");
-  }
-  for (const Side side : kSides) {
+    const TransformOptions::PerSide& own = options.sides[side];
+    changed.prefix[side] = own.prefix.value_or(steps.prefix[side]);
+    changed.suffix[side] = own.suffix.value_or(steps.suffix[side]);
+    if (own.language) set_language(*this, side, *own.language, changed);
+
     const auto warn_if_unused = [&](const auto& tag, TransformKind kind) {
       if (tag.value_or("").empty() || steps.has(kind)) return;
       const std::string& name = transform_names().name_of(kind);
       log::warning("{} is not used unless the transform {} is listed", key(side, name), name);
     };
-    warn_if_unused(options.sides[side].prefix, TransformKind::prefix);
-    warn_if_unused(options.sides[side].suffix, TransformKind::suffix);
+    warn_if_unused(own.prefix, TransformKind::prefix);
+    warn_if_unused(own.suffix, TransformKind::suffix);
+  }
+  return changed;
+}
+
+void TextModel::update(const TransformOptions& options) {
+  if (!options.transforms.empty()) steps.transforms = options.transforms;
+  steps = steps_with(options);
+  if (steps.has(TransformKind::prefix) && steps.prefix == Sided<std::string>()) {
+    log::warning("the transform prefix has nothing to add; set src_prefix or tgt_prefix");
   }
   if (!steps.has_subwords()) {
     if (!options.sides.src.subword_model.empty()) {

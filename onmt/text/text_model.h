@@ -29,6 +29,9 @@ struct TextModel {
   // list of transforms counts as unset; clear `steps.transforms` to have none.
   void update(const TransformOptions& options);
 
+  // The model's steps with whatever tags and languages the options set.
+  Steps steps_with(const TransformOptions& options) const;
+
   Markers markers() const;
 
   // Whether it cuts text with the tokeniser that a pretrained model came with.

@@ -8,7 +8,17 @@ namespace onmt {
 
 using Example = Sided<Tokens>;
 
-enum class Verdict { keep, drop };
+// Whether a pair is trained on.
+struct Verdict {
+  // Empty if it is. Otherwise it stands in the log's accounts, as in "dropped 3 (over the length
+  // limit: 3)".
+  std::string_view drop_reason;
+
+  static Verdict keep() { return {}; }
+  static Verdict drop(std::string_view reason) { return {reason}; }
+
+  bool keeps() const { return drop_reason.empty(); }
+};
 
 // One step between words and the model's tokens. It is const, so threads can share it.
 class Transform {

@@ -2,22 +2,6 @@
 
 namespace onmt {
 
-const Choices<TransformKind>& transform_names() {
-  using enum TransformKind;
-  static const auto names = one_of<TransformKind>({{"filtertoolong", filtertoolong},
-                                                   {"sentencepiece", sentencepiece},
-                                                   {"bpe", bpe},
-                                                   {"onmt_tokenize", onmt_tokenize},
-                                                   {"pretrained", pretrained},
-                                                   {"prefix", prefix},
-                                                   {"suffix", suffix},
-                                                   {"switchout", switchout},
-                                                   {"tokendrop", tokendrop},
-                                                   {"tokenmask", tokenmask},
-                                                   {"uppercase", uppercase}});
-  return names;
-}
-
 const Choices<SubwordType>& subword_type_names() {
   using enum SubwordType;
   static const auto names =
@@ -44,15 +28,22 @@ void TransformOptions::describe(OptionSet& option) {
            "A vocabulary file with the only " + noun + " pieces to produce.");
     option(name + "_vocab_threshold", own.vocab_threshold, at_least(0),
            "The count that a piece needs in " + name + "_subword_vocab; 0 lifts the restriction.");
-    option(name + "_prefix", own.prefix,
-           "What the prefix transform puts before each " + noun + " in translation.")
-        .verbatim();
-    option(name + "_suffix", own.suffix,
-           "What the suffix transform puts after each " + noun + " in translation.")
-        .verbatim();
-    option(name + "_lang", own.language,
-           "The " + noun + " language, as a multilingual pretrained model names it.");
+    describe_tags(side, option);
   }
+}
+
+void TransformOptions::describe_tags(Side side, OptionSet& option) {
+  const std::string name(side_name(side));
+  const std::string noun = side == Side::src ? "source" : "target";
+  PerSide& own = sides[side];
+  option(name + "_prefix", own.prefix,
+         "What the prefix transform puts before each " + noun + " in translation.")
+      .verbatim();
+  option(name + "_suffix", own.suffix,
+         "What the suffix transform puts after each " + noun + " in translation.")
+      .verbatim();
+  option(name + "_lang", own.language,
+         "The " + noun + " language, as a multilingual pretrained model names it.");
 }
 
 void TrainingTransformOptions::describe(OptionSet& option) {

@@ -55,6 +55,8 @@ struct TransformOptions {
   Sided<PerSide> sides;
 
   void describe(OptionSet& option);
+  void describe_tags(Side side,
+                     OptionSet& option);  // Only the prefix, the suffix and the language.
 };
 
 // Filters, sampling and noise, which only training corpora undergo.

@@ -64,11 +64,12 @@ Vocabulary load(const VocabularyOptions& options, Side side, const Tokens& extra
 }  // namespace
 
 void VocabularyOptions::describe(OptionSet& option) {
-  option.section("Vocabulary");
+  option.section("Vocabulary", {.on_resume = OnResume::fixed});
   for (const Side side : kSides) {
     const std::string name(side_name(side));
     const std::string noun = side == Side::src ? "source" : "target";
-    option(name + "_vocab", files[side].path, "The " + noun + " vocabulary file.");
+    option(name + "_vocab", files[side].path, "The " + noun + " vocabulary file.")
+        .on_resume(OnResume::checkpoint_wins);
     option(name + "_vocab_size", files[side].size, at_least(1),
            "Most " + noun + " tokens used, the special ones included.");
     option(name + "_words_min_frequency", files[side].min_frequency, at_least(0),

@@ -40,7 +40,7 @@ const char* criterion_name(Criterion criterion) {
 
 void DropoutOptions::describe(OptionSet& option) {
   const Range rate = within(0, 0.99);
-  option.section("Dropout");
+  option.section("Dropout", {Inherit::always});
   option("dropout", dropout, rate,
          "On embeddings, on each block's output, and inside feed-forwards.");
   option("attention_dropout", attention_dropout, rate, "On attention weights.");
@@ -114,8 +114,10 @@ void RunOptions::describe(OptionSet& option) {
          "The last step, also after a resume; 0 is no limit.");
   option("train_epochs", train_epochs, above(0), "Also stop after this many passes over the data.");
   option("single_pass", single_pass, "The same as train_epochs: 1.");
-  option("seed", seed, "Decides weights, data order and dropout; negative picks one and logs it.");
-  option("dry_run", dry_run, "Check the config and print the memory plan, without training.");
+  option("seed", seed, "Decides weights, data order and dropout; negative picks one and logs it.")
+      .on_resume(OnResume::fixed);
+  option("dry_run", dry_run, "Check the config and print the memory plan, without training.")
+      .on_resume(OnResume::unremarkable);
 
   option.section("Checkpoints");
   option("save_model", save_model, "Prefix of the run's files.");
@@ -123,19 +125,24 @@ void RunOptions::describe(OptionSet& option) {
          "Steps between checkpoints; the last step is always saved.");
   option("keep_checkpoint", keep_checkpoint, at_least(-1),
          "How many to keep, besides the best; -1 is all, and 0 saves nothing.");
-  option("resume", resume, "Continue from the newest whole checkpoint, or start if there is none.");
+  option("resume", resume, "Continue from the newest whole checkpoint, or start if there is none.")
+      .on_resume(OnResume::unremarkable);
   option("train_from", train_from,
-         "A model to start from: ours, OpenNMT-py's, or a Hugging Face folder.");
+         "A model to start from: ours, OpenNMT-py's, or a Hugging Face folder.")
+      .on_resume(OnResume::unremarkable);
   option("reset_optim", reset_optim,
          one_of<ResetOptim>({{"none", ResetOptim::none},
                              {"states", ResetOptim::states},
                              {"keep_states", ResetOptim::keep_states},
                              {"all", ResetOptim::all}}),
          "What not to take from train_from: Adam's moments (states), the optimiser's settings "
-         "(keep_states), or both and the step count (all).");
-  option("override_opts", override_opts, "Let this config change the architecture of train_from.");
+         "(keep_states), or both and the step count (all).")
+      .on_resume(OnResume::unremarkable);
+  option("override_opts", override_opts, "Let this config change the architecture of train_from.")
+      .on_resume(OnResume::unremarkable);
   option("update_vocab", update_vocab,
-         "Add the vocabulary files' new tokens to those of train_from.");
+         "Add the vocabulary files' new tokens to those of train_from.")
+      .on_resume(OnResume::unremarkable);
 
   option.section("Reports");
   option("report_every", report_every, at_least(1), "Steps between log lines.").incidental();
@@ -149,7 +156,7 @@ TrainConfig::TrainConfig() {
   data.describe(options);
   build.describe(options);
   model.describe(options);
-  options.section("Initial weights");
+  options.section("Initial weights", {Inherit::always});
   options("param_init", initialisation.param_init, at_least(0),
           "Every weight starts uniform within this of 0.");
   options("param_init_glorot", initialisation.param_init_glorot,
@@ -219,7 +226,7 @@ void TrainConfig::check(Problems& problems) const {
                                            alignment.alignment_layer < -model.dec_layers)) {
     problems.warning(options.where("alignment_layer"),
                      fmt::format("the decoder has no layer {}, so layer {} aligns",
-                                 alignment.alignment_layer, alignment.layer(model)));
+                                 alignment.alignment_layer, alignment.layer(model.architecture())));
   }
   if (run.keep_checkpoint == 0) {
     problems.warning(options.where("keep_checkpoint"),
@@ -256,7 +263,7 @@ int TrainConfig::batches_at(std::int64_t step) const {
   return scheduled(update.accum_count, update.accum_steps, step) * ranks.world_size;
 }
 
-Regime TrainConfig::regime_at(std::int64_t step, std::uint64_t seed) const {
+Regime LearningOptions::regime_at(std::int64_t step, std::uint64_t seed) const {
   const auto rate = [&](const std::vector<double>& rates) {
     return static_cast<float>(scheduled(rates, dropout.dropout_steps, step));
   };

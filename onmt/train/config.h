@@ -3,8 +3,8 @@
 #include "onmt/data/build_vocabulary.h"
 #include "onmt/data/data_options.h"
 #include "onmt/device/device.h"
-#include "onmt/device/placement.h"
 #include "onmt/metrics/bleu_tokenizer.h"
+#include "onmt/ranks/placement.h"
 #include "onmt/train/optimizer.h"
 
 namespace onmt {
@@ -42,6 +42,17 @@ struct UpdateOptions {
 
   // The most batches that one pass may hold.
   int batches_per_pass() const { return merge_batches ? std::ranges::max(accum_count) : 1; }
+};
+
+// The groups of options that decide an update.
+struct LearningOptions {
+  const DropoutOptions& dropout;
+  const LoraOptions& lora;
+  const UpdateOptions& update;
+  const OptimizerOptions& optimizer;
+
+  // Steps count from 1.
+  Regime regime_at(std::int64_t step, std::uint64_t seed) const;
 };
 
 struct BleuTokenize {
@@ -100,7 +111,8 @@ struct TrainConfig {
 
   // Steps count from 1.
   int batches_at(std::int64_t step) const;
-  Regime regime_at(std::int64_t step, std::uint64_t seed) const;
+
+  LearningOptions learning() const { return {dropout, lora, update, optimizer}; }
 
   DataOptions data;
   BuildOptions build;

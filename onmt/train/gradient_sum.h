@@ -1,7 +1,7 @@
 #pragma once
 
-#include "onmt/device/ranks.h"
 #include "onmt/model/parameters.h"
+#include "onmt/ranks/ranks.h"
 
 namespace onmt {
 

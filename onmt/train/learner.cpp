@@ -6,9 +6,9 @@
 
 namespace onmt {
 
-Learner::Learner(const TrainConfig& config, const ModelSpec& spec, const Markers& markers,
+Learner::Learner(const LearningOptions& options, const ModelSpec& spec, const Markers& markers,
                  const ops::Backend& backend)
-    : config_(config), markers_(markers), backend_(backend), model_(spec) {
+    : options_(options), markers_(markers), backend_(backend), model_(spec), loss_(model_) {
   const MemoryMeter& meter = memory_meter(backend.device);
   std::int64_t mark = meter.live();
   const auto added = [&] { return meter.live() - std::exchange(mark, meter.live()); };
@@ -19,9 +19,13 @@ Learner::Learner(const TrainConfig& config, const ModelSpec& spec, const Markers
   parameters.allocate_gradients();
   losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_master().options());
   resident_.gradients = added();
-  optimizer_.emplace(config.optimizer, parameters, *backend.kernels);
-  if (config.update.average_decay > 0) average_.emplace(config.update.average_decay, parameters);
+  optimizer_.emplace(options.optimizer, parameters, *backend.kernels);
+  if (options.update.average_decay > 0) average_.emplace(options.update.average_decay, parameters);
   resident_.optimizer = added();
+}
+
+double Learner::rate_at(std::int64_t step) const {
+  return options_.optimizer.rate_at(step, static_cast<int>(model_.architecture().width));
 }
 
 void Learner::begin_update() {
@@ -34,14 +38,14 @@ void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime
   has_gradients_ = true;
   if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
   const PackedPairs pairs = pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device);
-  losses_.add_(model_.learn(kernels, pairs, regime, objective));
+  losses_.add_(loss_.learn(kernels, pairs, regime, objective));
 }
 
 Tensor Learner::outcome() const { return at::cat({losses_, optimizer_->gradient_norm()}); }
 
 void Learner::apply(double norm, double loss_scale, const TrainingState& state) {
-  const double rate = config_.optimizer.rate_at(state.step, config_.model.hidden_size);
-  const bool averages = average_ && (state.step - 1) % config_.update.average_every == 0;
+  const double rate = rate_at(state.step);
+  const bool averages = average_ && (state.step - 1) % options_.update.average_every == 0;
   optimizer_->step(rate, norm, loss_scale, state.optimizer_steps,
                    averages ? average_->at_step(state.step) : AverageStep());
   has_gradients_ = false;
@@ -49,7 +53,7 @@ void Learner::apply(double norm, double loss_scale, const TrainingState& state) 
 
 Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const {
   const PackedPairs packed = pack_pairs(pairs, markers_, std::nullopt, backend_.device);
-  return model_.score(kernels, packed, static_cast<float>(config_.update.label_smoothing)).sum(0);
+  return model_.score(kernels, packed, static_cast<float>(options_.update.label_smoothing)).sum(0);
 }
 
 void Learner::with_final_weights(const std::function<void()>& use) {

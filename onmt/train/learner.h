@@ -2,6 +2,7 @@
 
 #include "onmt/memory/pass_planner.h"
 #include "onmt/train/config.h"
+#include "onmt/train/loss.h"
 #include "onmt/train/moving_average.h"
 
 namespace onmt {
@@ -16,12 +17,16 @@ class Learner {
   };
 
   // The weights are all 0 until they are filled.
-  Learner(const TrainConfig& config, const ModelSpec& spec, const Markers& markers,
+  Learner(const LearningOptions& options, const ModelSpec& spec, const Markers& markers,
           const ops::Backend& backend);
 
   Transformer& model() { return model_; }
+  const Transformer& model() const { return model_; }
+  const LearningOptions& options() const { return options_; }
   const ops::Backend& backend() const { return backend_; }
   const ResidentBytes& resident_bytes() const { return resident_; }
+
+  double rate_at(std::int64_t step) const;
 
   // Forgets the gradients and losses summed so far.
   void begin_update();
@@ -47,13 +52,14 @@ class Learner {
   std::vector<CheckpointTensor> tensors_to_save() const;
   void set_weights(const Parameters::Reader& read);
   void load_average(const SavedModel& saved);
-  bool load_moments(const SavedModel& saved) { return optimizer_->load(saved); }
+  Optimizer& optimizer() { return *optimizer_; }
 
  private:
-  const TrainConfig& config_;
+  LearningOptions options_;
   Markers markers_;
   ops::Backend backend_;
   Transformer model_;
+  TrainingLoss loss_;
   std::optional<Optimizer> optimizer_;
   std::optional<MovingAverage> average_;
   Tensor losses_;

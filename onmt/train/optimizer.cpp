@@ -7,13 +7,9 @@
 namespace onmt {
 
 void OptimizerOptions::describe(OptionSet& option) {
-  option.section("Optimiser");
-  option("optim", optim,
-         one_of<Method>({{"sgd", Method::sgd},
-                         {"adam", Method::adam},
-                         {"fusedadam", Method::adam},
-                         {"adamw", Method::adamw}}),
-         "The optimiser; all are fused.");
+  option.section("Optimiser", {Inherit::with_optimizer});
+  option("optim", optim, method_names(), "The optimiser; all are fused.")
+      .on_resume(OnResume::fixed);
   option("learning_rate", learning_rate, at_least(0), "Multiplies the schedule's factor.");
   option("adam_beta1", adam_beta1, within(0, 0.999999), "Decay of Adam's mean.");
   option("adam_beta2", adam_beta2, within(0, 0.999999), "Decay of Adam's mean square.");
@@ -58,11 +54,9 @@ Tensor flat_norm(const Tensor& flat) {
 
 Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters,
                      const ops::Kernels& kernels)
-    : options_(options), parameters_(parameters), kernels_(kernels) {
-  if (options.optim == Method::sgd) return;
-  mean_ = at::zeros_like(parameters.flat_master());
-  square_ = at::zeros_like(mean_);
-}
+    : options_(options),
+      parameters_(parameters),
+      rule_(make_update_rule(options_, parameters, kernels)) {}
 
 Tensor Optimizer::gradient_norm() const { return flat_norm(parameters_.flat_gradient()); }
 
@@ -73,38 +67,11 @@ void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t c
   if (options_.max_grad_norm > 0) {
     divisor *= std::max((norm / loss_scale + 1e-6) / options_.max_grad_norm, 1.0);
   }
-  const Tensor& weights = parameters_.flat_master();
-  const Tensor& gradient = parameters_.flat_gradient();
-  if (options_.optim == Method::sgd) {
-    weights.add_(gradient, -rate / divisor);
-    if (average.flat.defined()) average.flat.lerp_(weights, average.share);
-    gradient.zero_();
-    return parameters_.refresh();
-  }
-  kernels_.adam({.weights = weights,
-                 .gradient = gradient,
-                 .mean = mean_,
-                 .square = square_,
-                 .working = parameters_.flat_working(),
-                 .average = average.flat,
-                 .average_share = average.share,
-                 .gradient_divisor = divisor,
-                 .count = count,
-                 .rate = rate,
-                 .beta1 = options_.adam_beta1,
-                 .beta2 = options_.adam_beta2,
-                 .epsilon = options_.adam_eps,
-                 .weight_decay = options_.weight_decay});
-  parameters_.merge_table_adapters();
-}
-
-std::vector<std::pair<const char*, Tensor>> Optimizer::moments() const {
-  if (!mean_.defined()) return {};
-  return {{slot::kAdamMean, mean_}, {slot::kAdamSquare, square_}};
+  rule_->step({rate, divisor, count, average});
 }
 
 void Optimizer::save(std::vector<CheckpointTensor>& tensors) const {
-  for (const auto& [heading, flat] : moments()) {
+  for (const auto& [heading, flat] : rule_->state()) {
     for (const Parameter& parameter : parameters_.all()) {
       if (!parameter.trainable) continue;
       tensors.push_back({slot::name(heading, parameter.name), parameter.shape,
@@ -115,7 +82,7 @@ void Optimizer::save(std::vector<CheckpointTensor>& tensors) const {
 
 bool Optimizer::load(const SavedModel& saved) {
   bool found = false;
-  for (const auto& [heading, flat] : moments()) {
+  for (const auto& [heading, flat] : rule_->state()) {
     for (const Parameter& parameter : parameters_.all()) {
       const std::string name = slot::name(heading, parameter.name);
       if (!parameter.trainable || !saved.has(name)) continue;

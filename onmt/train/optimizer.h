@@ -1,11 +1,10 @@
 #pragma once
 
 #include "onmt/checkpoint/checkpoint.h"
-#include "onmt/train/moving_average.h"
+#include "onmt/train/update_rule.h"
 
 namespace onmt {
 
-enum class Method { sgd, adam, adamw };
 enum class Decay { none, noam, noamwd, rsqrt };
 
 struct OptimizerOptions {
@@ -28,9 +27,10 @@ struct OptimizerOptions {
   double rate_at(std::int64_t step, int hidden_size) const;
 };
 
-// Updates all trainable weights in one fused call over the flat buffers.
+// Clips the gradients, applies an update rule to the flat buffers, and saves and loads its state.
 class Optimizer {
  public:
+  // The kernels must outlive it.
   Optimizer(const OptimizerOptions& options, Parameters& parameters, const ops::Kernels& kernels);
 
   // [1] fp32, on the device. Not finite if any gradient is not.
@@ -43,17 +43,15 @@ class Optimizer {
 
   void save(std::vector<CheckpointTensor>& tensors) const;
 
-  // Says whether the file had any moments.
+  bool has_state() const { return !rule_->state().empty(); }
+
+  // Says whether the file had any state.
   bool load(const SavedModel& saved);
 
  private:
-  std::vector<std::pair<const char*, Tensor>> moments() const;
-
   OptimizerOptions options_;
   Parameters& parameters_;
-  const ops::Kernels& kernels_;
-  Tensor mean_;
-  Tensor square_;
+  std::unique_ptr<UpdateRule> rule_;
 };
 
 // The Euclidean norm of a flat buffer, [1] fp32.

@@ -18,10 +18,10 @@ constexpr std::int64_t kLongestByDefault = 4096;
 constexpr std::int64_t kShortestUseful = 32;
 
 // Every kind of dropout that the run will ever apply, and no layer skipped.
-Regime costliest_regime(const TrainConfig& config) {
-  Regime worst = config.regime_at(1, 0);
-  for (const std::int64_t start : config.dropout.dropout_steps) {
-    const Regime later = config.regime_at(start + 1, 0);
+Regime costliest_regime(const LearningOptions& learning) {
+  Regime worst = learning.regime_at(1, 0);
+  for (const std::int64_t start : learning.dropout.dropout_steps) {
+    const Regime later = learning.regime_at(start + 1, 0);
     worst.dropout = std::max(worst.dropout, later.dropout);
     worst.attention_dropout = std::max(worst.attention_dropout, later.attention_dropout);
     worst.ffn_dropout = std::max(worst.ffn_dropout, later.ffn_dropout);
@@ -32,12 +32,15 @@ Regime costliest_regime(const TrainConfig& config) {
 
 }  // namespace
 
-Planner::Planner(const TrainConfig& config, const ModelSpec& spec, const ops::Backend& backend,
-                 std::int64_t limit, std::optional<Lengths> longest_validation)
-    : config_(config),
+Planner::Planner(const LearningOptions& learning, const DataOptions& data,
+                 const ValidationOptions& validation, const ModelSpec& spec,
+                 const ops::Backend& backend, std::int64_t limit,
+                 std::optional<Lengths> longest_validation)
+    : data_(data),
+      validation_translates_(!validation.text_metrics().empty()),
       allowance_(Allowance::of(backend.device)),
-      regime_(costliest_regime(config)),
-      rehearsal_(config, spec, {}, backend.rehearsal()) {
+      regime_(costliest_regime(learning)),
+      rehearsal_(learning, spec, {}, backend.rehearsal()) {
   const Phase phase("Planning the memory");
   const auto [weights, gradients, optimizer] = rehearsal_.resident_bytes();
   plan_ = {.weights = weights, .gradients = gradients, .optimizer = optimizer, .limit = limit};
@@ -78,22 +81,20 @@ std::int64_t Planner::validation_cost(const PassShape& shape) {
 
 void Planner::refuse(const std::string& what, std::int64_t bytes, const char* remedy) const {
   const std::int64_t tensors = plan_.resident() + bytes;
-  const char* origin =
-      config_.device.memory_limit ? "" : ", from what the device, the job and ulimit leave free";
-  throw InputError(fmt::format(
-      "{} needs {}, but the memory limit is {}{}. Weights take {}, gradients {} and the "
-      "optimiser {}. {}",
-      what, format_bytes(tensors + allowance_.on_top_of(tensors)), format_bytes(plan_.limit),
-      origin, format_bytes(plan_.weights), format_bytes(plan_.gradients),
-      format_bytes(plan_.optimizer), remedy));
+  throw InputError(
+      fmt::format("{} needs {}, but the memory limit is {}. Weights take {}, gradients {} and the "
+                  "optimiser {}. {}. Without memory_limit, the limit is what the device, the job "
+                  "and ulimit leave free",
+                  what, format_bytes(tensors + allowance_.on_top_of(tensors)),
+                  format_bytes(plan_.limit), format_bytes(plan_.weights),
+                  format_bytes(plan_.gradients), format_bytes(plan_.optimizer), remedy));
 }
 
 Lengths Planner::longest_that_fits(std::int64_t budget) {
-  const DataOptions& data = config_.data;
   const auto bounded_by = [&](std::int64_t length) {
     return Lengths{
-        data.longest(Side::src).value_or(length),
-        data.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kTargetMarkers, 1))};
+        data_.longest(Side::src).value_or(length),
+        data_.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kTargetMarkers, 1))};
   };
   const auto cost = [&](Lengths lengths) {
     return training_cost({1, lengths}, /*recompute=*/true);
@@ -105,7 +106,7 @@ Lengths Planner::longest_that_fits(std::int64_t budget) {
            "freeze parts of the model");
   }
   const std::int64_t wanted =
-      data.batch_type == BatchType::tokens ? data.batch_size : kLongestByDefault;
+      data_.batch_type == BatchType::tokens ? data_.batch_size : kLongestByDefault;
   const Lengths shortest = bounded_by(std::min(wanted, kShortestUseful));
   if (const std::int64_t least = cost(shortest); least > budget) {
     refuse(fmt::format("One pair of {} + {} tokens", shortest.src, shortest.tgt), least,
@@ -116,13 +117,13 @@ Lengths Planner::longest_that_fits(std::int64_t budget) {
 }
 
 void Planner::plan_training(std::int64_t budget) {
-  const DataOptions& data = config_.data;
   plan_.longest = longest_that_fits(budget);
-  const bool bounded = data.longest(Side::src) && data.longest(Side::tgt);
+  const bool bounded = data_.longest(Side::src) && data_.longest(Side::tgt);
   training_.emplace(
       [this](const PassShape& shape, bool recompute) { return training_cost(shape, recompute); },
-      Workload::of({data.batch_type, data.batch_size * config_.update.batches_per_pass()},
-                   plan_.longest, bounded ? kUnlimited : kTypicalLength),
+      Workload::of(
+          {data_.batch_type, data_.batch_size * rehearsal_.options().update.batches_per_pass()},
+          plan_.longest, bounded ? kUnlimited : kTypicalLength),
       budget);
 
   plan_.splits_batches = training_->splits();
@@ -151,7 +152,7 @@ void Planner::plan_training(std::int64_t budget) {
 
 void Planner::plan_validation(Lengths longest, std::int64_t budget) {
   std::int64_t for_one = validation_cost({1, longest});
-  if (!config_.validation.text_metrics().empty()) {
+  if (validation_translates_) {
     const std::int64_t rows = longest.src + SearchOptions().step_limit(longest.src, 0);
     for_one += rows * rehearsal_.model().cache_bytes_per_row(rehearsal_.backend());
   }
@@ -160,14 +161,12 @@ void Planner::plan_validation(Lengths longest, std::int64_t budget) {
            for_one, "Validation skips nothing: remove the pair, or raise memory_limit");
   }
   // Large validation batches are split rather than allowed to set the peak.
-  const DataOptions& data = config_.data;
   validation_.emplace(
       [this](const PassShape& shape, bool /*recompute*/) { return validation_cost(shape); },
-      Workload::of({data.batch_type, data.valid_batch_size}, longest, kTypicalLength),
+      Workload::of({data_.batch_type, data_.valid_batch_size}, longest, kTypicalLength),
       std::max(for_one, training_->peak()));
   plan_.validation = std::max(validation_->peak(), for_one);
-  if (!config_.validation.text_metrics().empty())
-    plan_.validation = std::max(for_one, training_->peak());
+  if (validation_translates_) plan_.validation = std::max(for_one, training_->peak());
 }
 
 void Planner::try_worst_passes(Learner& learner) {

@@ -10,7 +10,8 @@ namespace onmt {
 class Planner {
  public:
   // `longest_validation` is unknown in a dry run, which then assumes the training pairs' bound.
-  Planner(const TrainConfig& config, const ModelSpec& spec, const ops::Backend& backend,
+  Planner(const LearningOptions& learning, const DataOptions& data,
+          const ValidationOptions& validation, const ModelSpec& spec, const ops::Backend& backend,
           std::int64_t limit, std::optional<Lengths> longest_validation);
 
   const MemoryPlan& plan() const { return plan_; }
@@ -29,7 +30,8 @@ class Planner {
   void plan_validation(Lengths longest, std::int64_t budget);
   [[noreturn]] void refuse(const std::string& what, std::int64_t bytes, const char* remedy) const;
 
-  const TrainConfig& config_;
+  const DataOptions& data_;
+  bool validation_translates_;
   Allowance allowance_;
   Regime regime_;
   Learner rehearsal_;

@@ -41,13 +41,16 @@ std::string dated_folder(const std::string& parent) {
 
 }  // namespace
 
-Reporter::Reporter(const TrainConfig& config, const RunFiles& files, MemoryMeter& meter,
+Reporter::Reporter(const RunOptions& options, const Learner& learner, const RunFiles& files,
                    std::optional<std::int64_t> resumed_at)
-    : config_(config), meter_(meter), metrics_path_(files.metrics()) {
+    : options_(options),
+      learner_(learner),
+      meter_(memory_meter(learner.backend().device)),
+      metrics_path_(files.metrics()) {
   keep_records_up_to(metrics_path_, resumed_at);
   metrics_.open(metrics_path_, std::ios::app);
-  if (config.run.tensorboard) tensorboard_.emplace(dated_folder(config.run.tensorboard_log_dir));
-  meter.reset_peak();
+  if (options.tensorboard) tensorboard_.emplace(dated_folder(options.tensorboard_log_dir));
+  meter_.reset_peak();
 }
 
 void Reporter::append(const std::string& record) {
@@ -82,11 +85,10 @@ void Reporter::plot(const std::string& group, const Statistics& statistics, std:
   tensorboard_->add_scalar(group + "/accuracy", statistics.accuracy(), step);
   tensorboard_->add_scalar(
       group + "/tgtper", static_cast<double>(statistics.target_tokens) / statistics.seconds, step);
-  tensorboard_->add_scalar(group + "/lr",
-                           config_.optimizer.rate_at(step + 1, config_.model.hidden_size), step);
+  tensorboard_->add_scalar(group + "/lr", learner_.rate_at(step + 1), step);
 }
 
-void Reporter::report_plan(const MemoryPlan& plan, std::int64_t parameters) {
+void Reporter::report_plan(const MemoryPlan& plan, const OptionValues& settings) {
   const Record record{{"event", "plan"},
                       {"peak_bytes", plan.peak()},
                       {"weight_bytes", plan.weights},
@@ -96,8 +98,8 @@ void Reporter::report_plan(const MemoryPlan& plan, std::int64_t parameters) {
                       {"loss_bytes", plan.loss},
                       {"validation_bytes", plan.validation},
                       {"allowance_bytes", plan.allowance},
-                      {"parameters", parameters},
-                      {"settings", config_.options.values()}};
+                      {"parameters", learner_.model().parameters().count(false)},
+                      {"settings", settings}};
   append(record.dump(-1, ' ', false, Record::error_handler_t::replace));
 }
 
@@ -115,13 +117,13 @@ void Reporter::report_training(std::int64_t step, double epochs) {
   };
   const double source_speed = per(recent.source_tokens, recent.seconds);
   const double target_speed = per(recent.target_tokens, recent.seconds);
-  const double next_rate = config_.optimizer.rate_at(step + 1, config_.model.hidden_size);
+  const double next_rate = learner_.rate_at(step + 1);
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   const std::int64_t peak = std::exchange(recent_peak_bytes_, 0);
 
   // People parse this line, so ours only adds to its end.
-  const std::int64_t last = config_.run.train_steps;
+  const std::int64_t last = options_.train_steps;
   log::info(
       "Step {:2}{}; acc: {:2.1f}; ppl: {:5.1f}; xent: {:2.1f}; lr: {:7.5f}; sents: {:7}; "
       "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};",

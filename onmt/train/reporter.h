@@ -5,7 +5,7 @@
 
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/device/memory_meter.h"
-#include "onmt/formats/tensorboard.h"
+#include "onmt/report/tensorboard.h"
 #include "onmt/train/validation.h"
 
 namespace onmt {
@@ -14,10 +14,10 @@ namespace onmt {
 class Reporter {
  public:
   // A resumed run keeps its metrics up to `resumed_at`; any other starts the file afresh.
-  Reporter(const TrainConfig& config, const RunFiles& files, MemoryMeter& meter,
+  Reporter(const RunOptions& options, const Learner& learner, const RunFiles& files,
            std::optional<std::int64_t> resumed_at);
 
-  void report_plan(const MemoryPlan& plan, std::int64_t parameters);
+  void report_plan(const MemoryPlan& plan, const OptionValues& settings);
 
   void add_update(const Statistics& statistics);
 
@@ -34,7 +34,8 @@ class Reporter {
   void append(const std::string& record);
   void plot(const std::string& group, const Statistics& statistics, std::int64_t step);
 
-  const TrainConfig& config_;
+  const RunOptions& options_;
+  const Learner& learner_;
   MemoryMeter& meter_;
   std::string metrics_path_;
   std::ofstream metrics_;

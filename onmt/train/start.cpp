@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "onmt/base/log.h"
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/data/text_setup.h"
@@ -14,8 +12,7 @@
 namespace onmt {
 namespace {
 
-template <class Options>
-OptionValues values_of(Options options = {}) {
+OptionValues values_of(ModelOptions options) {
   OptionSet declared;
   options.describe(declared);
   return declared.values();
@@ -26,11 +23,6 @@ std::string canonical(const std::string& key, const std::string& value, const st
   TrainConfig scratch;
   scratch.options.assign({{key, value}}, path);
   return scratch.options.find(key)->text();
-}
-
-// Of the architecture's keys, those that only spell another one differently.
-bool is_shorthand(const std::string& key) {
-  return key == "layers" || key.ends_with("_hid_size") || key.ends_with("word_vec_size");
 }
 
 }  // namespace
@@ -76,17 +68,19 @@ bool Start::inherits_optimizer() const {
   return resumes_ || reset == ResetOptim::none || reset == ResetOptim::states;
 }
 
+bool Start::inherits(const Option& option) const {
+  const Inherit when = option.policy.inherit;
+  return when == Inherit::always || (when == Inherit::with_optimizer && inherits_optimizer()) ||
+         (when == Inherit::on_resume && resumes_);
+}
+
 void Start::inherit_settings(Problems& problems) {
   OptionValues stored = saved_->options;
-  OptionValues keys = values_of(saved_->spec().options);
-  for (const auto& [key, value] : keys) stored[key] = value;
-  keys.merge(values_of<DropoutOptions>());
-  keys.merge(
-      OptionValues{{"param_init", ""}, {"param_init_glorot", ""}, {"embedding_init_std", ""}});
-  if (inherits_optimizer()) keys.merge(values_of<OptimizerOptions>());
-  if (resumes_) keys.merge(values_of<LoraOptions>());
-  // A schedule of rates is taken or replaced as a whole.
+  for (const auto& [key, value] : values_of(saved_->spec().options)) stored[key] = value;
   OptionSet& options = config_.options;
+  OptionValues keys = options.values();
+  std::erase_if(keys, [&](const auto& entry) { return !inherits(*options.find(entry.first)); });
+  // A schedule of rates is taken or replaced as a whole.
   if (options.given("dropout") || options.given("attention_dropout")) keys.erase("dropout_steps");
   if (options.given("enc_hid_size") || options.given("dec_hid_size")) keys.erase("hidden_size");
 
@@ -105,8 +99,9 @@ void Start::inherit_settings(Problems& problems) {
     if (theirs == before) continue;
     if (!options.given(key)) {
       options.assign({*value}, saved_->path);
-      if (!is_shorthand(key)) from_checkpoint.push_back(fmt::format("{} {}", key, theirs));
-    } else if (!resumes_ && !values_of<ModelOptions>().contains(key)) {
+      if (!options.find(key)->is_shorthand)
+        from_checkpoint.push_back(fmt::format("{} {}", key, theirs));
+    } else if (!resumes_ && options.find(key)->policy.on_resume != OnResume::architecture) {
       problems.note(options.where(key), fmt::format("{} is {}, as set here; the checkpoint has {}",
                                                     key, before, theirs));
     }
@@ -152,7 +147,7 @@ void Start::check_architecture(Problems& problems) {
       !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
   const bool overrides = config_.run.override_opts && !resumes_;
   for (const auto& [key, value] : values_of(stored)) {
-    if (wanted.at(key) == value || is_shorthand(key)) continue;
+    if (wanted.at(key) == value || config_.options.find(key)->is_shorthand) continue;
     const std::string difference =
         fmt::format("{} is {} here and {} in {}", key, wanted.at(key), value, saved_->path);
     const Location& at = config_.options.where(
@@ -169,28 +164,20 @@ void Start::check_architecture(Problems& problems) {
 }
 
 void Start::report_changes(Problems& problems) const {
-  const std::set<std::string> unremarkable{"resume",      "train_from",    "dry_run",
-                                           "reset_optim", "override_opts", "update_vocab"};
-  const OptionValues architecture = values_of<ModelOptions>();
-  OptionValues fixed = values_of<VocabularyOptions>();
-  fixed.merge(OptionValues{{"seed", ""}, {"optim", ""}});
-  if (config_.lora.on() || saved_->has_adapters()) {  // These decide which adapters there are.
-    fixed.merge(values_of<LoraOptions>());
-    fixed.merge(values_of<FreezeOptions>());
-    fixed.erase("lora_dropout");
-  }
+  const bool has_adapters = config_.lora.on() || saved_->has_adapters();
   for (const auto& [key, value] : config_.options.values()) {
     const auto earlier = saved_->options.find(key);
     if (earlier == saved_->options.end() || earlier->second == value) continue;
-    if (unremarkable.contains(key) || architecture.contains(key)) continue;
+    const OnResume rule = config_.options.find(key)->policy.on_resume;
+    if (rule == OnResume::unremarkable || rule == OnResume::architecture) continue;
     if (key == "seed" && (config_.run.seed < 0 || config_.run.seed == saved_->state->seed))
       continue;
 
     const std::string change = fmt::format("{} was {} and is now {}", key, earlier->second, value);
     const Location& at = config_.options.where(key);
-    if (key == "src_vocab" || key == "tgt_vocab") {
+    if (rule == OnResume::checkpoint_wins) {
       problems.warning(at, change + "; the run keeps the vocabulary in its checkpoint");
-    } else if (fixed.contains(key)) {
+    } else if (rule == OnResume::fixed || (rule == OnResume::fixed_with_adapters && has_adapters)) {
       problems.error(at,
                      change + "; a resumed run cannot change it. Start a new run with train_from");
     } else {
@@ -252,8 +239,7 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
       log::info("{} is not in {}, and starts afresh", parameter.name, saved_->path);
       return draw(parameter, into);
     }
-    const bool by_token =
-        parameter.name.ends_with("embedding.weight") || parameter.name.starts_with("generator");
+    const bool by_token = parameter.indexed || parameter.name.starts_with("generator");
     Tensor stored = into;
     if (by_token && config_.run.update_vocab && !resumes_) {
       draw(parameter, into);
@@ -292,9 +278,9 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
   if (resumes_) learner.load_average(*saved_);
 
   if (saved_ && (resumes_ || reset == ResetOptim::none || reset == ResetOptim::keep_states)) {
-    if ((resumes_ || !saved_->has_adapters()) && learner.load_moments(*saved_)) {
+    if ((resumes_ || !saved_->has_adapters()) && learner.optimizer().load(*saved_)) {
       state.optimizer_steps = saved_->state->optimizer_steps;
-    } else if (config_.optimizer.optim != Method::sgd) {
+    } else if (learner.optimizer().has_state()) {
       log::info("{} holds no Adam state for these weights, so that starts afresh", saved_->path);
     }
   }

@@ -33,6 +33,7 @@ class Start {
  private:
   void open();
   bool inherits_optimizer() const;
+  bool inherits(const Option& option) const;
   void inherit_settings(Problems& problems);
   void choose_optimizer(Problems& problems);
   void check_architecture(Problems& problems);

@@ -70,18 +70,20 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
   const ops::Backend backend = in_phase("Checking the kernels", [&] {
-    return common_kernels(ops::checked(unchecked, sizes_of(spec, /*trains=*/true)), ranks);
+    return common_kernels(ops::checked(unchecked, sizes_of(spec, /*trains=*/true), memory_limit),
+                          ranks);
   });
+  memory_meter(backend.device).reset_peak();
   // The plan decides which pairs are too long, and on that the ranks must agree.
   const auto limit =
       static_cast<std::int64_t>(std::ranges::min(ranks.gather(static_cast<double>(memory_limit))));
-  planner_.emplace(config, spec, backend, limit,
+  planner_.emplace(config.learning(), config.data, config.validation, spec, backend, limit,
                    validation_data_ ? validation_data_->longest() : Lengths{1, 1});
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
   const auto drawn_seed = static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1)[0]);
   in_phase("Setting the weights", [&] {
-    learner_.emplace(config, spec, text.markers(), backend);
+    learner_.emplace(config.learning(), spec, text.markers(), backend);
     state_ = start.restore(*learner_, drawn_seed);
   });
   const Parameters& parameters = learner_->model().parameters();
@@ -104,9 +106,9 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   if (!ranks.is_first()) return;
   make_room();
   require_disk_space();
-  reporter_.emplace(config, files_, memory_meter(backend.device),
+  reporter_.emplace(config.run, *learner_, files_,
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
-  reporter_->report_plan(planner_->plan(), parameters.count(false));
+  reporter_->report_plan(planner_->plan(), config.options.values());
 }
 
 void Trainer::require_one_run() {
@@ -267,8 +269,7 @@ std::vector<Batch> Trainer::next_batches() {
 
 void Trainer::take_step(std::span<const Batch> batches, Clock::time_point start) {
   const std::int64_t applied = state_.optimizer_steps;
-  Statistics statistics =
-      run_update(config_, *learner_, planner_->training(), ranks_, batches, state_);
+  Statistics statistics = run_update(*learner_, planner_->training(), ranks_, batches, state_);
   cursor_ = stream_->cursor();
   was_applied_ = state_.optimizer_steps > applied;
   if (was_applied_) loss_watch_.add(state_.step, statistics.per_token(statistics.plain_loss));
@@ -296,8 +297,8 @@ void Trainer::validate_now() {
   if (!validation_data_) return;
   const Phase phase("Validating");
   const Clock::time_point start = Clock::now();
-  validation_ =
-      validate(config_, *learner_, *planner_, *validation_data_, text_.markers(), state_.step);
+  validation_ = validate(config_.validation, *learner_, *planner_, *validation_data_,
+                         text_.markers(), state_.step);
   validation_->statistics.seconds = seconds_since(start);
   if (reporter_) reporter_->report_validation(state_.step, *validation_);
 }

@@ -2,7 +2,7 @@
 
 #include "onmt/base/signals.h"
 #include "onmt/data/training_stream.h"
-#include "onmt/device/ranks.h"
+#include "onmt/ranks/ranks.h"
 #include "onmt/train/loss_watch.h"
 #include "onmt/train/reporter.h"
 #include "onmt/train/start.h"

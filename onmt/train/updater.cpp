@@ -77,22 +77,23 @@ void note_non_finite(bool scales_loss, TrainingState& state) {
 
 }  // namespace
 
-Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& planner,
-                      Ranks& ranks, std::span<const Batch> batches, TrainingState& state) {
+Statistics run_update(Learner& learner, PassPlanner& planner, Ranks& ranks,
+                      std::span<const Batch> batches, TrainingState& state) {
+  const LearningOptions& options = learner.options();
   ++state.step;
   Statistics statistics;
   for (const Batch& batch : batches) statistics.count(batch);
 
   // One divisor for the whole update. OpenNMT-py leaves the end markers out of it.
-  const std::int64_t divisor = config.update.normalization == Normalization::sents
+  const std::int64_t divisor = options.update.normalization == Normalization::sents
                                    ? statistics.sentences
                                    : statistics.target_tokens - statistics.sentences;
   const bool scales_loss = learner.backend().dtype == at::kHalf;
   const double loss_scale = scales_loss ? state.loss_scale : 1;
-  const Objective objective{static_cast<float>(config.update.label_smoothing),
+  const Objective objective{static_cast<float>(options.update.label_smoothing),
                             static_cast<float>(loss_scale / static_cast<double>(divisor))};
-  const Regime regime = config.regime_at(state.step, state.seed);
-  const std::vector<Batch> own = own_batches(batches, ranks, config.update.batches_per_pass());
+  const Regime regime = options.regime_at(state.step, state.seed);
+  const std::vector<Batch> own = own_batches(batches, ranks, options.update.batches_per_pass());
   for (int halvings = 0;
        !sum_gradients(learner, ranks, cut_all(planner, own, halvings), regime, objective);
        ++halvings) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onmt/device/ranks.h"
+#include "onmt/ranks/ranks.h"
 #include "onmt/train/learner.h"
 #include "onmt/train/statistics.h"
 
@@ -14,7 +14,7 @@ class Diverged : public std::runtime_error {
 
 // Makes one update from the batches of all ranks, and advances `state` by one step. An update that
 // runs out of memory is redone in smaller passes; one that is not finite is never applied.
-Statistics run_update(const TrainConfig& config, Learner& learner, PassPlanner& planner,
-                      Ranks& ranks, std::span<const Batch> batches, TrainingState& state);
+Statistics run_update(Learner& learner, PassPlanner& planner, Ranks& ranks,
+                      std::span<const Batch> batches, TrainingState& state);
 
 }  // namespace onmt

@@ -1,5 +1,7 @@
 #include "onmt/train/validation.h"
 
+#include <ATen/Parallel.h>
+
 #include <compare>
 
 #include "onmt/base/atomic_file.h"
@@ -11,8 +13,9 @@
 #include "onmt/metrics/bleu.h"
 #include "onmt/metrics/chrf.h"
 #include "onmt/metrics/ter.h"
-#include "onmt/translate/engine.h"
-#include "onmt/translate/scheduler.h"
+#include "onmt/translate/batcher.h"
+#include "onmt/translate/direction.h"
+#include "onmt/translate/engine_options.h"
 
 namespace onmt {
 namespace {
@@ -47,10 +50,13 @@ std::unique_ptr<Metric> make_metric(Criterion criterion, const ValidationOptions
 class TextScorer {
  public:
   TextScorer(const ValidationOptions& options, Learner& learner, const ValidationStream& stream,
-             const Markers& markers, std::int64_t step)
-      : ensemble_{learner.backend(), {&learner.model()}},
-        rules_(search_rules({.beam_size = 1}, stream.codec(), markers)),
-        codec_(stream.codec()) {
+             const Markers& markers, std::int64_t step, std::int64_t memory)
+      : batcher_({learner.backend(), {&learner.model()}},
+                 {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
+                  at::get_num_threads(),
+                  memory}),
+        direction_(std::make_shared<TextCodec>(stream.codec()), {.beam_size = 1, .seed = 0},
+                   markers) {
     for (const Criterion criterion : options.text_metrics())
       metrics_[criterion] = make_metric(criterion, options, stream);
     if (!options.dump_preds.empty()) {
@@ -60,7 +66,7 @@ class TextScorer {
 
   void add(ValidationBatch batch) {
     constexpr std::size_t kLinesAtOnce = 1024;
-    for (Pair& pair : batch.pairs) requests_.push_back({std::move(pair.src), codec_.opening()});
+    for (Pair& pair : batch.pairs) requests_.push_back(direction_.request(std::move(pair.src), 0));
     std::ranges::move(batch.origins, std::back_inserter(origins_));
     if (requests_.size() >= kLinesAtOnce) translate();
   }
@@ -75,23 +81,20 @@ class TextScorer {
 
  private:
   void translate() {
-    const std::int64_t at_once = ensemble_.backend.device.is_cpu() ? 128 : kSentencesOnGpu;
-    const auto results = search_all(ensemble_, rules_, requests_, {{BatchType::sents, at_once}});
+    const auto results = search_all(batcher_, direction_.rules(), std::exchange(requests_, {}));
     for (std::size_t index = 0; index < results.size(); ++index) {
-      const std::string translation = codec_.decode(results[index].front().tokens);
+      const std::string translation = direction_.codec().decode(results[index].front().tokens);
       const auto& [line, source, reference] = origins_[index];
       for (const auto& [criterion, metric] : metrics_) metric->add(translation, reference);
       if (!dump_) continue;
       dump_->write(fmt::format("LINE: {}\nSOURCE: {}\nREF: {}\nPRED: {}\n\n", line, source,
                                reference, translation));
     }
-    requests_.clear();
     origins_.clear();
   }
 
-  Ensemble ensemble_;
-  SearchRules rules_;
-  const TextCodec& codec_;
+  Batcher batcher_;
+  Direction direction_;
   std::map<Criterion, std::unique_ptr<Metric>> metrics_;
   std::optional<AtomicFile> dump_;
   std::vector<Request> requests_;
@@ -137,17 +140,17 @@ void log_scoring(const ValidationOptions& options, const ValidationStream& strea
   }
 }
 
-Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
+Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
                     const ValidationStream& stream, const Markers& markers, std::int64_t step) {
-  // Search takes what memory it is allowed, so it is allowed what the plan says.
+  // Search only estimates its activations, so the allocator holds it to what the plan says.
   const MemoryPlan& plan = planner.plan();
   MemoryMeter& meter = memory_meter(learner.backend().device);
 
   std::optional<ScopedLimit> limit;
   std::optional<TextScorer> scorer;
-  if (!config.validation.text_metrics().empty()) {
+  if (!options.text_metrics().empty()) {
     limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
-    scorer.emplace(config.validation, learner, stream, markers, step);
+    scorer.emplace(options, learner, stream, markers, step, plan.validation);
   }
 
   Validation validation;

@@ -18,7 +18,7 @@ struct Validation {
 void log_scoring(const ValidationOptions& options, const ValidationStream& stream);
 
 // Streams the validation corpus through the model, within the plan's memory.
-Validation validate(const TrainConfig& config, Learner& learner, Planner& planner,
+Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
                     const ValidationStream& stream, const Markers& markers, std::int64_t step);
 
 // Whether its weights beat the best checkpoint's by the first criterion, or tie and have the lower

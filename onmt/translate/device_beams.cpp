@@ -7,11 +7,8 @@
 namespace onmt {
 
 DeviceBeams::DeviceBeams(const std::vector<float>& log_probs, std::int64_t beam, TokenId end,
-                         std::int64_t cache_stride, at::Device device)
-    : beam_(beam),
-      end_(end),
-      cache_stride_(cache_stride),
-      log_probs_(upload(log_probs, device).unsqueeze(1)) {
+                         at::Device device)
+    : beam_(beam), end_(end), log_probs_(upload(log_probs, device).unsqueeze(1)) {
   std::vector<std::int64_t> parents(log_probs.size() * beam);
   for (std::int64_t index = 0; index < std::ssize(parents); ++index) parents[index] = index / beam;
   parent_rows_ = upload(parents, device).view({-1, beam * beam});
@@ -30,7 +27,7 @@ void DeviceBeams::move_on(PackedTokens& last, DecodingStep& step) {
   log_probs_ = totals_.back().masked_fill(tokens_.back().eq(end_), kEnded).view({-1, 1});
   last.ids = tokens_.back().flatten();
   last.positions.add_(1);
-  step.write_rows.add_(cache_stride_);
+  step.write_rows.add_(beam_);
   step.self.lengths.add_(1);
   step.self.rows =
       step.self.rows.index_select(0, parent_rows_.gather(1, places_.back()).flatten())

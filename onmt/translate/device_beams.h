@@ -9,9 +9,9 @@ namespace onmt {
 // waiting for the host. Every sentence has `beam` rows; one that has ended scores -infinity.
 class DeviceBeams {
  public:
-  // `cache_stride` is how far a row's place in the cache moves with each step.
+  // A sentence's cache rows for one step follow straight on from those for the step before.
   DeviceBeams(const std::vector<float>& log_probs, std::int64_t beam, TokenId end,
-              std::int64_t cache_stride, at::Device device);
+              at::Device device);
 
   // Keeps each sentence's best extensions, given each row's `beam` best tokens.
   void choose(const ops::BestTokens& best);
@@ -25,7 +25,6 @@ class DeviceBeams {
  private:
   std::int64_t beam_;
   TokenId end_;
-  std::int64_t cache_stride_;
   Tensor log_probs_;    // [rows, 1]
   Tensor parent_rows_;  // [sentences, beam * beam]: the row that each candidate extends.
   // One [sentences, beam] tensor for each step. A place counts among a sentence's candidates.

@@ -1,13 +1,7 @@
 #include "onmt/translate/engine.h"
 
-#include <c10/core/InferenceMode.h>
-
 #include "onmt/base/log.h"
-#include "onmt/base/units.h"
 #include "onmt/checkpoint/trained_tags.h"
-#include "onmt/device/faults.h"
-#include "onmt/device/memory_meter.h"
-#include "onmt/interop/open_model.h"
 
 namespace onmt {
 namespace {
@@ -22,7 +16,7 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
     const auto& [from, into] = text.steps.language;
     if (!into.empty()) {
       log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
-    } else if (pretrained->family == Family::marian) {
+    } else if (pretrained->family->tags == Family::Tags::target_in_source) {
       log::warning(
           "{}: it has language tags, so give -tgt_lang, or start each line with one like {}",
           saved.path, pretrained->language_tags.front());
@@ -41,77 +35,31 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   return text;
 }
 
+Batcher::Limits batcher_limits(const EngineOptions& options, const Weights& weights, int threads,
+                               std::int64_t memory) {
+  const at::Device device = weights.ensemble().backend.device;
+  const std::int64_t left = Allowance::of(device).tensor_bytes_within(memory) - weights.bytes();
+  return {options.batch_on(device), threads, std::max<std::int64_t>(left, 0)};
+}
+
 }  // namespace
 
-ops::Backend Engine::open_backend(const EngineOptions& options) {
-  const at::Device device =
-      options.device.wanted(options.gpu >= 0 ? std::optional(options.gpu) : std::nullopt);
-  if (options.precision == Precision::int8 && !device.is_cpu()) {
-    throw InputError("-precision int8 runs on the CPU only; use fp16 on a GPU, or -device cpu");
-  }
-  const at::ScalarType dtype = options.precision == Precision::fp16   ? at::kHalf
-                               : options.precision == Precision::bf16 ? at::kBFloat16
-                                                                      : at::kFloat;
-  open_device(device, dtype, options.device);
-  cap_memory(device, options.device);
-  return ops::make_backend(device, dtype, options.device.gpu_kernels);
-}
+Engine::Engine(const EngineOptions& options, int threads, std::int64_t memory)
+    : weights_(options, memory),
+      text_(text_model_of(weights_.description(), options)),
+      pipelines_(text_.subwords),
+      codec_(std::make_shared<TextCodec>(text_, text_.steps, pipelines_)),
+      batcher_(weights_.ensemble(), batcher_limits(options, weights_, threads, memory)) {}
 
-Engine::Engine(const EngineOptions& options, const ops::Backend& backend) : ensemble_{backend} {
-  const c10::InferenceMode without_autograd;
-  for (const std::string& path : options.models) {
-    const SavedModel saved = open_model(path);
-    if (!codec_) {
-      const TextModel text = text_model_of(saved, options);
-      codec_.emplace(text);
-      markers_ = text.markers();
-      search_defaults_ = text.generation.search;
-    } else if (saved.text.vocabularies != codec_->vocabularies()) {
-      throw InputError(
-          {saved.path},
-          "an ensemble's models must share their vocabularies, and this one's differ from "
-          "those of " +
-              options.models.front());
-    }
-    ensemble_.backend = ops::checked(ensemble_.backend, sizes_of(saved.spec(), /*trains=*/false));
-    try {
-      models_.push_back(load_for_inference(saved, backend, options.precision == Precision::int8));
-    } catch (const c10::Error& error) {
-      if (!is_out_of_memory(error)) throw;
-      throw InputError(
-          {saved.path},
-          fmt::format("its weights do not fit in {}; raise -memory_limit, or lower -precision",
-                      format_bytes(memory_meter(backend.device).limit())));
-    }
-    ensemble_.models.push_back(models_.back().get());
-    // A pretrained model's makers state a number even where the positions are computed.
-    const ModelOptions& model = models_.back()->spec().options;
-    const bool learnt =
-        model.position_encoding && model.position_encoding_type == PositionTable::learned;
-    if (learnt || saved.text.is_pretrained())
-      positions_ = std::min<std::int64_t>(positions_, model.max_positions);
+Direction Engine::direction(const SearchOptions& search, bool with_attention,
+                            const TransformOptions& changes) const {
+  std::shared_ptr<const TextCodec> codec = codec_;
+  if (const Steps steps = text_.steps_with(changes); steps != text_.steps) {
+    require_known_tags(weights_.description(), steps);
+    const std::scoped_lock lock(mutex_);
+    codec = std::make_shared<TextCodec>(text_, steps, pipelines_);
   }
-  constexpr std::int64_t kLongestForFullAttention = 4096;
-  const bool is_linear = std::ranges::all_of(
-      models_, [](const auto& model) { return model->spec().options.attention_window > 0; });
-  longest_input_ =
-      options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : kLongestForFullAttention);
-}
-
-SearchRules search_rules(const SearchOptions& options, const TextCodec& codec,
-                         const Markers& markers) {
-  const Vocabulary& vocabulary = codec.vocabularies().tgt;
-  SearchRules rules{options, markers, vocabulary.size()};
-  rules.banned = codec.banned();
-  rules.unscored_steps = std::ssize(codec.opening());
-  for (const std::string& token : options.ignore_when_blocking) {
-    if (const auto id = vocabulary.find(token)) {
-      rules.may_repeat.push_back(*id);
-    } else {
-      log::warning("ignore_when_blocking: '{}' is not in the vocabulary", token);
-    }
-  }
-  return rules;
+  return {std::move(codec), search, text_.markers(), with_attention};
 }
 
 }  // namespace onmt

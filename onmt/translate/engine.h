@@ -1,47 +1,37 @@
 #pragma once
 
-#include "onmt/text/text_codec.h"
-#include "onmt/translate/config.h"
-#include "onmt/translate/ensemble.h"
-#include "onmt/translate/search.h"
+#include <mutex>
+
+#include "onmt/translate/batcher.h"
+#include "onmt/translate/direction.h"
+#include "onmt/translate/weights.h"
 
 namespace onmt {
 
-// The rules that follow from the options and from the model's text.
-SearchRules search_rules(const SearchOptions& options, const TextCodec& codec,
-                         const Markers& markers);
-
-// Models loaded for inference, with the tokeniser that they share. Threads can share one.
+// Weights, their tokeniser, and the batcher that runs them. It changes nothing in the process, and
+// threads can share one.
 class Engine {
  public:
-  Engine(const EngineOptions& options, const ops::Backend& backend);
+  // `memory` is for the weights and the batcher together.
+  Engine(const EngineOptions& options, int threads, std::int64_t memory);
 
-  // Opens the device that the options ask for, and caps its memory.
-  static ops::Backend open_backend(const EngineOptions& options);
-
-  const Ensemble& ensemble() const { return ensemble_; }
-  const TextCodec& codec() const { return *codec_; }
-  SearchRules rules(const SearchOptions& options) const {
-    return search_rules(options, *codec_, markers_);
-  }
+  const Weights& weights() const { return weights_; }
+  Batcher& batcher() const { return batcher_; }
 
   // What a pretrained model's makers chose for search options.
-  const OptionValues& search_defaults() const { return search_defaults_; }
+  const OptionValues& search_defaults() const { return text_.generation.search; }
 
-  // Tokens past this are not read: full attention takes time in the square of the length.
-  std::int64_t longest_input() const { return longest_input_; }
-
-  // The models were made for no more tokens than this, and tend to lose the rest.
-  std::int64_t positions() const { return positions_; }
+  // With the languages and tags of the engine's options, or of `changes` where that sets them.
+  Direction direction(const SearchOptions& search, bool with_attention = false,
+                      const TransformOptions& changes = {}) const;
 
  private:
-  std::vector<std::unique_ptr<Transformer>> models_;
-  Ensemble ensemble_;
-  std::optional<TextCodec> codec_;
-  Markers markers_;
-  OptionValues search_defaults_;
-  std::int64_t longest_input_ = 0;
-  std::int64_t positions_ = std::numeric_limits<std::int64_t>::max();
+  Weights weights_;
+  TextModel text_;
+  mutable std::mutex mutex_;           // Guards the next one.
+  mutable PipelineFactory pipelines_;  // Holds the subword models for all language pairs.
+  std::shared_ptr<const TextCodec> codec_;
+  mutable Batcher batcher_;  // Last, so that its jobs have ended before the rest goes.
 };
 
 }  // namespace onmt

@@ -3,6 +3,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include <numeric>
+#include <set>
 
 #include "onmt/device/faults.h"
 #include "onmt/device/transfer.h"
@@ -41,33 +42,35 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
   }
 }
 
-// Models are combined token by token, so an ensemble scores by a search that has no choice.
-std::vector<double> score_by_forcing(const Ensemble& ensemble, const SearchRules& rules,
-                                     std::span<const Pair> pairs, const BatchLimit& batch) {
-  const SearchRules forcing{
-      {.beam_size = 1, .max_length = 1, .avg_raw_probs = rules.options.avg_raw_probs},
-      rules.markers,
-      rules.vocabulary};
-  std::vector<Request> requests;
-  for (const Pair& pair : pairs) {
-    requests.push_back({pair.src, pair.tgt});
-    requests.back().prefix.push_back(rules.markers.end);
-  }
-  std::vector<double> scores;
-  for (const auto& results : search_all(ensemble, forcing, requests, {batch})) {
-    scores.push_back(results.front().log_prob);
-  }
-  return scores;
-}
-
 }  // namespace
 
-std::vector<double> score_all(const Ensemble& ensemble, const SearchRules& rules,
-                              std::span<const Pair> pairs, const BatchLimit& batch) {
-  if (ensemble.models.size() > 1) return score_by_forcing(ensemble, rules, pairs, batch);
+std::shared_ptr<const SearchRules> forcing_rules(const SearchRules& rules) {
+  return std::make_shared<SearchRules>(
+      SearchOptions{.beam_size = 1, .max_length = 1, .avg_raw_probs = rules.options.avg_raw_probs},
+      rules.markers, rules.vocabulary);
+}
+
+Request forcing_request(const Pair& pair, const Markers& markers) {
+  Request request{pair.src, pair.tgt};
+  request.prefix.push_back(markers.end);
+  return request;
+}
+
+std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
+                              std::span<const Pair> pairs) {
+  const Ensemble& ensemble = batcher.ensemble();
   std::vector<double> scores(pairs.size());
+  if (ensemble.models.size() > 1) {
+    // Models are combined token by token, which only a search does.
+    std::vector<Request> requests;
+    for (const Pair& pair : pairs) requests.push_back(forcing_request(pair, rules.markers));
+    std::ranges::transform(search_all(batcher, forcing_rules(rules), std::move(requests)),
+                           scores.begin(),
+                           [](const auto& results) { return results.front().log_prob; });
+    return scores;
+  }
   for_each_target<float>(
-      ensemble, rules.markers, pairs, batch,
+      ensemble, rules.markers, pairs, batcher.limits().batch,
       [&](const PackedPairs& packed) {
         const Tensor losses = ensemble.models.front()->score(*ensemble.backend.kernels, packed, 0);
         return losses.select(1, ops::Loss::kPlain);
@@ -90,6 +93,18 @@ std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers&
         links[index].assign(positions.begin(), positions.end() - 1);  // Less the end marker.
       });
   return links;
+}
+
+std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,
+                                          const Sided<std::vector<int>>* words) {
+  std::set<std::pair<int, int>> links;
+  for (int target = 0; target < std::ssize(source_of_target); ++target) {
+    const int source = source_of_target[target];
+    const auto link =
+        words ? std::pair(words->src[source], words->tgt[target]) : std::pair(source, target);
+    if (link.first >= 0 && link.second >= 0) links.insert(link);
+  }
+  return {links.begin(), links.end()};
 }
 
 }  // namespace onmt

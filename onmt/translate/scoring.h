@@ -1,16 +1,26 @@
 #pragma once
 
-#include "onmt/translate/scheduler.h"
+#include "onmt/text/sides.h"
+#include "onmt/translate/batcher.h"
 
-// Given targets, with no search. Sources are not empty; results come in the order of the pairs.
 namespace onmt {
 
-// Each target's summed log-probability, its end marker included.
-std::vector<double> score_all(const Ensemble& ensemble, const SearchRules& rules,
-                              std::span<const Pair> pairs, const BatchLimit& batch);
+// Scoring as a search that has no choice: the one hypothesis of this request, under these rules,
+// has the target's summed log-probability, end marker included.
+std::shared_ptr<const SearchRules> forcing_rules(const SearchRules& rules);
+Request forcing_request(const Pair& pair, const Markers& markers);
 
-// For each target token, the position of the source token that the first model aligns it to.
+// The same sums, by the quickest way. It runs on the caller's thread, and wants the batcher idle.
+std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
+                              std::span<const Pair> pairs);
+
+// For each target token, the source position that the first model attends to most.
 std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers& markers,
                                         std::span<const Pair> pairs, const BatchLimit& batch);
+
+// Sorted (source, target) links, from align_all's positions. Given `words`, which says of each
+// token which word it is part of, they link words instead, and leave tags out.
+std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,
+                                          const Sided<std::vector<int>>* words = nullptr);
 
 }  // namespace onmt

@@ -18,33 +18,30 @@ Search::Search(const Request& request, const SearchRules& rules)
     : request_(request),
       rules_(rules),
       options_(rules.options),
-      limit_(options_.step_limit(std::ssize(request.source), std::ssize(request.prefix))) {}
+      limit_(options_.step_limit(std::ssize(request.source), std::ssize(request.prefix))) {
+  apply_rules();
+}
 
 std::optional<TokenId> Search::forced_token() const {
   return steps_ < std::ssize(request_.prefix) ? std::optional(request_.prefix[steps_])
                                               : std::nullopt;
 }
 
-TokenIds Search::banned_at(std::int64_t step) const {
-  TokenIds banned;
-  if (options_.ban_unk_token) banned.push_back(rules_.markers.unknown);
-  if (options_.min_length > 0 && step < options_.min_length + std::ssize(request_.prefix)) {
-    banned.push_back(rules_.markers.end);
+void Search::apply_rules() {
+  edits_.assign(live_.size(), {});
+  if (forced_token()) return;
+  for (std::size_t index = 0; index < live_.size(); ++index) {
+    for (const auto& rule : rules_.list) {
+      rule->edit(live_[index].tokens, std::ssize(request_.prefix), edits_[index]);
+    }
   }
-  return banned;
 }
 
-TokenIds Search::banned_after(const Hypothesis& hypothesis) const {
-  if (forced_token()) return {};
-  TokenIds banned = banned_at(steps_);
-  const std::span<const TokenId> tokens = hypothesis.tokens;
-  const std::size_t n = options_.block_ngram_repeat;
-  for (std::size_t start = 0; n > 0 && start + n <= tokens.size(); ++start) {
-    const auto ngram = tokens.subspan(start, n);
-    const auto is_exempt = [&](TokenId token) { return contains(rules_.may_repeat, token); };
-    if (std::ranges::equal(ngram.first(n - 1), tokens.last(n - 1)) &&
-        std::ranges::none_of(ngram, is_exempt)) {
-      banned.push_back(ngram.back());
+TokenIds Search::banned_at(std::int64_t step) const {
+  TokenIds banned;
+  for (const auto& rule : rules_.list) {
+    if (const auto* positional = dynamic_cast<const PositionalRule*>(rule.get())) {
+      positional->ban(step - std::ssize(request_.prefix), banned);
     }
   }
   return banned;
@@ -54,21 +51,20 @@ std::int64_t Search::tokens_wanted() const {
   if (forced_token()) return 1;
   if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0)
     return rules_.vocabulary;
-  return with_room_for_bans(options_.samples() ? options_.random_sampling_topk
-                                               : options_.beam_size);
+  return with_room_for_edits(options_.samples() ? options_.random_sampling_topk
+                                                : options_.beam_size);
 }
 
-std::int64_t Search::with_room_for_bans(std::int64_t kept) const {
-  std::int64_t banned = 0;
-  for (const Hypothesis& hypothesis : live_)
-    banned = std::max(banned, std::ssize(banned_after(hypothesis)));
-  return std::min<std::int64_t>(kept + banned, rules_.vocabulary);
+std::int64_t Search::with_room_for_edits(std::int64_t kept) const {
+  std::int64_t most = 0;
+  for (const TokenEdits& edits : edits_) most = std::max(most, edits.size());
+  return std::min<std::int64_t>(kept + most, rules_.vocabulary);
 }
 
 std::int64_t Search::tokens_wanted_at_first() const {
   constexpr std::int64_t kShortList = 32;
   if (options_.samples() || forced_token()) return tokens_wanted();
-  return with_room_for_bans(std::min<std::int64_t>(options_.beam_size, kShortList));
+  return with_room_for_edits(std::min<std::int64_t>(options_.beam_size, kShortList));
 }
 
 // A list is long enough if its last token falls below the beam, since any further one would too.
@@ -89,19 +85,22 @@ std::vector<std::int64_t> Search::cut_short(std::span<const Prediction> predicti
 
 // Best first. A candidate's rank is its own token's log-probability.
 std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& prediction) const {
-  const TokenIds banned = banned_after(live_[parent]);
+  const TokenEdits& edits = edits_[parent];
   const auto temperature =
       static_cast<float>(options_.samples() ? options_.random_sampling_temp : 1);
   std::vector<Candidate> candidates;
   candidates.reserve(prediction.tokens.size());
   for (std::size_t index = 0; index < prediction.tokens.size(); ++index) {
     const auto token = static_cast<TokenId>(prediction.tokens[index]);
-    const float log_prob =
-        steps_ < rules_.unscored_steps ? 0 : prediction.log_probs[index] / temperature;
-    if (!contains(banned, token)) {
-      candidates.push_back({parent, token, live_[parent].log_prob + log_prob, log_prob});
+    if (contains(edits.banned, token)) continue;
+    float log_prob = steps_ < rules_.unscored_steps ? 0 : prediction.log_probs[index] / temperature;
+    for (const TokenEdits::Penalty& penalty : edits.penalties) {
+      if (penalty.token == token) log_prob *= penalty.factor;
     }
+    candidates.push_back({parent, token, live_[parent].log_prob + log_prob, log_prob});
   }
+  if (!edits.penalties.empty())
+    std::ranges::stable_sort(candidates, std::greater(), &Candidate::rank);
   // With every token banned, the only way on is to end.
   if (candidates.empty())
     candidates.push_back({parent, rules_.markers.end, live_[parent].log_prob, 0});
@@ -171,9 +170,8 @@ float Search::coverage_penalty(const Hypothesis& hypothesis) const {
 }
 
 std::int64_t Search::plain_steps() const {
-  const bool has_rules = options_.samples() || options_.covers() || options_.block_ngram_repeat > 0;
   const bool fills_beam = options_.beam_size + std::ssize(banned_at(steps_)) <= rules_.vocabulary;
-  return has_rules || !fills_beam || forced_token() ? 0 : limit_ - steps_;
+  return rules_.is_plain_beam_search() && fills_beam && !forced_token() ? limit_ - steps_ : 0;
 }
 
 void Search::advance(std::span<const Prediction> predictions) {
@@ -214,6 +212,7 @@ void Search::extend(std::span<const Candidate> picks, std::span<const std::int32
                        std::ssize(finished_) >= options_.n_best;
   live_ = std::move(next);
   if (settled) live_.clear();
+  apply_rules();
 }
 
 std::vector<Hypothesis> Search::results() && {

@@ -4,8 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "onmt/text/token.h"
-#include "onmt/translate/search_options.h"
+#include "onmt/translate/rules.h"
 
 namespace onmt {
 
@@ -38,17 +37,8 @@ struct Prediction {
   double unlisted_mass = 0;
 };
 
-struct SearchRules {
-  SearchOptions options;
-  Markers markers;
-  TokenId vocabulary = 0;
-  TokenIds may_repeat;              // ignore_when_blocking
-  TokenIds banned;                  // The decoder takes these out of the distribution.
-  std::int64_t unscored_steps = 0;  // A language tag is given, so its odds say nothing.
-};
-
-// Beam search or sampling for one sentence. Every rule lives here, and nothing here knows of other
-// sentences, so a result cannot depend on its batch.
+// Beam search or sampling for one sentence. Nothing here knows of other sentences, so a result
+// cannot depend on its batch.
 class Search {
  public:
   struct Candidate {
@@ -63,15 +53,16 @@ class Search {
 
   const std::vector<Hypothesis>& live() const { return live_; }
   std::int64_t steps() const { return steps_; }
+  std::int64_t step_limit() const { return limit_; }
   bool done() const { return live_.empty(); }
 
   // For the next step: the token that it must take, or how many of the best it needs to see.
   std::optional<TokenId> forced_token() const;
   std::int64_t tokens_wanted() const;
 
-  // The tokens that may not be chosen: at a step, whatever came before, and after a hypothesis.
+  // What the rules do after a live hypothesis, and what the positional ones ban at any step.
+  const TokenEdits& edits(std::size_t hypothesis) const { return edits_[hypothesis]; }
   TokenIds banned_at(std::int64_t step) const;
-  TokenIds banned_after(const Hypothesis& hypothesis) const;
 
   // A wide beam takes few tokens from most hypotheses. So predictions may first list this many, and
   // only those that are then found to be cut short need all of `tokens_wanted`.
@@ -91,7 +82,8 @@ class Search {
   std::vector<Hypothesis> results() &&;
 
  private:
-  std::int64_t with_room_for_bans(std::int64_t kept) const;
+  void apply_rules();
+  std::int64_t with_room_for_edits(std::int64_t kept) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;
   std::vector<Candidate> drawn_candidates(std::span<const Prediction> predictions) const;
@@ -104,6 +96,7 @@ class Search {
   std::int64_t limit_;
   std::int64_t steps_ = 0;
   std::vector<Hypothesis> live_{1};
+  std::vector<TokenEdits> edits_;  // One for each live hypothesis.
   std::vector<Hypothesis> finished_;
 };
 

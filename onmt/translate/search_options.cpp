@@ -26,7 +26,10 @@ void SearchOptions::describe(OptionSet& option) {
          "Also stop at this many times the source's length, plus 5; 0 is no such limit.");
   option("block_ngram_repeat", block_ngram_repeat, at_least(0),
          "Never repeat a sequence of this many tokens.");
-  option("ignore_when_blocking", ignore_when_blocking, "Sequences with these tokens may repeat.");
+  option("ignore_when_blocking", ignore_when_blocking, "Sequences with these tokens may repeat.")
+      .verbatim();
+  option("repetition_penalty", repetition_penalty, at_least(1),
+         "Multiply the log-probability of each token that the translation already has by this.");
   option("ban_unk_token", ban_unk_token, "Never write the unknown token.");
   option("coverage_penalty", coverage_penalty,
          one_of<CoveragePenalty>({{"none", CoveragePenalty::none},

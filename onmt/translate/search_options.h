@@ -24,6 +24,7 @@ struct SearchOptions {
 
   int block_ngram_repeat = 0;
   std::vector<std::string> ignore_when_blocking;
+  double repetition_penalty = 1;
   bool ban_unk_token = false;
   CoveragePenalty coverage_penalty = CoveragePenalty::none;
   double beta = 0;

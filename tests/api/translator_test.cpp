@@ -4,6 +4,7 @@
 
 #include <future>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/support/files.h"
 
@@ -49,6 +50,36 @@ TEST(EmbeddedPretrained, TakesTheFoldersSettingsAndLanguageTags) {
   EXPECT_EQ(texts(nllb.translate_all(file_lines(folder + "varied.src"))), expected);
 }
 
+TEST(EmbeddedPretrained, OneCopyOfTheWeightsServesEveryLanguagePair) {
+  const std::string folder = source_path("tests/fixtures/huggingface/");
+  const std::string source = file_lines(folder + "varied.src").front();
+  const Translator shared(folder + "nllb", {{"tgt_lang", "deu_Latn"}});
+  for (const char* language : {"dan_Latn", "deu_Latn"}) {
+    const Translation own = Translator(folder + "nllb", {{"tgt_lang", language}}).translate(source);
+    const Translation called =
+        shared.submit({{source}}, {{"tgt_lang", language}}).results[0].get()[0];
+    EXPECT_EQ(called.text, own.text);
+    EXPECT_EQ(called.score, own.score);
+  }
+  EXPECT_THAT([&] { shared.submit({{source}}, {{"tgt_lang", "deu"}}); }, FailsWith("deu_Latn"));
+}
+
+TEST(EmbeddedPretrained, ScoresAsTransformersDoesAloneAndAsAnEnsembleOfTwins) {
+  const std::string folder = source_path("tests/fixtures/huggingface/");
+  const Lines sources = file_lines(folder + "varied.src");
+  const Lines targets = file_lines(folder + "varied.tgt");
+  std::vector<std::pair<std::string, std::string>> pairs;
+  std::vector<double> expected;
+  for (const std::string& line : file_lines(folder + "bart.jsonl")) {
+    pairs.emplace_back(sources[expected.size()], targets[expected.size()]);
+    expected.push_back(nlohmann::json::parse(line)["score"]);
+  }
+  for (const Lines& models : {Lines(1, folder + "bart"), Lines(2, folder + "bart")}) {
+    EXPECT_THAT(Translator::ensemble(models).score(pairs),
+                ::testing::Pointwise(::testing::DoubleNear(0.002), expected));
+  }
+}
+
 class Embedded : public ::testing::Test {
  protected:
   const Lines sources_ = file_lines(fixture("probe.en"));
@@ -87,6 +118,68 @@ TEST_F(Embedded, ThreadsShareOne) {
   }
 }
 
+TEST_F(Embedded, EachCallHasItsOwnOptions) {
+  const Translator translator = open_plain();
+  std::vector<Translator::Input> inputs;
+  for (const std::string& source : sources_) inputs.push_back({source});
+  Translator::Submission greedy = translator.submit(inputs, {{"beam_size", "1"}});
+  Translator::Submission listed = translator.submit(inputs, {{"n_best", "3"}});
+  const Lines expected_greedy = file_lines(fixture("plain.beam1.de"));
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    EXPECT_EQ(greedy.results[index].get().front().text, expected_greedy[index]);
+    const Translator::Result best = listed.results[index].get();
+    EXPECT_EQ(best.size(), 3);
+    EXPECT_TRUE(std::ranges::is_sorted(best, std::greater(), &Translation::score));
+  }
+  EXPECT_EQ(texts(translator.translate_all(sources_)), expected_);
+}
+
+TEST_F(Embedded, APrefixIsKeptAndWordsAreLinked) {
+  const Translator translator = open_plain();
+  const Translator::Hypothesis best =
+      translator.submit({{sources_[0], "Ein Hund"}}, {{"report_align", "true"}})
+          .results[0]
+          .get()[0];
+  EXPECT_THAT(best.text, ::testing::StartsWith("Ein Hund"));
+  std::set<int> linked;
+  for (const auto& [source, target] : best.alignment) {
+    EXPECT_LE(source, std::ranges::count(sources_[0], ' '));
+    linked.insert(target);
+  }
+  EXPECT_EQ(linked.size(), std::ranges::count(best.text, ' ') + 1);
+}
+
+TEST_F(Embedded, ASegmentFailsAloneAndACallCanBeCancelled) {
+  const Translator translator = open_plain();
+  Translator::Submission endless = translator.submit(
+      {{sources_[0]}}, {{"beam_size", "1"}, {"min_length", "50000"}, {"max_length", "50001"}});
+  Translator::Submission mixed = translator.submit({{"\xff"}, {sources_[1]}});
+  EXPECT_THAT([&] { mixed.results[0].get(); }, FailsWith("segment 1 is not valid UTF-8"));
+  EXPECT_EQ(mixed.results[1].get().front().text, expected_[1]);
+  endless.cancel();
+  EXPECT_THAT([&] { endless.results[0].get(); }, FailsWith("cancelled"));
+}
+
+TEST_F(Embedded, TwoWithDifferentLimitsCoexist) {
+  const Translator roomy = open_plain({{"memory_limit", "1GB"}, {"beam_size", "300"}});
+  const Translator cramped = open_plain({{"memory_limit", "1MB"}, {"beam_size", "300"}});
+  EXPECT_THAT([&] { cramped.translate(sources_[0]); }, FailsWith("does not fit"));
+  EXPECT_FALSE(roomy.translate(sources_[0]).text.empty());
+}
+
+TEST_F(Embedded, TheLogGoesToTheCallback) {
+  Lines warnings;
+  set_log_callback([&](LogLevel level, std::string_view message) {
+    if (level == LogLevel::warning) warnings.emplace_back(message);
+  });
+  ::testing::internal::CaptureStderr();
+  open_plain({{"block_ngram_repeat", "2"}, {"ignore_when_blocking", "[xyzzy]"}})
+      .translate(sources_[0]);
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+  set_log_callback({});
+  EXPECT_THAT(warnings, ::testing::Contains(HasSubstr("'xyzzy' is not in the vocabulary")));
+}
+
 TEST_F(Embedded, ACutOnEitherSideIsFlagged) {
   EXPECT_FALSE(open_plain().translate(sources_[0]).cut);
   EXPECT_TRUE(open_plain({{"max_length", "2"}}).translate(sources_[0]).cut);
@@ -106,7 +199,7 @@ TEST_F(Embedded, MistakesAreNamed) {
   EXPECT_THAT([] { Translator("absent.safetensors"); }, FailsWith("absent.safetensors"));
   EXPECT_THAT([] { open_plain({{"beam", "4"}}); }, FailsWith("no option 'beam'"));
   EXPECT_THAT([] { open_plain({{"beam_size", "0"}}); }, FailsWith("beam_size"));
-  EXPECT_THAT([] { open_plain({{"n_best", "2"}}); }, FailsWith("n_best must be 1"));
+  EXPECT_THAT([] { open_plain().submit({}, {{"threads", "2"}}); }, FailsWith("for a single call"));
   EXPECT_THAT([] { open_plain({{"model", "other.pt"}}); }, FailsWith("not an option"));
   EXPECT_THAT([] { open_plain().translate_all({"fine", "\xff"}); },
               FailsWith("segment 2 is not valid UTF-8"));

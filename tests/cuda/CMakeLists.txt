@@ -11,7 +11,7 @@ add_custom_command(TARGET mock_cuda POST_BUILD COMMAND ${CMAKE_COMMAND} -E creat
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cuda_test EXCLUDE_FROM_ALL ${sources} ../end_to_end/process.cpp ../end_to_end/programs.cpp)
-target_link_libraries(cuda_test PRIVATE mock_cuda torch_test_support)
+target_link_libraries(cuda_test PRIVATE mock_cuda metered torch_test_support commands_layer)
 target_compile_options(cuda_test PRIVATE -O0)
 target_precompile_headers(cuda_test REUSE_FROM torch_test_support)
 target_compile_definitions(cuda_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
@@ -26,7 +26,7 @@ function(onmt_mock_test name card filter)
   set_property(TEST ${name} PROPERTY LABELS mock)
   set_property(TEST ${name} PROPERTY ENVIRONMENT
     ONMT_MOCK_CARD=${card} LD_PRELOAD=$<TARGET_FILE:mock_cuda> LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_cuda>
-    XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache OMP_NUM_THREADS=1 ${ARGN})
+    XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache OMP_NUM_THREADS=1)
 endfunction()
 
 foreach(card 86 89 90 120)

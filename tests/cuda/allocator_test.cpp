@@ -49,11 +49,12 @@ TEST(EveryCard, TheRehearsalMatchesTheRealAllocator) {
       options["gpu_kernels"] = kernels;
       MockRun run(shipped_model(options));
       run.pass(1, 2);  // cuBLAS takes its workspaces.
-      Learner twin(*run.config, run.learner.model().spec(), {}, run.backend.rehearsal());
+      Learner twin(run.config->learning(), run.learner.model().spec(), {}, run.backend.rehearsal());
       for (const auto& [pairs, length] : {std::pair{2730, 3}, {292, 28}, {32, 256}, {8, 1000}}) {
         const PassShape shape{pairs, {length, length - 1}};
         const auto rehearsed = static_cast<double>(peak_during(at::kMeta, [&] {
-          twin.learn(*twin.backend().kernels, {shape.example()}, run.config->regime_at(1, 1), {});
+          twin.learn(*twin.backend().kernels, {shape.example()},
+                     run.config->learning().regime_at(1, 1), {});
         }));
         const auto real = static_cast<double>(
             peak_during(kMockCard, [&] { run.pass(shape.pairs, shape.lengths.src); }));

@@ -1,4 +1,4 @@
-#include "onmt/translate/scheduler.h"
+#include "onmt/commands/process.h"
 #include "tests/cuda/support.h"
 #include "tests/cuda/traffic.h"
 
@@ -19,8 +19,8 @@ double launches_in_a_step_of_base(const char* kernels, SearchOptions options = {
     options.beam_size = 4;
     options.max_length = steps;
     return traffic_of([&] {
-             search_all({run.backend, {&run.learner.model()}}, {options, {}, MockRun::kPieces},
-                        std::vector<Request>(512, {TokenIds(28, 5)}), {{BatchType::sents, 512}});
+             search_with({run.backend, {&run.learner.model()}}, {options, {}, MockRun::kPieces},
+                         std::vector<Request>(512, {TokenIds(28, 5)}), 512);
            })
         .launches;
   };
@@ -35,6 +35,13 @@ TEST(Launches, TheCounterSeesEachOperandOnce) {
       traffic_of([&] { at::mm((x + x[0]).to(at::kHalf), x.t().to(at::kHalf)); });
   EXPECT_EQ(traffic.launches, 4);
   EXPECT_EQ(traffic.bytes, (40'000 + 40 + 40'000) + 2 * (40'000 + 20'000));
+}
+
+TEST(Process, RoundsTheOperandsOfGemmsOnlyIfTf32IsSet) {
+  for (const bool tf32 : {true, false}) {
+    take_device(kMockCard, at::kFloat, {.tf32 = tf32});
+    EXPECT_EQ(at::globalContext().allowTF32CuBLAS(), tf32);
+  }
 }
 
 TEST(Launches, APassOfBig) {

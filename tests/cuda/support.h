@@ -32,12 +32,13 @@ struct MockRun {
       : config(small_config(options)),
         backend(
             ops::make_backend(kMockCard, config->update.model_dtype, config->device.gpu_kernels)),
-        learner(*config, spec_of(*config, kPieces), {}, backend) {}
+        learner(config->learning(), spec_of(*config, kPieces), {}, backend) {}
 
   // Of `pairs` pairs with this many tokens on each side, markers included.
   void pass(std::int64_t pairs, std::int64_t length) {
     const Batch batch = PassShape{pairs, {length, length - 1}}.example();
-    learner.learn(*backend.kernels, {batch}, config->regime_at(1, 1), {.smoothing = 0.1F});
+    learner.learn(*backend.kernels, {batch}, config->learning().regime_at(1, 1),
+                  {.smoothing = 0.1F});
   }
 
   c10::InferenceMode without_autograd;

@@ -253,9 +253,11 @@ TEST_F(MixedStream, IsTheSameWhenRanksShareTheWork) {
 TEST(Draws, SurviveTheWayToAnotherRank) {
   const DrawnChunk sent{
       std::nullopt, Drawn{{{5, 6}, {7}, 0xfedcba9887654321, {{1, 0}}}, 99, true},
-      Drawn{.drop = Drop::too_long_for_memory, .faulty_side = Side::tgt, .faulty_length = 70}};
+      Drawn{.drop = Drop::too_long_for_memory, .faulty_side = Side::tgt, .faulty_length = 70},
+      Drawn{.drop = Drop::filtered, .filter_reason = "no verb"}};
   const DrawnChunk got = decode(encode(sent));
-  ASSERT_EQ(got.size(), 3);
+  ASSERT_EQ(got.size(), 4);
+  EXPECT_EQ(got[3]->filter_reason, "no verb");
   EXPECT_FALSE(got[0]);
   const Pair& pair = got[1]->pair;
   EXPECT_EQ(std::tuple(pair.src, pair.tgt, pair.key, pair.links.at(0).src, got[1]->bytes,
@@ -263,6 +265,14 @@ TEST(Draws, SurviveTheWayToAnotherRank) {
             std::tuple(TokenIds{5, 6}, TokenIds{7}, 0xfedcba9887654321, 1, 99, true));
   EXPECT_EQ(std::tuple(*got[2]->drop, got[2]->faulty_side, got[2]->faulty_length),
             std::tuple(Drop::too_long_for_memory, Side::tgt, 70));
+}
+
+TEST(Tally, CountsEachFiltersDropsUnderItsOwnReason) {
+  Tally tally;
+  for (const char* reason : {"no verb", "over the length limit", "no verb"})
+    tally.add_drop(Drop::filtered, reason);
+  tally += Tally(tally);
+  EXPECT_THAT(tally.str(), HasSubstr("dropped 6 (no verb: 4, over the length limit: 2)"));
 }
 
 TEST_F(Stream, FirstBucketIsSmall) {

@@ -67,7 +67,7 @@ TEST(Device, TheOptionOverridesTheRanksAndAnAbsentGpuIsRefused) {
   EXPECT_EQ(DeviceOptions{"cpu"}.wanted(1), at::kCPU);
   EXPECT_EQ(DeviceOptions{"cuda:2"}.wanted({}), at::Device(at::kCUDA, 2));
   EXPECT_THAT([] { DeviceOptions{"gpu"}.wanted({}); }, IsRefused("'gpu'", "cuda:N"));
-  EXPECT_THAT([] { open_device({at::kCUDA, 99}, at::kFloat, {}); },
+  EXPECT_THAT([] { check_device({at::kCUDA, 99}, at::kFloat, {}); },
               IsRefused("GPU 99", "-device cpu"));
 }
 

@@ -79,6 +79,18 @@ TEST_P(EachFamily, ScoresAndTranslatesAsTransformersDoesAlsoOnceReleased) {
   }
 }
 
+// Our stopping rule and count of length are OpenNMT-py's, so a few of the 24 lines may differ.
+TEST_P(EachFamily, SearchesABeamAsTransformersDoes) {
+  const std::map<std::string, int> differing{
+      {"marian", 1}, {"m2m100", 0}, {"nllb", 0}, {"bart", 5}};
+  const Lines expected = theirs<std::string>("beam_3");
+  const Lines ours = translate(model_, "-beam_size 3");
+  ASSERT_EQ(ours.size(), expected.size());
+  int count = 0;
+  for (std::size_t line = 0; line < ours.size(); ++line) count += ours[line] != expected[line];
+  EXPECT_LE(count, differing.at(GetParam()));
+}
+
 TEST_P(EachFamily, FineTunesIntoAnOrdinaryCheckpoint) {
   EXPECT_THAT(train("-train_from " + model_), Says({"optim is adam"}));
   expect_validation_to_improve();

@@ -36,7 +36,7 @@ class Ranks : public Programs {
     succeed(fmt::format(fmt::runtime(command), "-accum_count 2" + flags));
     const Tensors together = tensors(at_step(6));
     for (const auto& [name, bytes] : tensors(at_step(6, "run/one"))) {
-      if (!name.ends_with(".weight")) continue;
+      if (!name.ends_with(".weight") && name.find(".lora_") == std::string::npos) continue;
       EXPECT_THAT(floats(together.at(name)),
                   ::testing::Pointwise(::testing::FloatNear(2e-5), floats(bytes)))
           << name;
@@ -74,6 +74,27 @@ TEST_F(Ranks, MpirunResumesExactly) {
 
 TEST_F(Ranks, GpuRanksStartsThemOnOneHost) {
   expect_the_model_of_one_process(kTwoRanks + "-gpu_ranks 0 1 {}");
+}
+
+// In each of these, gradients become final in another order.
+TEST_F(Ranks, GiveTheModelOfOneProcessWhateverItsShape) {
+  std::string links;
+  for (std::size_t count = lines("batch.en").size(); count > 0; --count) links += "0-0 1-1\n";
+  write("links", links);
+  write("plain.yaml", bytes("run.yaml"));
+  train("-save_model base -train_steps 1");
+  for (const char* more :
+       {"share_vocab: true\nshare_embeddings: true\nshare_decoder_embeddings: true",
+        "enc_layers: 5\ndec_layers: 3", "freeze_encoder: true",
+        "lambda_align: 0.3\ndata: {batch: {path_src: batch.en, path_tgt: batch.de, path_align: "
+        "links}}",
+        "train_from: base_step_1.safetensors\nreset_optim: all\nlora_layers: [linear_query, "
+        "w_1]\nlora_embedding: true"}) {
+    SCOPED_TRACE(more);
+    std::filesystem::remove_all(folder_ / "run");
+    write("run.yaml", std::string("extends: plain.yaml\n") + more);
+    expect_the_model_of_one_process(kTwoRanks + "-gpu_ranks 0 1 {}");
+  }
 }
 
 TEST_F(Ranks, GpuRanksJoinsThoseOfAnotherHost) {

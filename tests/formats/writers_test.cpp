@@ -2,8 +2,8 @@
 
 #include "onmt/formats/bytes.h"
 #include "onmt/formats/ctranslate2.h"
-#include "onmt/formats/heat_map.h"
-#include "onmt/formats/tensorboard.h"
+#include "onmt/report/heat_map.h"
+#include "onmt/report/tensorboard.h"
 #include "tests/support/files.h"
 
 namespace onmt {

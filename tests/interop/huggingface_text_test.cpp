@@ -20,10 +20,7 @@ std::string fixture(const std::string& name) {
 // A copy of a fixture's folder, to change.
 class Folder {
  public:
-  explicit Folder(const std::string& name)
-      : family_(name == "marian" ? Family::marian
-                : name == "bart" ? Family::bart
-                                 : Family::m2m100) {
+  explicit Folder(const std::string& name) : family_(family_named(name)) {
     std::filesystem::copy(fixture(name), copy_.path());
   }
 
@@ -53,7 +50,7 @@ class Folder {
 
  private:
   TempDir copy_;
-  Family family_;
+  const Family& family_;
 };
 
 void expect_their_ids(const TextModel& text, const std::string& name) {
@@ -124,7 +121,7 @@ TEST(PretrainedText, FiltersCountTheFrameAndNeitherNoiseNorCuttingHarmsIt) {
     const Pipeline pipeline = PipelineFactory(text.subwords).for_training(steps, options, nullptr);
     Example example{pipeline.split("The old man sees a dog."), {"Hund"}};
     RandomStream random(limit);
-    return pipeline.apply(example, random) == Verdict::keep ? example.src : Tokens();
+    return pipeline.apply(example, random).keeps() ? example.src : Tokens();
   };
   using enum TransformKind;
   EXPECT_EQ(prepare({pretrained}, whole.size()), whole);

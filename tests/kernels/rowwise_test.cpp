@@ -104,12 +104,12 @@ TEST(GpuKernels, Adam) {
   for (const std::int64_t size : {1, 1024, 2051}) {
     expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
       const auto flat = [&] { return Inputs::fp32({size}); };
-      const bool is_narrow = in.dtype() != at::kFloat;
+      const bool is_16_bit = in.dtype() != at::kFloat;
       const ops::AdamStep step{flat(),
                                flat(),
                                flat(),
                                flat().abs() + 0.1,
-                               is_narrow ? in.random({size}) : Tensor(),
+                               is_16_bit ? in.random({size}) : Tensor(),
                                size > 1 ? flat() : Tensor(),
                                0.2,
                                4,
@@ -120,7 +120,7 @@ TEST(GpuKernels, Adam) {
                                1e-2,
                                0.1};
       kernels.adam(step);
-      EXPECT_TRUE(!is_narrow || step.working.equal(step.weights.to(in.dtype())));
+      EXPECT_TRUE(!is_16_bit || step.working.equal(step.weights.to(in.dtype())));
       return Results{step.weights, step.gradient, step.mean, step.square,
                      size > 1 ? step.average : step.weights};
     });

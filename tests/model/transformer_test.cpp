@@ -24,8 +24,8 @@ struct Subject {
     for (std::size_t first = 0; first < kBatch.size(); first += pass_size) {
       const auto pairs =
           std::span(kBatch).subspan(first, std::min(pass_size, kBatch.size() - first));
-      loss += model.learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU), regime,
-                          {0.1F})[0];
+      loss += TrainingLoss(model).learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU),
+                                        regime, {0.1F})[0];
     }
     return loss;
   }
@@ -90,8 +90,57 @@ TEST_P(EachArchitecture, UnderDropoutTheGradientIsTheSlopeOfTheLoss) {
   EXPECT_TRUE(close((above - subject.learn(regime)) / 2, gradient.dot(step), 2e-3));
 }
 
+// Ranks send a gradient off as soon as it is called final.
+void expect_final_gradients_to_stay(const OptionValues& options) {
+  Subject subject(options);
+  const auto& parameters = subject.model.parameters().all();
+  std::map<std::size_t, Tensor> when_called_final;
+  const auto on_final = [&](std::size_t first) {
+    for (std::size_t index = first; index < parameters.size(); ++index) {
+      if (parameters[index].trainable)
+        when_called_final.try_emplace(index, parameters[index].gradient.clone());
+    }
+  };
+  Regime regime = kNoisy;
+  for (const float layer_dropout : {0.0F, 0.4F}) {
+    regime.layer_dropout = layer_dropout;
+    when_called_final.clear();
+    TrainingLoss(subject.model)
+        .learn(ops::CpuKernels(), pack_pairs(kBatch, {}, regime.update_key, at::kCPU), regime,
+               {.smoothing = 0.1F, .on_final = on_final});
+    EXPECT_FALSE(when_called_final.empty());
+    for (const auto& [index, gradient] : when_called_final) {
+      EXPECT_TRUE(parameters[index].gradient.equal(gradient)) << parameters[index].name;
+    }
+  }
+}
+
+TEST_P(EachArchitecture, AGradientNeverChangesOnceItIsCalledFinal) {
+  for (OptionValues more : std::vector<OptionValues>{
+           {},
+           {{"lora_layers", "[linear_query, linear_keys, w_2]"}, {"lora_embedding", "true"}},
+           {{"lambda_align", "0.5"}, {"alignment_layer", "-1"}},
+           {{"freeze_encoder", "true"}}}) {
+    more.insert(options_.begin(), options_.end());
+    expect_final_gradients_to_stay(more);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, EachArchitecture, ::testing::ValuesIn(architecture_names()),
                          [](const auto& test) { return test.param; });
+
+TEST(Tape, RefusesABackwardPassThatDoesNotMirrorTheForwardOne) {
+  const int layer = 0;
+  const int other = 0;
+  Tape tape;
+  EXPECT_THROW(tape.pop<int>(&layer), std::logic_error);
+  tape.push(&layer, 7);
+  EXPECT_THROW(tape.pop<int>(&other), std::logic_error);
+  EXPECT_THROW(tape.pop<float>(&layer), std::logic_error);
+  EXPECT_THROW(tape.require_empty(), std::logic_error);
+  EXPECT_EQ(tape.pop<int>(&layer), 7);
+  EXPECT_NO_THROW(tape.require_empty());
+}
 
 TEST(Transformer, AnyPartsCanBeFrozen) {
   const std::array keys{"freeze_encoder", "freeze_decoder", "freeze_word_vecs_enc",

@@ -15,11 +15,8 @@ constexpr ops::ModelSizes kSmallModel{
 // The fusions that pass, and the log.
 std::pair<ops::Fusions, std::string> check(const ops::Backend& backend,
                                            const ops::ModelSizes& sizes = kSmallModel) {
-  // The timed trials fill the memory that they are given.
-  const ScopedLimit little(memory_meter(backend.device),
-                           backend.device.is_cuda() ? kUnlimited : 16 << 20);
   ::testing::internal::CaptureStderr();
-  const ops::Fusions passed = ops::checked(backend, sizes).fusions;
+  const ops::Fusions passed = ops::checked(backend, sizes, 16 << 20).fusions;
   return {passed, ::testing::internal::GetCapturedStderr()};
 }
 

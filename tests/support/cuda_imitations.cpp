@@ -36,11 +36,11 @@ struct DenseAttention {
 
   Tensor output() const { return (weights * kept).matmul(value); }
 
-  std::array<Tensor, 3> gradients(const Tensor& of_output, const Tensor& saved_output) const {
-    const Tensor along = (of_output * saved_output).sum(-1, /*keepdim=*/true);
-    const Tensor of_scores = weights * (of_output.matmul(value.mT()) * kept - along);
-    return {of_scores.matmul(key) / std::sqrt(key.size(-1)), of_scores.mT().matmul(query),
-            (weights * kept).mT().matmul(of_output)};
+  std::array<Tensor, 3> gradients(const Tensor& grad_output, const Tensor& saved_output) const {
+    const Tensor along = (grad_output * saved_output).sum(-1, /*keepdim=*/true);
+    const Tensor grad_scores = weights * (grad_output.matmul(value.mT()) * kept - along);
+    return {grad_scores.matmul(key) / std::sqrt(key.size(-1)), grad_scores.mT().matmul(query),
+            (weights * kept).mT().matmul(grad_output)};
   }
 
   Tensor query, key, value, weights, kept;
@@ -107,12 +107,12 @@ Returned flash_forward(NamedArguments& arguments) {
 Returned flash_backward(NamedArguments& arguments) {
   const std::array results{contiguous_like(arguments["query"]), contiguous_like(arguments["key"]),
                            contiguous_like(arguments["value"])};
-  const Tensor of_output = in_fp32(arguments["grad_out"]);
+  const Tensor grad_output = in_fp32(arguments["grad_out"]);
   const Tensor output = in_fp32(arguments["out"]);
   for_each_sentence(
       arguments, arguments["rng_state"].toTensor(),
       [&](const DenseAttention& attention, auto queries, auto keys) {
-        const auto gradients = attention.gradients(queries(of_output), queries(output));
+        const auto gradients = attention.gradients(queries(grad_output), queries(output));
         queries(results[0]).copy_(gradients[0]);
         for (const int index : {1, 2}) {
           keys(results[index])
@@ -187,7 +187,7 @@ Returned efficient_packed_forward(NamedArguments& arguments) {
   return {output, at::empty({0}), at::empty({}), at::empty({}), 1, 0};
 }
 
-Returned wide_product(NamedArguments& arguments) {
+Returned gemm_into_fp32(NamedArguments& arguments) {
   TORCH_CHECK(arguments["mat1"].toTensor().dtype() == arguments["mat2"].toTensor().dtype());
   arguments["out"].toTensor().copy_(at::addmm(
       in_fp32(arguments["self"]), in_fp32(arguments["mat1"]), in_fp32(arguments["mat2"])));
@@ -205,11 +205,11 @@ Returned layer_norm_forward(NamedArguments& arguments) {
 
 Returned layer_norm_backward(NamedArguments& arguments) {
   const Tensor& x = arguments["input"].toTensor();
-  const auto [of_input, of_gain, of_bias] = at::native_layer_norm_backward(
+  const auto [grad_input, grad_gain, grad_bias] = at::native_layer_norm_backward(
       in_fp32(arguments["grad_out"]), x.to(at::kFloat), x.size(1), arguments["mean"].toTensor(),
       arguments["rstd"].toTensor(), in_fp32(arguments["weight"]), in_fp32(arguments["bias"]),
       {true, true, true});
-  return {of_input.to(x.dtype()), of_gain.to(x.dtype()), of_bias.to(x.dtype())};
+  return {grad_input.to(x.dtype()), grad_gain.to(x.dtype()), grad_bias.to(x.dtype())};
 }
 
 Returned rms_norm_forward(NamedArguments& arguments) {
@@ -239,7 +239,7 @@ std::map<std::string, Imitation>& cuda_imitations() {
       {"aten::_scaled_dot_product_efficient_attention", efficient_forward},
       {"aten::_scaled_dot_product_efficient_attention_backward", efficient_backward},
       {"aten::_efficient_attention_forward", efficient_packed_forward},
-      {"aten::addmm.dtype_out", wide_product},
+      {"aten::addmm.dtype_out", gemm_into_fp32},
       {"aten::_fused_rms_norm", rms_norm_forward},
       {"aten::_fused_rms_norm_backward", rms_norm_backward},
       {"aten::native_layer_norm", layer_norm_forward},

@@ -1,6 +1,7 @@
 #include "tests/support/models.h"
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include "onmt/base/random.h"
 #include "onmt/options/problems.h"
@@ -111,20 +112,28 @@ std::vector<std::string> architecture_names() {
   return names;
 }
 
+std::vector<std::vector<Hypothesis>> search_with(const Ensemble& ensemble, const SearchRules& rules,
+                                                 std::vector<Request> requests,
+                                                 std::int64_t batch) {
+  Batcher batcher(ensemble, {{BatchType::sents, batch}, at::get_num_threads()});
+  return search_all(batcher, std::make_shared<SearchRules>(rules), std::move(requests));
+}
+
 Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit,
                  std::int64_t vocabulary)
     : config(small_config(changes)) {
   const ops::Backend backend =
       backend_on(device, config->update.model_dtype, config->device.gpu_kernels);
   const ModelSpec spec = spec_of(*config, vocabulary);
-  planner.emplace(*config, spec, backend, limit, std::nullopt);
+  planner.emplace(config->learning(), config->data, config->validation, spec, backend, limit,
+                  std::nullopt);
   live_before = memory_meter(device).live();
-  learner.emplace(*config, spec, Markers{}, backend);
+  learner.emplace(config->learning(), spec, Markers{}, backend);
   learner->set_weights(random_weights(config->initialisation, 1));
 }
 
 double Session::update(const std::vector<Batch>& batches) {
-  return run_update(*config, *learner, planner->training(), ranks, batches, state).xent();
+  return run_update(*learner, planner->training(), ranks, batches, state).xent();
 }
 
 }  // namespace onmt::testing

@@ -4,8 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "onmt/device/memory_meter.h"
-#include "onmt/device/ranks.h"
+#include "onmt/ranks/ranks.h"
 #include "onmt/train/planning.h"
+#include "onmt/translate/batcher.h"
 
 namespace onmt::testing {
 
@@ -30,6 +31,10 @@ Batch random_pairs(int count, int longest, std::uint64_t seed, TokenId vocabular
 const std::map<std::string, OptionValues>& architectures();
 std::vector<std::string> architecture_names();
 
+// The n-best lists from a batcher of its own, with this many sentences at once.
+std::vector<std::vector<Hypothesis>> search_with(const Ensemble& ensemble, const SearchRules& rules,
+                                                 std::vector<Request> requests, std::int64_t batch);
+
 // A learner with its plan, driven as the trainer drives it.
 struct Session {
   explicit Session(const OptionValues& changes, at::Device device = at::kCPU,
@@ -39,6 +44,7 @@ struct Session {
   double update(const std::vector<Batch>& batches);
 
   const Parameters& parameters() { return learner->model().parameters(); }
+  Ensemble ensemble() { return {learner->backend(), {&learner->model()}}; }
   Tensor weights() { return parameters().flat_master().cpu().clone(); }
 
   c10::InferenceMode without_autograd;

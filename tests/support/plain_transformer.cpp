@@ -203,10 +203,10 @@ Tensor PlainTransformer::loss(const Batch& batch, double smoothing) const {
                                        as_tensor(joined(pair.tgt, {Markers().end})), {},
                                        at::Reduction::Sum, -100, smoothing);
     if (alignment.lambda_align == 0) continue;
-    const Tensor weights =
-        cross_attention(pair, alignment.layer(options_), alignment.full_context_alignment)
-            .slice(0, 0, alignment.heads(options_))
-            .mean(0);
+    const Tensor weights = cross_attention(pair, alignment.layer(options_.architecture()),
+                                           alignment.full_context_alignment)
+                               .slice(0, 0, alignment.heads(options_.architecture()))
+                               .mean(0);
     const Tensor links = at::zeros_like(weights);
     for (const Link& link : pair.links) links[link.tgt][link.src] += 1;
     sum = sum -

@@ -184,10 +184,11 @@ TEST(TextCodec, TellsAPretrainedModelsLanguageTagsFromText) {
         model.subwords.tgt = {.model = testing::babble_model(), .pretrained = family};
     return text_tokens(model, line);
   };
-  EXPECT_EQ(text_of({Family::nllb, {"eng_Latn", "deu_Latn"}}, {"eng_Latn", "deu_Latn"}, "kalo mi"),
+  EXPECT_EQ(text_of({&family_named("nllb"), {"eng_Latn", "deu_Latn"}}, {"eng_Latn", "deu_Latn"},
+                    "kalo mi"),
             "▁kalo▁mi");
-  EXPECT_EQ(text_of({Family::marian, {">>deu<<"}}, {"", "deu"}, "kalo mi"), "▁kalo▁mi");
-  EXPECT_EQ(text_of({Family::marian, {">>deu<<"}}, {}, ">>deu<< kalo mi"), "▁kalo▁mi");
+  EXPECT_EQ(text_of({&family_named("marian"), {">>deu<<"}}, {"", "deu"}, "kalo mi"), "▁kalo▁mi");
+  EXPECT_EQ(text_of({&family_named("marian"), {">>deu<<"}}, {}, ">>deu<< kalo mi"), "▁kalo▁mi");
 }
 
 }  // namespace

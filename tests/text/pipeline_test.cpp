@@ -19,7 +19,7 @@ class Training : public ::testing::Test {
   std::optional<Example> apply(const Steps& steps, const std::string& src, const std::string& tgt) {
     Example example{split_words(src), split_words(tgt)};
     const Pipeline pipeline = PipelineFactory({}).for_training(steps, options, &vocabularies);
-    if (pipeline.apply(example, random) == Verdict::drop) return std::nullopt;
+    if (!pipeline.apply(example, random).keeps()) return std::nullopt;
     return example;
   }
 

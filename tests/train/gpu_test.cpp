@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "onmt/translate/scheduler.h"
+#include "onmt/translate/batcher.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 
@@ -77,8 +77,7 @@ TEST(Gpu, ASmallModelLearnsAndTranslatesAsOnTheCpu) {
     final_losses.push_back(session.update({batch}));
     std::vector<TokenIds>& translations = outputs.emplace_back();
     for (const auto& results :
-         search_all({session.learner->backend(), {&session.learner->model()}},
-                    {{.beam_size = 4}, {}, kVocabulary}, requests, {{BatchType::sents, 3}})) {
+         search_with(session.ensemble(), {{.beam_size = 4}, {}, kVocabulary}, requests, 3)) {
       translations.push_back(results.front().tokens);
     }
   }
@@ -151,11 +150,11 @@ TEST(StandIn, EveryFourthDecodingStepHasAHostReadEvenWithBans) {
   const Markers markers;
   const auto counts_for = [&](int steps) {
     stand_in_counts() = {};
-    search_all({session.learner->backend(), {&session.learner->model()}},
-               {{.beam_size = 4, .min_length = steps, .max_length = steps, .ban_unk_token = true},
-                markers,
-                kVocabulary},
-               std::vector<Request>(2, {{5, 6, 7}}), {{BatchType::sents, 2}});
+    search_with(session.ensemble(),
+                {{.beam_size = 4, .min_length = steps, .max_length = steps, .ban_unk_token = true},
+                 markers,
+                 kVocabulary},
+                std::vector<Request>(2, {{5, 6, 7}}), 2);
     return stand_in_counts();
   };
   const StandInCounts shorter = counts_for(4);

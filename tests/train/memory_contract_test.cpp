@@ -94,10 +94,17 @@ TEST(MemoryPlan, AllocatesNothingAndSaysWhatToChange) {
   const ops::Backend backend = ops::make_backend(at::kCPU, at::kFloat);
   MemoryMeter& meter = memory_meter(at::kCPU);
   const ScopedLimit nothing(meter, meter.live() + 1000);
-  EXPECT_GT(Planner(*config, spec_of(*config), backend, kUnlimited, {}).plan().peak(),
+  EXPECT_GT(Planner(config->learning(), config->data, config->validation, spec_of(*config), backend,
+                    kUnlimited, {})
+                .plan()
+                .peak(),
             70'000'000'000);
-  EXPECT_THAT([&] { Planner(*config, spec_of(*config), backend, 24'000'000'000, {}); },
-              IsRefused("24.0 GB", "lower hidden_size"));
+  EXPECT_THAT(
+      [&] {
+        Planner(config->learning(), config->data, config->validation, spec_of(*config), backend,
+                24'000'000'000, {});
+      },
+      IsRefused("24.0 GB", "lower hidden_size"));
 }
 
 const OptionValues kSgd{
@@ -185,9 +192,8 @@ TEST(MemoryCases, NothingLeaksInAThousandRounds) {
     const Batch batch = random_pairs(2, 1 + round % 7, round);
     session.update({batch});
     learner.evaluate(*learner.backend().kernels, batch);
-    search_all({learner.backend(), {&session.learner->model()}},
-               {{.beam_size = 2, .max_length = 2}, {}, kVocabulary},
-               std::array{Request{batch[0].src}}, {});
+    search_with(session.ensemble(), {{.beam_size = 2, .max_length = 2}, {}, kVocabulary},
+                {{batch[0].src}}, 1);
     ASSERT_EQ(memory_meter(at::kCPU).live() - session.live_before,
               session.planner->plan().resident());
   }
@@ -211,8 +217,9 @@ TEST(MemoryCases, TenTimesTheInputLeavesThePeakAlone) {
     const Batch pairs = PassShape{lines, {9, 9}}.example();
     const std::vector<Request> requests(lines, {pairs[0].src});
     return static_cast<double>(peak_of(session, [&] {
-      score_all(ensemble, rules, pairs, {BatchType::sents, 32});
-      search_all(ensemble, rules, requests, {{BatchType::sents, 4}});
+      Batcher batcher(ensemble, {{BatchType::sents, 32}});
+      score_all(batcher, rules, pairs);
+      search_with(ensemble, rules, requests, 4);
     }));
   };
   EXPECT_NEAR(peak_for(640) / peak_for(64), 1, 0.02);

@@ -5,7 +5,7 @@
 
 #include "onmt/base/random.h"
 #include "onmt/train/updater.h"
-#include "onmt/translate/scheduler.h"
+#include "onmt/translate/batcher.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 

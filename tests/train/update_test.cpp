@@ -1,5 +1,5 @@
 #include "onmt/train/updater.h"
-#include "onmt/translate/scheduler.h"
+#include "onmt/translate/batcher.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 
@@ -101,8 +101,7 @@ TEST(Update, AModelLearnsToReverseInEachPrecision) {
     std::vector<Request> requests;
     for (const Pair& pair : unseen) requests.push_back({pair.src});
     const auto results =
-        search_all({session.learner->backend(), {&session.learner->model()}},
-                   {{.beam_size = 1}, {}, kVocabulary}, requests, {{BatchType::sents, 50}});
+        search_with(session.ensemble(), {{.beam_size = 1}, {}, kVocabulary}, requests, 50);
     int right = 0;
     for (std::size_t index = 0; index < unseen.size(); ++index)
       right += results[index][0].tokens == unseen[index].tgt;

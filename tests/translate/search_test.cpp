@@ -1,59 +1,17 @@
 #include <set>
 
 #include "onmt/translate/scoring.h"
-#include "tests/support/models.h"
-#include "tests/support/plain_transformer.h"
-#include "tests/support/stand_in.h"
+#include "tests/translate/support.h"
 
 namespace onmt::testing {
 namespace {
 
-using Results = std::vector<std::vector<Hypothesis>>;
-
-constexpr Markers kMarkers;
-
-// Ends its sentences after a few tokens, though its weights are random.
-void terse_weights(const Parameter& parameter, const Tensor& into) {
-  lively_weights(parameter, into);
-  if (parameter.name == "generator.bias") into[kMarkers.end].add_(1.2);
-}
-
-struct Subject {
-  explicit Subject(const OptionValues& options = {}, at::Device device = at::kCPU)
-      : model(spec_of(*small_config(options))), ensemble{backend_on(device, at::kFloat), {&model}} {
-    model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, terse_weights);
-    Transformer twin(model.spec());
-    twin.parameters().allocate_for_training(ops::make_backend(at::kCPU, at::kFloat));
-    twin.parameters().fill(terse_weights);
-    plain.emplace(twin);
-  }
-
-  Results search(const SearchOptions& options, const std::vector<Request>& requests,
-                 std::int64_t batch = 5) const {
-    return search_all(ensemble, {options, kMarkers, kVocabulary}, requests,
-                      {{BatchType::sents, batch}, options.covers()});
-  }
-
-  Tensor next_log_probs(const TokenIds& source, const TokenIds& target) const {
-    return plain->log_probs(source, target)[-1].detach();
-  }
-
-  Transformer model;
-  Ensemble ensemble;
-  std::optional<PlainTransformer> plain;
-};
-
-std::vector<Request> some_requests(int count, int longest = 9) {
-  std::vector<Request> requests;
-  for (const Pair& pair : random_pairs(count, longest, 5))
-    requests.push_back({pair.src, {}, pair.key});
-  return requests;
-}
-
-bool repeats_an_ngram(const TokenIds& tokens, std::size_t n) {
+bool repeats_an_ngram(const TokenIds& tokens, std::size_t n, const TokenIds& exempt) {
   std::set<TokenIds> seen;
   for (std::size_t end = n; n > 0 && end <= tokens.size(); ++end) {
-    if (!seen.emplace(&tokens[end - n], tokens.data() + end).second) return true;
+    const TokenIds ngram(&tokens[end - n], tokens.data() + end);
+    if (std::ranges::find_first_of(ngram, exempt) == ngram.end() && !seen.insert(ngram).second)
+      return true;
   }
   return false;
 }
@@ -71,10 +29,14 @@ std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject,
       for (TokenId token = 0; token < kVocabulary; ++token) {
         TokenIds longer = tokens;
         longer.push_back(token);
-        const bool banned = (token == kMarkers.end && step <= options.min_length) ||
-                            (token == kMarkers.unknown && options.ban_unk_token) ||
-                            repeats_an_ngram(longer, options.block_ngram_repeat);
-        if (!banned) candidates.emplace_back(sum + log_probs[token].item<double>(), longer);
+        const bool banned =
+            (token == kMarkers.end && step <= options.min_length) ||
+            (token == kMarkers.unknown && options.ban_unk_token) ||
+            repeats_an_ngram(longer, options.block_ngram_repeat, subject.may_repeat);
+        const double factor =
+            std::ranges::count(tokens, token) > 0 ? options.repetition_penalty : 1;
+        if (!banned)
+          candidates.emplace_back(sum + factor * log_probs[token].item<double>(), longer);
       }
     }
     std::ranges::sort(candidates, std::greater());
@@ -141,6 +103,49 @@ TEST(Search, EqualsANaiveSearchUnderEachRule) {
   }
 }
 
+TEST(Search, ARepeatedTokenIsPenalised) {
+  const SearchOptions options{
+      .beam_size = 3, .n_best = 3, .min_length = 6, .max_length = 8, .repetition_penalty = 1.7};
+  expect_naive_results(Subject(), options, 5);
+  // A GPU must leave its fast path, which knows nothing of this rule.
+  expect_naive_results(Subject({{"hidden_size", "32"}}, gpu_or_stand_in()), options, 2);
+}
+
+TEST(Search, AnIgnoredTokenMayRepeat) {
+  Subject subject;
+  const SearchOptions options{
+      .beam_size = 2, .min_length = 7, .max_length = 8, .block_ngram_repeat = 1};
+  subject.may_repeat =
+      subject.search({.min_length = 7, .max_length = 8}, some_requests(1))[0][0].tokens;
+  expect_naive_results(subject, options, 4);
+  EXPECT_TRUE(repeats_an_ngram(subject.search(options, some_requests(1))[0][0].tokens, 1, {}));
+}
+
+// Rounding may pick other tokens, but the score of what it picks must be near the textbook's.
+TEST(Search, InLowerPrecisionsFindsLikelyTranslationsAndScoresThemRightly) {
+  const SearchOptions options{
+      .length_penalty = LengthPenalty::none, .min_length = 6, .max_length = 6};
+  const std::vector<Request> requests = some_requests(12);
+  const OptionValues shape{{"hidden_size", "32"}};
+  const Results exact = Subject(shape).search(options, requests);
+  for (const auto& [dtype, int8, tolerance] :
+       {std::tuple{at::kHalf, false, 0.03}, {at::kBFloat16, false, 0.3}, {at::kFloat, true, 0.3}}) {
+    const Subject subject(shape, at::kCPU, dtype, int8);
+    const Results results = subject.search(options, requests);
+    double loss = 0;
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const Hypothesis& best = results[index][0];
+      const Tensor labels = at::tensor(best.tokens).to(at::kLong).unsqueeze(1);
+      const Tensor log_probs = subject.plain->log_probs(requests[index].source, best.tokens);
+      const auto textbook = log_probs.gather(1, labels).sum().item<double>();
+      EXPECT_NEAR(best.log_prob, textbook, tolerance) << dtype;
+      EXPECT_NE(best.log_prob, exact[index][0].log_prob) << dtype;
+      loss += (exact[index][0].log_prob - textbook) / std::ssize(requests);
+    }
+    EXPECT_LT(loss, tolerance) << dtype;
+  }
+}
+
 TEST(Search, ResultsAreTheSameToTheBitInAnyBatchAndOrder) {
   const Subject subject;
   for (const SearchOptions& options : {SearchOptions{.n_best = 3, .min_length = 2},
@@ -160,10 +165,14 @@ TEST(Search, ResultsAreTheSameToTheBitInAnyBatchAndOrder) {
 
 TEST(Search, TheLengthLimitIsEachSentencesOwn) {
   EXPECT_EQ(SearchOptions({.max_length_ratio = 1.5}).step_limit(3, 0), 9);
-  const Results results = Subject().search({.min_length = 5, .max_length_ratio = 0.1},
-                                           {{TokenIds(2, 5)}, {TokenIds(60, 5)}});
-  EXPECT_LE(results[0][0].tokens.size(), 6);
-  EXPECT_EQ(results[0][0].cut, results[0][0].tokens.size() == 6);
+  // Both sentences are in one batch, and neither may end by itself.
+  SearchRules rules({.max_length_ratio = 1}, kMarkers, kVocabulary);
+  rules.removed = {kMarkers.end};
+  const Results results =
+      search_with(Subject().ensemble, rules, {{TokenIds(4, 5)}, {TokenIds(7, 5)}}, 2);
+  EXPECT_EQ(results[0][0].tokens.size(), 9);
+  EXPECT_EQ(results[1][0].tokens.size(), 12);
+  EXPECT_TRUE(results[0][0].cut && results[1][0].cut);
 }
 
 TEST(Search, SamplesFollowTheTemperedAndTruncatedDistribution) {
@@ -212,15 +221,54 @@ TEST(Search, CoverageIsPenalisedFromTheLastLayersFirstHead) {
   }
 }
 
+TEST(Search, AStepwisePenaltyDecidesWhichHypothesesGoOn) {
+  const Subject subject;
+  const SearchOptions at_the_end{.beam_size = 2,
+                                 .n_best = 2,
+                                 .length_penalty = LengthPenalty::none,
+                                 .min_length = 5,
+                                 .max_length = 5,
+                                 .coverage_penalty = CoveragePenalty::wu,
+                                 .beta = 3};
+  SearchOptions stepwise = at_the_end;
+  stepwise.stepwise_penalty = true;
+  int changed = 0;
+  for (const Request& request : some_requests(6)) {
+    std::vector<std::tuple<double, double, TokenIds>> beam{
+        {0, 0, {}}};  // Rank, log-probability, tokens.
+    for (int step = 0; step < 5; ++step) {
+      decltype(beam) all;
+      for (const auto& [rank, sum, tokens] : beam) {
+        const Tensor coverage =
+            subject.plain->cross_attention({request.source, tokens}, 1, false)[0].sum(0);
+        const double penalty = -3 * coverage.clamp_max(1).log().sum().item<double>();
+        const Tensor log_probs = subject.next_log_probs(request.source, tokens);
+        for (TokenId token = 0; token < kVocabulary; ++token) {
+          const double longer = sum + log_probs[token].item<double>();
+          if (token != kMarkers.end)
+            std::get<2>(all.emplace_back(longer - penalty, longer, tokens)).push_back(token);
+        }
+      }
+      std::ranges::sort(all, std::greater());
+      beam.assign(all.begin(), all.begin() + 2);
+    }
+    const Hypothesis best = subject.search(stepwise, {request})[0][0];
+    EXPECT_EQ(best.tokens, std::get<2>(beam[0]));
+    changed += best.tokens != subject.search(at_the_end, {request})[0][0].tokens;
+  }
+  EXPECT_GT(changed, 0);
+}
+
 TEST(Scoring, ForcedPrefixesAndEnsemblesHaveTheTextbooksScores) {
   const Subject first;
   const Subject second(architectures().at("shaw"));
   const Batch pairs = random_pairs(6, 7, 8);
   for (const bool average_probabilities : {false, true}) {
     const SearchRules rules{{.avg_raw_probs = average_probabilities}, kMarkers, kVocabulary};
-    const auto alone = score_all(first.ensemble, rules, pairs, {BatchType::sents, 4});
-    const auto together = score_all({first.ensemble.backend, {&first.model, &second.model}}, rules,
-                                    pairs, {BatchType::sents, 4});
+    Batcher one(first.ensemble, {{BatchType::sents, 4}});
+    Batcher both({first.ensemble.backend, {&first.model, &second.model}}, {{BatchType::sents, 4}});
+    const auto alone = score_all(one, rules, pairs);
+    const auto together = score_all(both, rules, pairs);
     for (std::size_t index = 0; index < pairs.size(); ++index) {
       const Pair& pair = pairs[index];
       const Tensor a = first.plain->log_probs(pair.src, pair.tgt);

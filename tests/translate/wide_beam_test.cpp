@@ -1,6 +1,3 @@
-#include <ATen/Parallel.h>
-
-#include "onmt/translate/scheduler.h"
 #include "tests/support/models.h"
 
 namespace onmt::testing {
@@ -58,24 +55,33 @@ TEST(WideBeam, HoldsTheBestOfAllExtensions) {
     options.min_length = options.max_length = 2;
     options.max_length_ratio = 0;
     const auto results =
-        search_all(subject.ensemble, {options, {}, kLargeVocabulary}, {&request, 1}, {}).front();
+        search_with(subject.ensemble, {options, {}, kLargeVocabulary}, {request}, 1).front();
     ASSERT_EQ(results.size(), kBeam);
     for (int rank = 0; rank < kBeam; ++rank)
       EXPECT_NEAR(results[rank].log_prob, beam[rank].first, 1e-4) << rank;
   }
 }
 
-TEST(SmallSteps, TakeOneThreadAndGiveTheOthersBack) {
+TEST(LongLists, LeaveTheScoresOfOtherJobsInTheBatchAsTheyAre) {
   const WideSubject subject(1);
-  const int before = at::get_num_threads();
-  at::set_num_threads(2);
-  std::vector<int> seen;
-  const auto look = [&](std::int64_t /*done*/) { seen.push_back(at::get_num_threads()); };
-  search_all(subject.ensemble, {{.beam_size = 2, .max_length = 2}, {}, kLargeVocabulary},
-             std::array{Request{{5, 6, 7}}}, {{}, false, look});
-  EXPECT_EQ(seen.front(), 1);
-  EXPECT_EQ(at::get_num_threads(), 2);
-  at::set_num_threads(before);
+  const Request request{{5, 6, 7}};
+  const SearchRules beam({.max_length = 8}, {}, kLargeVocabulary);
+  const SearchRules nucleus({.max_length = 8, .random_sampling_topp = 0.9}, {}, kLargeVocabulary);
+  std::vector<float> together(2);
+  std::vector<Job> jobs;
+  for (const SearchRules* rules : {&beam, &nucleus}) {
+    jobs.push_back({request,
+                    std::make_shared<SearchRules>(*rules),
+                    {},
+                    [&, index = jobs.size()](const JobResult& result) {
+                      together[index] = result.hypotheses[0].score;
+                    }});
+  }
+  Batcher batcher(subject.ensemble, {{BatchType::sents, 2}});
+  batcher.submit(std::move(jobs));
+  batcher.wait_until_idle();
+  EXPECT_EQ(together[0], search_with(subject.ensemble, beam, {request}, 1)[0][0].score);
+  EXPECT_EQ(together[1], search_with(subject.ensemble, nucleus, {request}, 1)[0][0].score);
 }
 
 }  // namespace

@@ -4,11 +4,14 @@
 
 #include "onmt/ops/cpu/bridge.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
+#include "onmt/ops/features.h"
 
 namespace onmt::ops {
 namespace {
 
 using cpu::block;
+
+constexpr unsigned kCpuFeatures = kCausal | kWindow | kDropout | kSharedHeads | kFirstHeadWeights;
 
 // One sentence, and the query heads that share one key head. Tasks write to disjoint memory, so
 // the result does not depend on which thread takes which.
@@ -20,10 +23,10 @@ class Task {
         key_head_(index % attention.heads.key_value),
         group_(attention.heads.query / attention.heads.key_value) {}
 
-  simd::Block of_queries(const Tensor& x) const { return part(x, *attention_.queries, group_); }
+  simd::Block query_part(const Tensor& x) const { return part(x, *attention_.queries, group_); }
 
   simd::HeadGroup of(const QueryKeyValue& x) const {
-    return {of_queries(x.query), part(x.key, *attention_.keys, 1),
+    return {query_part(x.query), part(x.key, *attention_.keys, 1),
             part(x.value, *attention_.keys, 1)};
   }
 
@@ -85,13 +88,13 @@ class Tasks {
 }  // namespace
 
 Attended CpuKernels::attend(const QueryKeyValue& inputs, const Attention& attention) const {
-  if (attention.relative.any()) return Kernels::attend(inputs, attention);
+  if (!needs_only(attention, kCpuFeatures)) return Kernels::attend(inputs, attention);
   Tasks tasks(attention, /*backward=*/false);
   const Tensor out = allocate(inputs.query.sizes(), inputs.query.options());
   const Tensor workspace = allocate(tasks.workspace_sizes(), out.options().dtype(at::kFloat));
   run(tasks.workers(), [&](std::int64_t worker) {
     tasks.drain(workspace, worker, [&](const Task& task, float* memory) {
-      simd::attend(task.of(inputs), task.rule(), task.of_queries(out), memory);
+      simd::attend(task.of(inputs), task.rule(), task.query_part(out), memory);
     });
   });
   return {out, {}};
@@ -100,14 +103,14 @@ Attended CpuKernels::attend(const QueryKeyValue& inputs, const Attention& attent
 void CpuKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
                                  const Attended& attended, const Attention& attention,
                                  const QueryKeyValue& gradients) const {
-  if (attention.relative.any()) {
+  if (!needs_only(attention, kCpuFeatures)) {
     return Kernels::attend_backward(gradient, inputs, attended, attention, gradients);
   }
   Tasks tasks(attention, /*backward=*/true);
   const Tensor workspace = allocate(tasks.workspace_sizes(), gradient.options().dtype(at::kFloat));
   run(tasks.workers(), [&](std::int64_t worker) {
     tasks.drain(workspace, worker, [&](const Task& task, float* memory) {
-      simd::attend_backward(task.of_queries(gradient), task.of(inputs), task.rule(),
+      simd::attend_backward(task.query_part(gradient), task.of(inputs), task.rule(),
                             task.of(gradients), memory);
     });
   });
@@ -115,7 +118,7 @@ void CpuKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& in
 
 Tensor CpuKernels::attend_cached(const QueryKeyValue& inputs,
                                  const CachedAttention& attention) const {
-  if (attention.relative.any()) return Kernels::attend_cached(inputs, attention);
+  if (!needs_only(attention, kCpuFeatures)) return Kernels::attend_cached(inputs, attention);
   Tensor out = allocate(inputs.query.sizes(), inputs.query.options());
   const std::int64_t longest = attention.rows.size(1);
   const Tensor& weights = attention.first_head_weights;

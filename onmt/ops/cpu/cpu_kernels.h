@@ -13,8 +13,8 @@ class CpuKernels final : public Kernels {
   explicit CpuKernels(bool shapes_only = false) : shapes_only_(shapes_only) {}
 
   Tensor linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const override;
-  Tensor multiply(const Tensor& a, const Tensor& b) const override;
-  void add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const override;
+  Tensor gemm(const Tensor& a, const Tensor& b) const override;
+  void add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const override;
   Matrix pack(const Tensor& weight, bool int8) const override;
 
   void add_rows_(const Tensor& sum, const Tensor& x) const override;
@@ -51,8 +51,7 @@ class CpuKernels final : public Kernels {
   void share(std::int64_t size, std::int64_t cost,
              c10::function_ref<void(std::int64_t, std::int64_t)> work) const;
 
-  void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
-                     const Tensor& start) const;
+  void gemm_into(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& start) const;
 
   bool shapes_only_;
 };

@@ -46,9 +46,9 @@ void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor
 }
 
 Normalized CpuKernels::normalize(const Tensor& x, const Norm& norm) const {
-  const auto wide = x.options().dtype(at::kFloat);
-  Normalized result{x, allocate(x.sizes(), x.options()), allocate({x.size(0), 1}, wide),
-                    allocate({x.size(0), 1}, wide)};
+  const auto fp32 = x.options().dtype(at::kFloat);
+  Normalized result{x, allocate(x.sizes(), x.options()), allocate({x.size(0), 1}, fp32),
+                    allocate({x.size(0), 1}, fp32)};
   share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
     simd::normalize(block(x).row_range(first, count), norm_rows(norm, result, first), norm.epsilon,
                     block(result.output).row_range(first, count));
@@ -112,8 +112,7 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
 }
 
 BestTokens CpuKernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
-  constexpr std::int64_t kLargestForInsertion = 128;
-  if (k > kLargestForInsertion || bans.skipped.defined()) {
+  if (k > BestTokens::kMostInShortList || bans.skipped.defined()) {
     return Kernels::best_tokens_(logits, k, bans);
   }
   if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);

@@ -4,6 +4,7 @@
 
 #include "onmt/device/transfer.h"
 #include "onmt/ops/cuda/fused_attention.h"
+#include "onmt/ops/features.h"
 
 namespace onmt::ops::efficient {
 namespace {
@@ -77,10 +78,6 @@ Tensor rehearsed_workspace(const Attention& attention, const Tensor& like) {
                    like.options().dtype(at::kFloat));
 }
 
-bool takes_heads(const Heads& heads, const RelativeTerms& relative) {
-  return !relative.any() && heads.key_value == heads.query && heads.width % kFusedAlignment == 0;
-}
-
 }  // namespace
 
 bool takes(const Attention& attention) {
@@ -88,7 +85,8 @@ bool takes(const Attention& attention) {
   const std::int64_t draws = attention.queries->count() * attention.heads.query *
                              attention.queries->longest * attention.keys->longest;
   if (attention.dropout.rate > 0 && draws > std::numeric_limits<std::int32_t>::max()) return false;
-  return takes_heads(attention.heads, attention.relative) && attention.window == 0 &&
+  return needs_only(attention, kCausal | kDropout) &&
+         attention.heads.width % kFusedAlignment == 0 &&
          attention.queries->count() <= kMostFusedSentences;
 }
 
@@ -116,10 +114,10 @@ void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const 
                      const Attention& attention, const QueryKeyValue& gradients) {
   const Padding queries(*attention.queries, attention.heads);
   const Padding keys(*attention.keys, attention.heads);
-  const auto [of_query, of_key, of_value, of_bias] = [&] {
+  const auto [grad_query, grad_key, grad_value, grad_bias] = [&] {
     const QueryKeyValue padded{queries.pad(inputs.query), keys.pad(inputs.key),
                                keys.pad(inputs.value)};
-    const Tensor of_output = queries.pad_with_zeros(gradient);
+    const Tensor grad_output = queries.pad_with_zeros(gradient);
     const Tensor output = queries.pad(attended.state[kOutput]);
     const Tensor bias = padding_bias(attention, gradient);
     if (gradient.is_meta()) {
@@ -128,18 +126,18 @@ void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const 
                         at::empty_like(padded.value), Tensor());
     }
     return at::_scaled_dot_product_efficient_attention_backward(
-        of_output, padded.query, padded.key, padded.value, bias, output, attended.state[kLogSumExp],
-        attended.state[kSeed], attended.state[kOffset], attention.dropout.rate,
-        {true, true, true, false}, attention.causal);
+        grad_output, padded.query, padded.key, padded.value, bias, output,
+        attended.state[kLogSumExp], attended.state[kSeed], attended.state[kOffset],
+        attention.dropout.rate, {true, true, true, false}, attention.causal);
   }();
-  gradients.query.copy_(queries.pack(of_query));
-  gradients.key.copy_(keys.pack(of_key));
-  gradients.value.copy_(keys.pack(of_value));
+  gradients.query.copy_(queries.pack(grad_query));
+  gradients.key.copy_(keys.pack(grad_key));
+  gradients.value.copy_(keys.pack(grad_value));
 }
 
 bool takes(const CachedAttention& attention) {
-  return takes_heads(attention.heads, attention.relative) &&
-         !attention.first_head_weights.defined() && attention.rows.size(0) <= kMostFusedSentences;
+  return needs_only(attention, 0) && attention.heads.width % kFusedAlignment == 0 &&
+         attention.rows.size(0) <= kMostFusedSentences;
 }
 
 // In packed mode, each query is a sentence, whose keys are given by a first row and a length.

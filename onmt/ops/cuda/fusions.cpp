@@ -27,9 +27,9 @@ Fusions Fusions::offered(at::ScalarType dtype, int capability, bool with_ours) {
   for (int index = 0; index < kFusionCount; ++index) {
     fusions.set(Fusion(index), with_ours || !is_ours(Fusion(index)));
   }
-  const bool is_narrow = dtype != at::kFloat;
-  fusions.set(Fusion::wide_sums, is_narrow);
-  fusions.set(Fusion::flash_attention, is_narrow && capability >= 80);
+  const bool is_16_bit = dtype != at::kFloat;
+  fusions.set(Fusion::fp32_sums, is_16_bit);
+  fusions.set(Fusion::flash_attention, is_16_bit && capability >= 80);
   return fusions;
 }
 

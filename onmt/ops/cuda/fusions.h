@@ -10,7 +10,7 @@ namespace onmt::ops {
 // The fused kernels that a GPU may use. Each is checked on its own, and can be done without.
 enum class Fusion {
   // LibTorch's.
-  wide_sums,  // 16-bit GEMMs that add straight into fp32 sums.
+  fp32_sums,  // 16-bit GEMMs that add straight into fp32 sums.
   libtorch_norm,
   libtorch_dropout,
   flash_attention,

@@ -31,16 +31,16 @@ void note_portable_attention(const Tensor& query, const Heads& heads, const Rela
 
 }  // namespace
 
-void LibTorchKernels::add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
-  if (!uses(Fusion::wide_sums) || sum.scalar_type() == a.scalar_type()) {
-    return Kernels::add_product_(sum, a, b);
+void LibTorchKernels::add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
+  if (!uses(Fusion::fp32_sums) || sum.scalar_type() == a.scalar_type()) {
+    return Kernels::add_gemm_(sum, a, b);
   }
   if (Tensor out = sum; !sum.is_meta()) at::addmm_out(out, sum, a, b, at::kFloat);
 }
 
 // As a GEMM, since LibTorch's column sums take up to 150 MB that the plan cannot see.
 void LibTorchKernels::add_rows_(const Tensor& sum, const Tensor& x) const {
-  add_product_(sum.view({1, -1}), at::ones({1, x.size(0)}, x.options()), x);
+  add_gemm_(sum.view({1, -1}), at::ones({1, x.size(0)}, x.options()), x);
 }
 
 Normalized LibTorchKernels::normalize(const Tensor& x, const Norm& norm) const {

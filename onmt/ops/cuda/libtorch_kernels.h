@@ -11,7 +11,7 @@ class LibTorchKernels : public Kernels {
  public:
   explicit LibTorchKernels(const Fusions& fusions) : fusions_(fusions) {}
 
-  void add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const override;
+  void add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const override;
   void add_rows_(const Tensor& sum, const Tensor& x) const override;
   Normalized normalize(const Tensor& x, const Norm& norm) const override;
   Tensor normalize_backward(const Tensor& gradient, const Normalized& normalized, const Norm& norm,

@@ -8,9 +8,13 @@
 #include "onmt/device/slow_path.h"
 #include "onmt/ops/cuda/cuda_kernels.h"
 #include "onmt/ops/cuda/kernel_call.h"
+#include "onmt/ops/features.h"
 
 namespace onmt::ops {
 namespace {
+
+constexpr unsigned kOwnFeatures =
+    kCausal | kWindow | kDropout | kSharedHeads | kPositionBias | kFirstHeadWeights;
 
 // Past this length LibTorch's kernels are quicker, since they use the tensor cores.
 constexpr std::int64_t kLongestOwnSentence = 256;
@@ -59,7 +63,7 @@ Tensor contiguous_like(const Tensor& x, at::ScalarType dtype) {
 }  // namespace
 
 bool CudaKernels::uses_own(const Attention& attention) const {
-  if (!uses(Fusion::attention) || attention.relative.embeddings.defined() ||
+  if (!uses(Fusion::attention) || !needs_only(attention, kOwnFeatures) ||
       attention.heads.width > kWidestOwnHead) {
     return false;
   }
@@ -115,7 +119,7 @@ void CudaKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& i
 
 Tensor CudaKernels::attend_cached(const QueryKeyValue& inputs,
                                   const CachedAttention& attention) const {
-  if (!uses(Fusion::cached_attention) || attention.relative.embeddings.defined() ||
+  if (!uses(Fusion::cached_attention) || !needs_only(attention, kOwnFeatures) ||
       attention.heads.width > kWidestCachedHead) {
     return LibTorchKernels::attend_cached(inputs, attention);
   }

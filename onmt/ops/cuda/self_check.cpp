@@ -8,7 +8,6 @@
 
 #include "onmt/base/log.h"
 #include "onmt/device/faults.h"
-#include "onmt/device/memory_meter.h"
 #include "onmt/device/slow_path.h"
 #include "onmt/ops/cuda/trials.h"
 
@@ -21,11 +20,11 @@ constexpr double kClearlySlower = 1.3;
 
 class SelfCheck {
  public:
-  SelfCheck(const Backend& backend, const ModelSizes& sizes)
+  SelfCheck(const Backend& backend, const ModelSizes& sizes, std::int64_t memory)
       : backend_(backend),
         sizes_(sizes),
-        awkward_(sizes, options(), /*timed=*/false, most_elements()),
-        typical_(sizes, options(), /*timed=*/true, most_elements()) {}
+        awkward_(sizes, options(), /*timed=*/false, most_elements(memory)),
+        typical_(sizes, options(), /*timed=*/true, most_elements(memory)) {}
 
   // LibTorch's come first, so each of ours is timed against those that would take its place.
   Fusions run() {
@@ -33,7 +32,7 @@ class SelfCheck {
     Fusions libtorch;
     for (int index = 0; index < kFusionCount; ++index) {
       const auto fusion = Fusion(index);
-      const bool is_for_training = fusion == Fusion::wide_sums ||
+      const bool is_for_training = fusion == Fusion::fp32_sums ||
                                    fusion == Fusion::libtorch_dropout || fusion == Fusion::adam;
       if (!backend_.fusions.has(fusion) || (is_for_training && !sizes_.trains)) continue;
       passed.set(fusion, passes(fusion, libtorch));
@@ -50,9 +49,8 @@ class SelfCheck {
   }
 
   // The portable operators take some dozens of bytes for each element of an operand.
-  std::int64_t most_elements() const {
-    const MemoryMeter& meter = memory_meter(backend_.device);
-    return std::min<std::int64_t>((meter.limit() - meter.live()) / 128, 32 << 20);
+  static std::int64_t most_elements(std::int64_t memory) {
+    return std::min<std::int64_t>(memory / 128, 32 << 20);
   }
 
   bool passes(Fusion fusion, const Fusions& libtorch) {
@@ -81,7 +79,7 @@ class SelfCheck {
 
     const bool is_attention =
         fusion == Fusion::flash_attention || fusion == Fusion::efficient_attention;
-    if (!sizes_.trains || !(is_attention || fusion == Fusion::libtorch_dropout)) return;
+    if (!sizes_.trains || (!is_attention && fusion != Fusion::libtorch_dropout)) return;
     const std::vector<Tensor> pairs = (is_attention ? awkward_.of_attention_masks()
                                                     : awkward_.of_dropout_masks())(*alone.kernels);
     for (std::size_t index = 0; index < pairs.size(); index += 2) {
@@ -128,19 +126,18 @@ class SelfCheck {
 
 }  // namespace
 
-Backend checked(const Backend& backend, const ModelSizes& sizes) {
+Backend checked(const Backend& backend, const ModelSizes& sizes, std::int64_t memory) {
   if (backend.device.is_cpu() || !is_present(backend.device)) return backend;
   const c10::InferenceMode without_autograd;
   const ExpectSlowPaths comparing;
   const auto start = std::chrono::steady_clock::now();
-  SelfCheck check(backend, sizes);
+  SelfCheck check(backend, sizes, memory);
   const Fusions passed = check.run();
   if (!check.timings().empty()) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     log::info("Kernels checked in {:.1f} s. Ours, and LibTorch's, in us: {}", elapsed.count(),
               fmt::join(check.timings(), ", "));
   }
-  memory_meter(backend.device).reset_peak();
   return backend.with(passed);
 }
 

@@ -29,8 +29,8 @@ std::int64_t fused_width(const Heads& heads) {
 Trial Trials::of(Fusion fusion) const {
   const float rate = sizes_.trains ? kTrialRate : 0;
   switch (fusion) {
-    case Fusion::wide_sums:
-      return wide_sums();
+    case Fusion::fp32_sums:
+      return fp32_sums();
     case Fusion::libtorch_norm:
     case Fusion::libtorch_dropout:
       return norm(0);
@@ -106,12 +106,12 @@ RelativeTerms Trials::t5_bias() const {
           .gradient = at::zeros_like(bias, at::kFloat)};
 }
 
-Trial Trials::wide_sums() const {
+Trial Trials::fp32_sums() const {
   const std::int64_t width = sizes_.width();
   return
       [x = sample(24, width, 1), y = sample(24, 64, 2), sum = sample(width, 64, 3).to(at::kFloat),
        total = sample(1, width, 4)[0].to(at::kFloat)](const Kernels& kernels) {
-        kernels.add_product_(sum, x.t(), y);
+        kernels.add_gemm_(sum, x.t(), y);
         kernels.add_rows_(total, x);
         return Results{sum, total};
       };
@@ -241,12 +241,12 @@ Trial Trials::adam() const {
     return sample(rows_for(sizes_.width()), sizes_.width(), kind).flatten().to(at::kFloat);
   };
   const Tensor weights = flat(1);
-  const bool is_narrow = options_.dtype() != at::kFloat;
+  const bool is_16_bit = options_.dtype() != at::kFloat;
   const AdamStep step{.weights = weights,
                       .gradient = flat(2),
                       .mean = flat(3),
                       .square = flat(4).add_(2),
-                      .working = is_narrow ? weights.to(options_) : Tensor(),
+                      .working = is_16_bit ? weights.to(options_) : Tensor(),
                       .average = flat(5),
                       .average_share = 0.3,
                       .gradient_divisor = 0.5,

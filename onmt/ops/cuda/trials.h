@@ -28,7 +28,7 @@ class Trials {
   Trial of_attention_masks() const;
 
  private:
-  Trial wide_sums() const;
+  Trial fp32_sums() const;
   Trial embedding() const;
   Trial norm(float rate) const;
   Trial activation() const;

@@ -41,9 +41,9 @@ Tensor Kernels::activate_backward(const Tensor& gradient, const Tensor& x, Activ
     return kept;
   }
   const std::vector<Tensor> halves = x.chunk(2, 1);
-  const Tensor of_gate = smooth(halves[0], activation).mul_(kept);
+  const Tensor grad_gate = smooth(halves[0], activation).mul_(kept);
   smooth_backward_(kept.mul_(halves[1]), halves[0], activation);
-  return at::cat({kept, of_gate}, 1);
+  return at::cat({kept, grad_gate}, 1);
 }
 
 }  // namespace onmt::ops

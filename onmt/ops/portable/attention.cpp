@@ -45,7 +45,7 @@ Tensor mix(const Tensor& weights, const Tensor& value, const Tile& tile,
   return portable::merge_heads(mixed);
 }
 
-Tensor wide_zeros_like(const Tensor& x) {
+Tensor fp32_zeros_like(const Tensor& x) {
   return at::zeros(x.sizes(), x.options().dtype(at::kFloat));
 }
 
@@ -53,48 +53,49 @@ void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, con
                         const Attention& attention, const QueryKeyValue& sums) {
   const RelativeTerms& relative = attention.relative;
   const auto [query, key, value] = gather(inputs, tile, attention.heads);
-  const Tensor of_output =
+  const Tensor grad_output =
       gather_heads(gradient, tile.query_rows, attention.heads).mul_(tile.is_query);
   const Tensor weights = portable::attention_weights(query, key, tile, relative);
   const Tensor table =
       relative.embeddings.defined() ? relative.embeddings.to(at::kFloat) : Tensor();
 
-  const Tensor of_weights = at::matmul(of_output, value.transpose(2, 3));
+  const Tensor grad_weights = at::matmul(grad_output, value.transpose(2, 3));
   if (table.defined()) {
     const Tensor entries = portable::table_entries(tile, relative).expand_as(weights);
-    of_weights.add_(at::matmul(of_output, table.t()).gather(3, entries));
+    grad_weights.add_(at::matmul(grad_output, table.t()).gather(3, entries));
   }
   Tensor kept = weights;
   if (attention.dropout.rate > 0) {
     kept = dropout_factors(tile, attention);
-    of_weights.mul_(kept);
+    grad_weights.mul_(kept);
     kept.mul_(weights);
   }
-  const Tensor of_scores = portable::softmax_backward_(of_weights, weights);
+  const Tensor grad_scores = portable::softmax_backward_(grad_weights, weights);
 
-  const Tensor of_query = at::matmul(of_scores, key);
+  const Tensor grad_query = at::matmul(grad_scores, key);
   if (table.defined()) {
-    const Tensor by_entry = sum_by_entry(of_scores, tile, relative);
-    of_query.add_(at::matmul(by_entry, table));
+    const Tensor by_entry = sum_by_entry(grad_scores, tile, relative);
+    grad_query.add_(at::matmul(by_entry, table));
     if (relative.gradient.defined()) {
       relative.gradient.addmm_(by_entry.flatten(0, 2).t(), query.flatten(0, 2));
       relative.gradient.addmm_(sum_by_entry(kept, tile, relative).flatten(0, 2).t(),
-                               of_output.flatten(0, 2));
+                               grad_output.flatten(0, 2));
     }
   } else if (relative.gradient.defined()) {
-    relative.gradient.add_(sum_by_entry(of_scores, tile, relative).sum(at::IntArrayRef{0, 2}).t());
+    relative.gradient.add_(
+        sum_by_entry(grad_scores, tile, relative).sum(at::IntArrayRef{0, 2}).t());
   }
   using portable::scatter_heads_;
   scatter_heads_(sums.query, tile.query_rows,
-                 of_query.mul_(portable::query_scale(attention.heads)));
-  scatter_heads_(sums.key, tile.key_rows, at::matmul(of_scores.transpose(2, 3), query));
-  scatter_heads_(sums.value, tile.key_rows, at::matmul(kept.transpose(2, 3), of_output));
+                 grad_query.mul_(portable::query_scale(attention.heads)));
+  scatter_heads_(sums.key, tile.key_rows, at::matmul(grad_scores.transpose(2, 3), query));
+  scatter_heads_(sums.value, tile.key_rows, at::matmul(kept.transpose(2, 3), grad_output));
 }
 
 }  // namespace
 
 Attended Kernels::attend(const QueryKeyValue& inputs, const Attention& attention) const {
-  const Tensor output = wide_zeros_like(inputs.query);
+  const Tensor output = fp32_zeros_like(inputs.query);
   portable::for_each_tile(attention, [&](const Tile& tile) {
     const auto [query, key, value] = gather(inputs, tile, attention.heads);
     const Tensor weights =
@@ -108,8 +109,8 @@ Attended Kernels::attend(const QueryKeyValue& inputs, const Attention& attention
 void Kernels::attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
                               const Attended& /*attended*/, const Attention& attention,
                               const QueryKeyValue& gradients) const {
-  const QueryKeyValue sums{wide_zeros_like(inputs.query), wide_zeros_like(inputs.key),
-                           wide_zeros_like(inputs.value)};
+  const QueryKeyValue sums{fp32_zeros_like(inputs.query), fp32_zeros_like(inputs.key),
+                           fp32_zeros_like(inputs.value)};
   portable::for_each_tile(attention, [&](const Tile& tile) {
     add_tile_gradients(gradient, inputs, tile, attention, sums);
   });

@@ -8,9 +8,9 @@
 namespace onmt::ops {
 namespace {
 
-Tensor wide(const Tensor& x) { return x.to(at::kFloat); }
+Tensor to_fp32(const Tensor& x) { return x.to(at::kFloat); }
 
-Tensor wide_copy(const Tensor& x) {
+Tensor fp32_copy(const Tensor& x) {
   return x.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
 }
 
@@ -19,12 +19,14 @@ Tensor row_mean(const Tensor& x) { return x.mean(1, /*keepdim=*/true); }
 }  // namespace
 
 Tensor Kernels::linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const {
+  TORCH_INTERNAL_ASSERT(weight.layout == Matrix::Layout::plain,
+                        "only its packer can read this weight");
   return bias.defined() ? at::addmm(bias, x, weight.values.t()) : at::mm(x, weight.values.t());
 }
 
-Tensor Kernels::multiply(const Tensor& a, const Tensor& b) const { return at::mm(a, b); }
+Tensor Kernels::gemm(const Tensor& a, const Tensor& b) const { return at::mm(a, b); }
 
-void Kernels::add_product_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
+void Kernels::add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
   if (sum.scalar_type() == a.scalar_type()) {
     sum.addmm_(a, b);
   } else {
@@ -43,7 +45,7 @@ void Kernels::add_rows_(const Tensor& sum, const Tensor& x) const {
 
 void Kernels::scatter_rows_(const Tensor& table, const Tensor& ids, const Tensor& x,
                             float scale) const {
-  table.index_add_(0, ids, wide(x), scale);
+  table.index_add_(0, ids, to_fp32(x), scale);
 }
 
 void Kernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const {
@@ -62,30 +64,30 @@ Tensor Kernels::embed(const Embedding& embedding, const Tensor& ids,
 }
 
 Normalized Kernels::normalize(const Tensor& x, const Norm& norm) const {
-  const Tensor values = wide_copy(x);
+  const Tensor values = fp32_copy(x);
   const Tensor mean = row_mean(values);
   if (norm.centres()) values.sub_(mean);
   const Tensor inverse_std = row_mean(values * values).add_(norm.epsilon).rsqrt_();
-  values.mul_(inverse_std).mul_(wide(norm.gain));
-  if (norm.centres()) values.add_(wide(norm.bias));
+  values.mul_(inverse_std).mul_(to_fp32(norm.gain));
+  if (norm.centres()) values.add_(to_fp32(norm.bias));
   return {x, values.to(x.scalar_type()), mean, inverse_std};
 }
 
 Tensor Kernels::normalize_backward(const Tensor& gradient, const Normalized& normalized,
                                    const Norm& norm, const Tensor& residual) const {
-  const Tensor unit = wide_copy(normalized.input);
+  const Tensor unit = fp32_copy(normalized.input);
   if (norm.centres()) unit.sub_(normalized.mean);
   unit.mul_(normalized.inverse_std);
 
-  const Tensor result = wide_copy(gradient);
+  const Tensor result = fp32_copy(gradient);
   if (norm.gain_gradient.defined()) add_rows_(norm.gain_gradient, result * unit);
   if (norm.bias_gradient.defined()) add_rows_(norm.bias_gradient, result);
 
-  result.mul_(wide(norm.gain));
+  result.mul_(to_fp32(norm.gain));
   unit.mul_(row_mean(result * unit));
   if (norm.centres()) result.sub_(row_mean(result));
   result.sub_(unit).mul_(normalized.inverse_std);
-  if (residual.defined()) result.add_(wide(residual));
+  if (residual.defined()) result.add_(to_fp32(residual));
   return result.to(gradient.scalar_type());
 }
 
@@ -105,8 +107,9 @@ Tensor Kernels::dropout(const Tensor& x, const Dropout& dropout, const Tensor& r
   if (dropout.rate == 0) return residual.defined() ? x + residual : x;
   const Tensor columns = at::arange(x.size(1), x.options().dtype(at::kInt));
   const Tensor result =
-      portable::dropout_factors(dropout, dropout.row_keys.unsqueeze(1), {}, columns).mul_(wide(x));
-  if (residual.defined()) result.add_(wide(residual));
+      portable::dropout_factors(dropout, dropout.row_keys.unsqueeze(1), {}, columns)
+          .mul_(to_fp32(x));
+  if (residual.defined()) result.add_(to_fp32(residual));
   return result.to(x.scalar_type());
 }
 
@@ -124,15 +127,16 @@ void Kernels::relu_dropout_backward_(const Tensor& gradient, const Tensor& outpu
 
 Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                std::optional<float> gradient_scale) const {
-  // Arranged to pass over the wide copy as seldom as possible, since a GPU runs this version too.
+  // Arranged to pass over the fp32 copy as seldom as possible, since a GPU runs this version too.
   const Tensor columns = targets.unsqueeze(1);
   const auto [peak, best] = logits.max(1, /*keepdim=*/true);
-  const Tensor probabilities = at::_softmax(wide(logits), 1, /*half_to_float=*/false);
-  const Tensor log_sum = wide(peak) - probabilities.gather(1, best).log_();
-  const Tensor of_target = wide(logits.gather(1, columns));
-  const Tensor plain = log_sum - of_target;
+  const Tensor probabilities = at::_softmax(to_fp32(logits), 1, /*half_to_float=*/false);
+  const Tensor log_sum = to_fp32(peak) - probabilities.gather(1, best).log_();
+  const Tensor target_logit = to_fp32(logits.gather(1, columns));
+  const Tensor plain = log_sum - target_logit;
   const Tensor uniform = log_sum - logits.mean(1, /*keepdim=*/true, at::kFloat);
-  Tensor statistics = at::cat({plain.lerp(uniform, smoothing), plain, wide(of_target.ge(peak))}, 1);
+  Tensor statistics =
+      at::cat({plain.lerp(uniform, smoothing), plain, to_fp32(target_logit.ge(peak))}, 1);
   if (gradient_scale) {
     probabilities.scatter_add_(1, columns, at::full_like(plain, smoothing - 1));
     // Scaled before it is rounded: smoothing / vocabulary is below fp16's normal range.
@@ -145,7 +149,7 @@ Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, floa
 
 BestTokens Kernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
   if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);
-  const Tensor all = at::_log_softmax(wide(logits), 1, /*half_to_float=*/false);
+  const Tensor all = at::_log_softmax(to_fp32(logits), 1, /*half_to_float=*/false);
   if (bans.skipped.defined()) {
     // A -1 adds 0 to the first token.
     const Tensor penalties =

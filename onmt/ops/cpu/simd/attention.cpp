@@ -208,16 +208,16 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
   const float* key_panels = head.take_panels(inputs.key);
   const float* value_panels = head.take_panels(inputs.value);
   const Rows scaled_keys = head.take_rows(key_count);
-  const Rows of_keys = head.take_rows(key_count);
-  const Rows of_values = head.take_rows(key_count);
+  const Rows grad_keys = head.take_rows(key_count);
+  const Rows grad_values = head.take_rows(key_count);
   const Rows query = head.take_rows(kStripRows);
-  const Rows of_query = head.take_rows(kStripRows);
-  const Rows of_output = head.take_rows(kStripRows);
+  const Rows grad_query = head.take_rows(kStripRows);
+  const Rows grad_output = head.take_rows(kStripRows);
   const Rows weights = head.take_scores();
-  const Rows of_scores = head.take_scores();
+  const Rows grad_scores = head.take_scores();
   head.load(inputs.key, scaled_keys, scale);
-  std::fill(of_keys[0], of_keys[key_count], 0);
-  std::fill(of_values[0], of_values[key_count], 0);
+  std::fill(grad_keys[0], grad_keys[key_count], 0);
+  std::fill(grad_values[0], grad_values[key_count], 0);
   fetch_neighbours({inputs.query, inputs.key, inputs.value, gradient, gradients.query,
                     gradients.key, gradients.value});
 
@@ -225,26 +225,26 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
     const Range keys = head.keys_of_strip(queries);
     const std::int64_t count = queries.size();
     head.load(strip(inputs.query), query, scale);
-    head.load(strip(gradient), of_output);
+    head.load(strip(gradient), grad_output);
     head.score(query, count, key_panels, keys, weights);
-    head.score(of_output, count, value_panels, keys, of_scores);
+    head.score(grad_output, count, value_panels, keys, grad_scores);
     for (std::int64_t row = 0; row < count; ++row) {
       const std::int64_t position = queries.first + row;
       const auto redraw_dropout = [&](float* values) HWY_ATTR {
         if (rule.mask.rate > 0) drop(values, keys, {rule.mask, position, rule.first_head + member});
       };
       head.weigh(weights[row], position, keys);
-      redraw_dropout(of_scores[row]);
-      softmax_backward(weights[row] + keys.first, of_scores[row] + keys.first, keys.size());
+      redraw_dropout(grad_scores[row]);
+      softmax_backward(weights[row] + keys.first, grad_scores[row] + keys.first, keys.size());
       redraw_dropout(weights[row]);
     }
-    head.spread(weights, count, keys, of_output, of_values);
-    head.spread(of_scores, count, keys, query, of_keys);
-    head.mix(of_scores, count, keys, scaled_keys, of_query);
-    store(of_query, strip(gradients.query));
+    head.spread(weights, count, keys, grad_output, grad_values);
+    head.spread(grad_scores, count, keys, query, grad_keys);
+    head.mix(grad_scores, count, keys, scaled_keys, grad_query);
+    store(grad_query, strip(gradients.query));
   });
-  store(of_keys, gradients.key);
-  store(of_values, gradients.value);
+  store(grad_keys, gradients.key);
+  store(grad_values, gradients.value);
 }
 
 }  // namespace onmt::ops::simd::HWY_NAMESPACE

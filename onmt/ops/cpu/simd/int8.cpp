@@ -1,4 +1,4 @@
-// 8-bit products. Weights have a scale per output and inputs a scale per row, so that a sentence's
+// 8-bit GEMMs. Weights have a scale per output and inputs a scale per row, so that a sentence's
 // result does not depend on its batch.
 #include <cmath>
 

@@ -9,7 +9,7 @@ namespace onmt::ops::simd {
 
 enum class Element { f32, f16, bf16 };
 
-// A strided matrix that someone else owns. Strides count elements. Only the operands of a product
+// A strided matrix that someone else owns. Strides count elements. Only the operands of a GEMM
 // may have a column stride other than 1, and then their row stride is 1.
 struct Block {
   void* data = nullptr;  // Null stands for an absent operand.
@@ -40,7 +40,7 @@ struct Mask {
   const std::int32_t* row_keys = nullptr;  // Starts at the block's first row.
 };
 
-// ---- Products. Each output is summed in the order of k, whatever the shapes and threads, so a
+// ---- GEMMs. Each output is summed in the order of k, whatever the shapes and threads, so a
 // ---- row's result never depends on the other rows.
 
 // Columns in one panel of a packed matrix.

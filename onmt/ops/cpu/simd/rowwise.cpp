@@ -60,7 +60,7 @@ void normalize_backward(const Block& gradient, const Block& x, const NormRows& n
   const float* gain = input_row(norm.gain, 0, spare[0]);
   for (std::int64_t row = 0; row < x.rows; ++row) {
     const float* values = input_row(x, row, spare[1]);
-    const float* of_output = input_row(gradient, row, spare[2]);
+    const float* grad_output = input_row(gradient, row, spare[2]);
     const float* extra = input_row(residual, row, spare[3]);
     const Vector mean = splat(norm.mean[row]);
     const Vector inverse_std = splat(norm.inverse_std[row]);
@@ -69,12 +69,12 @@ void normalize_backward(const Block& gradient, const Block& x, const NormRows& n
     Vector along = splat(0);
     for_each_chunk(width, [&](auto at) HWY_ATTR {
       const Vector unit = hn::Mul(hn::Sub(at.load(values), mean), inverse_std);
-      const Vector incoming = at.load(of_output);
+      const Vector incoming = at.load(grad_output);
       at.store(hn::MulAdd(incoming, unit, at.load(sums)), sums);
       at.store(hn::Add(incoming, at.load(sums + width)), sums + width);
-      const Vector of_unit = hn::Mul(incoming, at.load(gain));
-      sum = hn::Add(sum, of_unit);
-      along = hn::MulAdd(of_unit, unit, along);
+      const Vector grad_unit = hn::Mul(incoming, at.load(gain));
+      sum = hn::Add(sum, grad_unit);
+      along = hn::MulAdd(grad_unit, unit, along);
     });
     const Vector shift = splat(norm.bias ? total(sum) / static_cast<float>(width) : 0);
     const Vector slope = splat(total(along) / static_cast<float>(width));
@@ -82,7 +82,7 @@ void normalize_backward(const Block& gradient, const Block& x, const NormRows& n
     float* result = output_row(out, row, spare[4]);
     for_each_chunk(width, [&](auto at) HWY_ATTR {
       const Vector unit = hn::Mul(hn::Sub(at.load(values), mean), inverse_std);
-      const Vector centred = hn::MulSub(at.load(of_output), at.load(gain), shift);
+      const Vector centred = hn::MulSub(at.load(grad_output), at.load(gain), shift);
       at.store(hn::MulAdd(hn::NegMulAdd(unit, slope, centred), inverse_std,
                           extra ? at.load(extra) : splat(0)),
                result);

@@ -55,7 +55,9 @@ enum class Layout {
 
 inline constexpr int kStepsAtOnce = 4;
 
-// Meanwhile, it fetches 1 / kStepsAtOnce of a panel from `prefetch` on.
+// The innermost loop of the GEMM: computes kRows rows and kVectors vectors of the output in
+// registers. It also prefetches 1 / kStepsAtOnce of a panel from `prefetch` on, for the panel that
+// comes next.
 template <int kRows, int kVectors, Layout kLayout, bool kPaired>
 HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const float* prefetch) {
   const Chunk<false> last{(kVectors - 1) * kLanes, p.columns - (kVectors - 1) * kLanes};
@@ -126,8 +128,9 @@ HWY_INLINE void with_constant(std::int64_t n, const Visit& visit) {
   visit(std::integral_constant<int, kLargest>());
 }
 
-template <Layout kLayout, bool kPaired, class Errand>
-HWY_INLINE void multiply_panel(const Product& p, const Errand& before_tile) {
+// Computes one panel of the output, a tile at a time. `before_tile` lets the caller prefetch.
+template <Layout kLayout, bool kPaired, class Callback>
+HWY_INLINE void multiply_panel(const Product& p, const Callback& before_tile) {
   with_constant<kTileVectors>((p.columns + kLanes - 1) / kLanes, [&](auto vectors) HWY_ATTR {
     for (std::int64_t row = 0, tile = 0; row < p.rows; row += kTileRows, ++tile) {
       before_tile();

@@ -33,7 +33,7 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
       sum = hn::Add(sum, at.load(z));
     });
     const float peak = hn::ReduceMax(kFloats, best);
-    const float of_target = z[targets[row]];
+    const float target_logit = z[targets[row]];
 
     float log_sum = 0;
     if (gradient_scale) {
@@ -48,9 +48,9 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
     } else {
       log_sum = log_sum_exp(z, size, peak);
     }
-    statistics[0] = log_sum - (1 - smoothing) * of_target - share * total(sum);
-    statistics[1] = log_sum - of_target;
-    statistics[2] = of_target >= peak ? 1 : 0;
+    statistics[0] = log_sum - (1 - smoothing) * target_logit - share * total(sum);
+    statistics[1] = log_sum - target_logit;
+    statistics[2] = target_logit >= peak ? 1 : 0;
   }
 }
 

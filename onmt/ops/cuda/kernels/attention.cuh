@@ -191,8 +191,8 @@ __device__ inline void add_bias_gradient(const AttentionBackwardArguments& b,
 
 // A block for each sentence and key head, so that no two blocks add to the same token's gradient.
 // It keeps a tile of keys, and their gradients, while it visits all queries that see them.
-template <class T, int kWidth>
 // The second bound stops the compiler from spilling registers to fit one more block on an SM.
+template <class T, int kWidth>
 __global__ void __launch_bounds__(kAttentionThreads, 1)
     attend_backward(const AttentionBackwardArguments b) {
   static_assert(sizeof(AttentionBackwardTiles<kWidth>) == attention_backward_bytes(kWidth));

@@ -1,0 +1,2 @@
+add_executable(data_bench data_bench.cpp)
+target_link_libraries(data_bench PRIVATE data_layer)

@@ -1,0 +1,71 @@
+#include "onmt/commands/translate/config.h"
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/options/problems.h"
+
+namespace onmt {
+
+void OutputOptions::describe(OptionSet& option) {
+  option.section("Input and output");
+  option("src", src, "Text to translate, one segment a line; - is standard input.");
+  option("tgt", tgt, "Reference translations, to score.");
+  option("output", output, "Where results go; - is standard output.");
+  option("resume", resume,
+         "Keep finished lines if the job is stopped, and go on from those of an earlier try.")
+      .incidental();
+  option("score_only", score_only,
+         "With tgt: write each pair's summed log-probability, and do not search.");
+  option("tgt_file_prefix", tgt_file_prefix,
+         "Start each translation with its tgt line, or with tgt_prefix.");
+  option("with_score", with_score, "Append a tab and the score.");
+  option("replace_unk", replace_unk,
+         "Replace an unknown token by the source token attended to most.");
+  option("phrase_table", phrase_table,
+         "Lines of source|||target, for replace_unk to look that token up in.");
+  option("report_align", report_align, "Append ||| and source-target token pairs.");
+  option("gold_align", gold_align, "With report_align: align tgt instead of the translation.");
+  option("align_words", align_words,
+         "With report_align: count the words of the input and output lines, not their tokens.");
+  option("verbose", verbose, "Log each sentence's tokens and scores.").incidental();
+  option("attn_debug", attn_debug, "Log each translation's attention as a table.").incidental();
+  option("attn_maps", attn_maps, "A folder in which to draw each line's attention, as <line>.svg.")
+      .incidental();
+  option("report_time", report_time, "Log the time taken and the speed.").incidental();
+  option("log_file", log_file, "Also append the log to this file.").incidental();
+}
+
+TranslateConfig::TranslateConfig() {
+  io.describe(options);
+  engine.describe(options);
+  search.describe(options);
+}
+
+void TranslateConfig::check(Problems& problems) const {
+  const auto require = [&](bool holds, const char* key, const char* message) {
+    if (!holds) problems.error(options.where(key), message);
+  };
+  search.check(options, problems);
+  require(!io.src.empty(), "src", "-src is required: a file, or - for standard input");
+  require(io.src != "-" || io.tgt != "-", "tgt", "src and tgt cannot both be standard input");
+  require(io.log_file.empty() || !same_file(io.log_file, io.output), "log_file",
+          "log_file and output cannot be the same file");
+  require(!io.score_only || !io.tgt.empty(), "score_only",
+          "score_only needs the translations to score, as -tgt");
+  require(
+      !io.score_only || !(io.report_align || io.tgt_file_prefix), "score_only",
+      "score_only writes one number a line, so it cannot go with report_align or tgt_file_prefix");
+  for (const std::string key : {"n_best", "replace_unk", "attn_debug", "attn_maps"}) {
+    if (io.score_only && options.find(key)->text() != options.find(key)->default_text) {
+      problems.warning(options.where(key), key + " has no effect with score_only");
+    }
+  }
+  require(!io.gold_align || (io.report_align && !io.tgt.empty()), "gold_align",
+          "gold_align needs report_align and tgt");
+  require(!io.align_words || io.report_align, "align_words", "align_words needs report_align");
+  require(io.phrase_table.empty() || io.replace_unk, "phrase_table",
+          "phrase_table needs replace_unk");
+  require(!io.gold_align || !io.tgt_file_prefix, "gold_align",
+          "gold_align needs whole translations in tgt, so it cannot go with tgt_file_prefix");
+}
+
+}  // namespace onmt

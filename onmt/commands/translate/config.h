@@ -1,0 +1,45 @@
+#pragma once
+
+#include "onmt/translate/engine_options.h"
+#include "onmt/translate/search_options.h"
+
+namespace onmt {
+
+// What is read and written besides the translations.
+struct OutputOptions {
+  std::string src;
+  std::string tgt;
+  std::string output = "pred.txt";
+  bool resume = false;
+  bool score_only = false;
+  bool tgt_file_prefix = false;
+  bool with_score = false;
+  bool replace_unk = false;
+  std::string phrase_table;
+  bool report_align = false;
+  bool gold_align = false;
+  bool align_words = false;
+  bool verbose = false;
+  bool attn_debug = false;
+  std::string attn_maps;
+  bool report_time = false;
+  std::string log_file;
+
+  void describe(OptionSet& option);
+};
+
+// Everything that onmt_translate is told. `options` points into the other fields.
+struct TranslateConfig {
+  TranslateConfig();
+  TranslateConfig(const TranslateConfig&) = delete;
+  TranslateConfig& operator=(const TranslateConfig&) = delete;
+
+  void check(Problems& problems) const;
+
+  EngineOptions engine;
+  OutputOptions io;
+  SearchOptions search;
+  OptionSet options;
+};
+
+}  // namespace onmt

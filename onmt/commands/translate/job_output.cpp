@@ -1,0 +1,91 @@
+#include "onmt/commands/translate/job_output.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include "onmt/base/log.h"
+#include "onmt/base/mapped_file.h"
+#include "onmt/base/phase.h"
+#include "onmt/formats/checksum.h"
+#include "onmt/interop/open_model.h"
+
+namespace onmt {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kUnfinished = ".partial";
+
+void require_no_stream(const std::string& path) {
+  if (path == "-" || path.starts_with("/dev/fd/") || path.starts_with("/dev/std") ||
+      path.starts_with("/proc/") || fs::is_other(path) || fs::is_directory(path)) {
+    throw InputError({path}, "-resume needs a file here, which it can go back to");
+  }
+}
+
+std::string job_key(const TranslateConfig& config) {
+  const Phase phase("Taking the checksum of the input and the model");
+  Checksum checksum;
+  for (const Option& option : config.options.all()) {
+    if (!option.changes_results || option.name == "memory_limit") continue;
+    checksum.add(option.name + ": " + option.text() + "\n");
+  }
+  const auto& [src, tgt] = config.engine.transform.sides;
+  std::vector<std::string> inputs{config.io.src, config.io.tgt, config.io.phrase_table,
+                                  src.subword_model, tgt.subword_model};
+  for (const std::string& model : config.engine.models) {
+    std::ranges::move(model_files(model), std::back_inserter(inputs));
+  }
+  for (const std::string& path : inputs) {
+    if (!fs::is_regular_file(path)) continue;
+    const MappedFile file(path);
+    file.stream(file.bytes(), [&](std::string_view piece) { checksum.add(piece); });
+  }
+  return checksum.hex();
+}
+
+void warn_of_other_jobs(const fs::path& output, const fs::path& ours) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(output.parent_path())) {
+    const fs::path& other = entry.path();
+    const bool is_alike =
+        other.extension() == kUnfinished && other.stem().stem() == output.filename();
+    if (is_alike && other != ours) {
+      log::warning("{} is of another input, model or settings, so it is not continued",
+                   other.string());
+    }
+  }
+}
+
+}  // namespace
+
+JobOutput::JobOutput(const TranslateConfig& config) {
+  const OutputOptions& io = config.io;
+  if (!io.resume) {
+    file_.emplace(io.output);
+    return;
+  }
+  for (const std::string& path : {io.src, io.tgt, io.output}) require_no_stream(path);
+  const fs::path output = fs::weakly_canonical(fs::absolute(io.output));
+  require_writable_folder(output.parent_path());
+  lock_.emplace(output.string() + ".lock", "two jobs cannot share an output");
+  const std::string unfinished =
+      fmt::format("{}.{}{}", output.string(), job_key(config), kUnfinished);
+  warn_of_other_jobs(output, unfinished);
+
+  // A kill may have torn the last line, or the last line's n-best list.
+  const int results_per_line = io.score_only ? 1 : config.search.n_best;
+  std::ifstream earlier(unfinished, std::ios::binary);
+  std::int64_t results = 0;
+  std::int64_t bytes = 0;
+  std::int64_t kept = 0;
+  for (std::string result; std::getline(earlier, result) && !earlier.eof();) {
+    bytes += std::ssize(result) + 1;
+    if (++results % results_per_line == 0) kept = bytes;
+  }
+  finished_lines_ = results / results_per_line;
+  if (finished_lines_ > 0)
+    log::info("Resuming after line {}, from {}", finished_lines_, unfinished);
+  file_.emplace(io.output, unfinished, kept);
+}
+
+}  // namespace onmt

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/file_lock.h"
+#include "onmt/commands/translate/config.h"
+
+namespace onmt {
+
+// Where a job's results go. With `resume`, they gather in <output>.<key>.partial. The key stands
+// for the inputs, models and settings, so that only the same job can go on from that file.
+class JobOutput {
+ public:
+  explicit JobOutput(const TranslateConfig& config);
+
+  AtomicFile& file() { return *file_; }
+
+  // Input lines whose results an earlier try has written.
+  std::int64_t finished_lines() const { return finished_lines_; }
+
+ private:
+  std::optional<FileLock> lock_;
+  std::optional<AtomicFile> file_;
+  std::int64_t finished_lines_ = 0;
+};
+
+}  // namespace onmt

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "onmt/ops/activation.h"
+#include "onmt/ops/types.h"
+
+namespace onmt {
+
+enum class NormKind { standard, rms };
+enum class PositionTable { interleaved, concatenated, marian, m2m100, learned };
+enum class RelativeScheme { none, shaw, t5, rotary, alibi };
+
+// The model's shape as its layers see it: with no shorthands, and no numbers that stand for
+// choices. ModelOptions::architecture() makes it.
+struct Architecture {
+  struct Relative {
+    RelativeScheme scheme = RelativeScheme::none;
+    std::int64_t reach = 0;    // Shaw and T5: distances beyond this count as this.
+    std::int64_t buckets = 0;  // T5
+    std::int64_t rotary_width = 0;
+    double rotary_theta = 0;
+    bool rotary_interleave = false;
+  };
+
+  int encoder_layers = 0;
+  int decoder_layers = 0;
+  std::int64_t width = 0;
+  bool ties_embeddings = false;  // Source and target share one table.
+  bool ties_generator = false;   // The target's table is the output layer's weight.
+
+  ops::Heads heads;
+  bool attention_bias = false;
+  std::int64_t attention_window = 0;  // 0 is none.
+
+  std::int64_t feed_forward = 0;
+  bool feed_forward_bias = false;
+  ops::Activation activation = ops::Activation::relu;
+
+  NormKind norm = NormKind::standard;
+  float norm_epsilon = 0;
+  bool post_norm = false;
+
+  bool embedding_norm = false;
+  float embedding_scale = 1;
+  std::optional<PositionTable> absolute_positions;
+  std::int64_t learned_positions = 0;  // Rows of a learned table.
+  Relative relative;
+};
+
+}  // namespace onmt

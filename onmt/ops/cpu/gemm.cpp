@@ -1,0 +1,142 @@
+#include <ATen/ATen.h>
+
+#include "onmt/ops/cpu/bridge.h"
+#include "onmt/ops/cpu/cpu_kernels.h"
+
+namespace onmt::ops {
+namespace {
+
+using cpu::block;
+using cpu::Share;
+
+std::int64_t round_up(std::int64_t n, std::int64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+// Shares a GEMM's output among threads, as a grid of rectangles.
+class Grid {
+ public:
+  Grid(std::int64_t rows, std::int64_t columns, std::int64_t depth)
+      : rows_(rows), columns_(columns), workers_(cpu::workers_for(rows * columns * depth / 8)) {
+    // A rectangle costs its area, plus reading or packing the operands along its two sides.
+    constexpr std::int64_t kCostOfARow = 4;
+    constexpr std::int64_t kCostOfAColumn = 16;
+    std::int64_t least = std::numeric_limits<std::int64_t>::max();
+    for (std::int64_t across = 1; across <= workers_; ++across) {
+      if (workers_ % across != 0) continue;
+      const std::int64_t down = workers_ / across;
+      const std::int64_t height = (rows + down - 1) / down;
+      const std::int64_t width =
+          std::min(round_up((columns + across - 1) / across, panel_), columns);
+      const std::int64_t cost = height * width + kCostOfARow * height + kCostOfAColumn * width;
+      if (cost < least) std::tie(least, across_) = std::pair(cost, across);
+    }
+  }
+
+  std::int64_t workers() const { return workers_; }
+  Share rows(std::int64_t worker) const {
+    return cpu::share_of(rows_, worker / across_, workers_ / across_);
+  }
+  Share columns(std::int64_t worker) const {
+    return cpu::share_of(columns_, worker % across_, across_, panel_);
+  }
+
+ private:
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t workers_;
+  std::int64_t panel_ = simd::panel_width();
+  std::int64_t across_ = 1;
+};
+
+simd::Block rectangle(const Tensor& x, Share rows, Share columns) {
+  return block(x).row_range(rows.first, rows.count).column_range(columns.first, columns.count);
+}
+
+// The weight from output `first` on.
+simd::Int8Weight int8_weight(const Matrix& weight, std::int64_t first) {
+  return {weight.values.data_ptr<std::int8_t>() + first * weight.values.size(1),
+          weight.scales.data_ptr<float>() + first, weight.sums.data_ptr<std::int32_t>() + first};
+}
+
+}  // namespace
+
+void CpuKernels::gemm_into(const Tensor& out, const Tensor& a, const Tensor& b,
+                           const Tensor& start) const {
+  const Grid grid(out.size(0), out.size(1), a.size(1));
+  run(grid.workers(), [&](std::int64_t worker) {
+    const Share rows = grid.rows(worker);
+    const Share columns = grid.columns(worker);
+    simd::multiply(block(a).row_range(rows.first, rows.count),
+                   block(b).column_range(columns.first, columns.count),
+                   rectangle(start, rows, columns), rectangle(out, rows, columns));
+  });
+}
+
+Tensor CpuKernels::gemm(const Tensor& a, const Tensor& b) const {
+  Tensor out = allocate({a.size(0), b.size(1)}, a.options());
+  gemm_into(out, a, b, {});
+  return out;
+}
+
+void CpuKernels::add_gemm_(const Tensor& sum, const Tensor& a, const Tensor& b) const {
+  gemm_into(sum, a, b, sum);
+}
+
+Tensor CpuKernels::linear(const Tensor& x, const Matrix& weight, const Tensor& bias) const {
+  Tensor out = allocate({x.size(0), weight.outputs}, x.options());
+  if (weight.layout == Matrix::Layout::plain) {
+    gemm_into(out, x, weight.values.t(), bias);
+    return out;
+  }
+
+  TORCH_INTERNAL_ASSERT(x.scalar_type() == at::kFloat && x.stride(1) == 1);
+  const std::int64_t depth = weight.values.size(1);
+  Tensor bytes;
+  Tensor scales;
+  const auto int8_rows = [&](std::int64_t first) {
+    return simd::Int8Rows{bytes.data_ptr<std::uint8_t>() + first * depth,
+                          scales.data_ptr<float>() + first};
+  };
+  if (weight.layout == Matrix::Layout::int8_panels) {
+    bytes = allocate({x.size(0), depth}, at::kByte);
+    scales = allocate({x.size(0)}, at::kFloat);
+    share(x.size(0), depth, [&](std::int64_t first, std::int64_t count) {
+      simd::quantize_rows(block(x).row_range(first, count), int8_rows(first));
+    });
+  }
+
+  const Grid grid(out.size(0), out.size(1), depth);
+  run(grid.workers(), [&](std::int64_t worker) {
+    const Share rows = grid.rows(worker);
+    const Share columns = grid.columns(worker);
+    const float* offsets = bias.defined() ? bias.data_ptr<float>() + columns.first : nullptr;
+    if (bytes.defined()) {
+      simd::multiply_int8(int8_rows(rows.first), depth, int8_weight(weight, columns.first), offsets,
+                          rectangle(out, rows, columns));
+    } else {
+      simd::multiply_packed(block(x).row_range(rows.first, rows.count),
+                            weight.values.data_ptr<float>() + columns.first * depth, offsets,
+                            rectangle(out, rows, columns));
+    }
+  });
+  return out;
+}
+
+Matrix CpuKernels::pack(const Tensor& weight, bool int8) const {
+  if (weight.scalar_type() != at::kFloat) return Kernels::pack(weight, int8);
+  const std::int64_t outputs = weight.size(0);
+  const std::int64_t padded = round_up(outputs, simd::panel_width());
+  if (!int8) {
+    Matrix packed{at::zeros({padded, weight.size(1)}), Matrix::Layout::panels, outputs};
+    simd::pack_panels(block(weight).transposed(), packed.values.data_ptr<float>());
+    return packed;
+  }
+  Matrix packed{at::zeros({padded, round_up(weight.size(1), 4)}, at::kChar),
+                Matrix::Layout::int8_panels, outputs, at::zeros({padded}),
+                at::zeros({padded}, at::kInt)};
+  simd::pack_int8(block(weight), int8_weight(packed, 0));
+  return packed;
+}
+
+}  // namespace onmt::ops

@@ -1,0 +1,111 @@
+#include "onmt/report/run_metrics.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "onmt/base/line_reader.h"
+#include "onmt/base/log.h"
+
+namespace onmt {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr std::string_view kSuffix = ".metrics.jsonl";
+
+class RunBuilder {
+ public:
+  // False if the line is not an event.
+  bool add(std::string_view line) {
+    json event = json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!event.is_object() || !event["event"].is_string()) return false;
+    const auto kind = event["event"].get<std::string>();
+    if (kind == "plan") {
+      add_plan(event);
+    } else if (event["step"].is_number_unsigned()) {
+      add_numbers(kind, event["step"].get<std::int64_t>(), event);
+    }
+    return true;
+  }
+
+  RunMetrics take() { return std::move(run_); }
+
+ private:
+  void add_plan(json& plan) {
+    planned_bytes_.reset();
+    if (plan["peak_bytes"].is_number()) planned_bytes_ = plan["peak_bytes"].get<double>();
+    run_.settings.clear();
+    for (const auto& [key, value] : plan["settings"].items()) {
+      if (value.is_string()) run_.settings[key] = value.get<std::string>();
+    }
+  }
+
+  void add_numbers(const std::string& kind, std::int64_t step, const json& event) {
+    // Going back means a resume from an earlier checkpoint, which abandons all that followed it.
+    if (step < last_step_) {
+      for (auto& [name, curve] : run_.curves) curve.erase(curve.upper_bound(step), curve.end());
+    }
+    last_step_ = step;
+    for (const auto& [field, value] : event.items()) {
+      if (!value.is_number()) continue;
+      run_.curves[fmt::format("{}/{}", kind, field)][step] = value.get<double>();
+    }
+    if (kind == "train" && planned_bytes_) run_.curves["plan/peak_bytes"][step] = *planned_bytes_;
+  }
+
+  RunMetrics run_;
+  std::optional<double> planned_bytes_;
+  std::int64_t last_step_ = 0;
+};
+
+}  // namespace
+
+const Curve& RunMetrics::curve(const std::string& name) const {
+  static const Curve empty;
+  const auto found = curves.find(name);
+  return found == curves.end() ? empty : found->second;
+}
+
+RunMetrics read_run_metrics(const std::string& path) {
+  RunBuilder builder;
+  LineReader reader(path);
+  bool any_event = false;
+  while (const auto line = reader.next()) {
+    if (line->text.empty()) continue;
+    if (builder.add(line->text)) {
+      any_event = true;
+    } else if (any_event) {
+      log::warning("{}: skipping a line that is not whole", reader.location().str());
+    } else {
+      throw InputError(reader.location(),
+                       fmt::format("this is not a <save_model>{} file", kSuffix));
+    }
+  }
+  RunMetrics run = builder.take();
+  run.save_model = path.ends_with(kSuffix) ? path.substr(0, path.size() - kSuffix.size()) : path;
+  return run;
+}
+
+std::vector<std::string> find_metrics_files(const std::string& run) {
+  std::error_code error;
+  if (const std::string file = run + std::string(kSuffix); fs::exists(file, error)) return {file};
+  if (fs::exists(run, error) && !fs::is_directory(run, error)) return {run};
+
+  std::vector<std::string> files;
+  for (const auto& entry : fs::recursive_directory_iterator(
+           run, fs::directory_options::skip_permission_denied, error)) {
+    if (entry.path().string().ends_with(kSuffix)) files.push_back(entry.path());
+  }
+  if (files.empty()) {
+    throw InputError({run}, fmt::format("no run found; give its save_model, its {} file, or a "
+                                        "folder that holds one",
+                                        kSuffix));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace onmt

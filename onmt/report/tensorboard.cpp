@@ -1,0 +1,73 @@
+#include "onmt/report/tensorboard.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+
+#include "onmt/base/atomic_file.h"
+#include "onmt/base/log.h"
+#include "onmt/formats/bytes.h"
+
+namespace onmt {
+namespace {
+
+// Protocol buffer keys, (field << 3) | wire type, of the three messages that scalars need.
+constexpr char kEventWallTime = 1 << 3 | 1;
+constexpr char kEventStep = 2 << 3 | 0;
+constexpr char kEventFileVersion = 3 << 3 | 2;
+constexpr char kEventSummary = 5 << 3 | 2;
+constexpr char kSummaryValue = 1 << 3 | 2;
+constexpr char kValueTag = 1 << 3 | 2;
+constexpr char kValueNumber = 2 << 3 | 5;
+
+std::string varint(std::uint64_t number) {
+  std::string bytes;
+  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+  return bytes + static_cast<char>(number);
+}
+
+std::string nested(char key, std::string_view bytes) {
+  return (key + varint(bytes.size())).append(bytes);
+}
+
+// The bytes, then their CRC-32C as the TFRecord format masks it.
+std::string with_checksum(const std::string& bytes) {
+  std::uint32_t crc = 0xFFFFFFFF;
+  for (const unsigned char byte : bytes) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0x82F63B78 : 0);
+  }
+  return bytes + bytes_of<std::uint32_t>(std::rotr(~crc, 15) + 0xA282EAD8);
+}
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+TensorBoardWriter::TensorBoardWriter(const std::string& folder)
+    : path_(std::filesystem::path(folder) /
+            fmt::format("events.out.tfevents.{:.0f}.onmt.{}", unix_time(), getpid())) {
+  require_writable_folder(folder);
+  file_.open(path_, std::ios::binary | std::ios::app);
+  if (!file_) throw InputError({path_}, "cannot write this file: " + system_cause());
+  write_event(nested(kEventFileVersion, "brain.Event:2"));
+}
+
+void TensorBoardWriter::add_scalar(std::string_view tag, double value, std::int64_t step) {
+  const std::string scalar =
+      nested(kValueTag, tag) + kValueNumber + bytes_of(static_cast<float>(value));
+  write_event(kEventStep + varint(step) + nested(kEventSummary, nested(kSummaryValue, scalar)));
+}
+
+void TensorBoardWriter::write_event(const std::string& fields) {
+  if (!file_) return;
+  const std::string event = kEventWallTime + bytes_of(unix_time()) + fields;
+  file_ << with_checksum(bytes_of<std::uint64_t>(event.size())) << with_checksum(event)
+        << std::flush;
+  if (!file_) log::warning("{}: no more events can be written: {}", path_, system_cause());
+}
+
+}  // namespace onmt

@@ -1,0 +1,36 @@
+#include "onmt/translate/direction.h"
+
+#include <random>
+
+#include "onmt/base/log.h"
+#include "onmt/base/random.h"
+
+namespace onmt {
+
+Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
+                     const Markers& markers, bool with_attention)
+    : codec_(std::move(codec)),
+      seed_(search.seed >= 0 ? search.seed : std::random_device()() >> 1) {
+  const Vocabulary& vocabulary = codec_->vocabularies().tgt;
+  TokenIds may_repeat;
+  for (const std::string& token : search.ignore_when_blocking) {
+    if (const auto id = vocabulary.find(token)) {
+      may_repeat.push_back(*id);
+    } else {
+      log::warning("ignore_when_blocking: '{}' is not in the vocabulary", token);
+    }
+  }
+  SearchRules rules(search, markers, vocabulary.size(), may_repeat);
+  rules.removed = codec_->banned();
+  rules.unscored_steps = std::ssize(codec_->opening());
+  rules.records_attention |= with_attention;
+  rules_ = std::make_shared<const SearchRules>(std::move(rules));
+}
+
+Request Direction::request(TokenIds source, std::int64_t line,
+                           std::optional<TokenIds> prefix) const {
+  return {std::move(source), std::move(prefix).value_or(codec_->opening()),
+          derive_key(seed_, line)};
+}
+
+}  // namespace onmt

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "onmt/text/text_codec.h"
+#include "onmt/translate/job.h"
+
+namespace onmt {
+
+// One way of using a model: a language pair, with its tags, and the settings of the search. It is
+// cheap to make and to copy.
+class Direction {
+ public:
+  // `with_attention` records attention weights, whether or not the search needs them.
+  Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
+            const Markers& markers, bool with_attention = false);
+
+  const TextCodec& codec() const { return *codec_; }
+  const std::shared_ptr<const SearchRules>& rules() const { return rules_; }
+
+  // Of its random draws: the options' own, or one that was picked at random.
+  std::uint64_t seed() const { return seed_; }
+
+  // `line` tells its draws from those of other sentences. Without a `prefix`, the translation
+  // starts as the model's makers would have it.
+  Request request(TokenIds source, std::int64_t line,
+                  std::optional<TokenIds> prefix = std::nullopt) const;
+
+ private:
+  std::shared_ptr<const TextCodec> codec_;
+  std::shared_ptr<const SearchRules> rules_;
+  std::uint64_t seed_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "onmt/data/batching.h"
+#include "onmt/device/device.h"
+#include "onmt/text/transform_options.h"
+
+namespace onmt {
+
+enum class Precision { fp32, fp16, bf16, int8 };
+
+// With fewer sentences at once, a GPU spends a decoding step waiting for its launches.
+inline constexpr std::int64_t kSentencesOnGpu = 512;
+
+// How models are loaded and run.
+struct EngineOptions {
+  std::vector<std::string> models;
+  Precision precision = Precision::fp32;
+  int gpu = -1;
+  BatchType batch_type = BatchType::sents;
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> src_seq_length_trunc;
+  TransformOptions transform;
+  bool replaces_transforms = false;  // Whether an empty list means none, or the model's own.
+  DeviceOptions device;
+
+  void describe(OptionSet& option);
+
+  // What a worker on this device takes at once, if memory allows.
+  BatchLimit batch_on(c10::Device where) const;
+
+  // Throws InputError if the precision does not suit the device.
+  c10::Device wanted_device() const;
+  c10::ScalarType dtype() const;
+};
+
+}  // namespace onmt

@@ -1,0 +1,164 @@
+#include <ATen/ATen.h>
+
+#include "onmt/device/transfer.h"
+#include "onmt/translate/nucleus.h"
+#include "onmt/translate/step.h"
+
+namespace onmt {
+namespace {
+
+// Each row's best tokens, on the host.
+struct TokenLists {
+  explicit TokenLists(const ops::BestTokens& best)
+      : width(best.ids.size(1)),
+        log_probs(download<float>(best.log_probs)),
+        tokens(download<std::int64_t>(best.ids)) {}
+
+  // Points the prediction at the first `count` of a row.
+  void fill(Prediction& prediction, std::size_t row, std::int64_t count) const {
+    prediction.log_probs = std::span(log_probs).subspan(row * width, std::min(count, width));
+    prediction.tokens = std::span(tokens).subspan(row * width, std::min(count, width));
+  }
+
+  std::int64_t width;
+  std::vector<float> log_probs;
+  std::vector<std::int64_t> tokens;
+};
+
+// Runs the models, and gives each prediction its cache row and, if its job asks, its attention.
+Tensor predict(const Ensemble& ensemble, StepModels& models, std::vector<Prediction>& predictions) {
+  const std::vector<StepRow>& rows = models.rows();
+  const auto records = [](const StepRow& row) { return row.slot->rules().records_attention; };
+  const Tensor& source_rows = models.step.cross.rows;
+  const Tensor weights =
+      std::ranges::any_of(rows, records) ? at::empty_like(source_rows, at::kFloat) : Tensor();
+  Tensor logits = models.logits([&](std::size_t index) {
+    models.step.self = models.own_past(ensemble.models[index]->architecture().attention_window, 0);
+    models.step.cross.first_head_weights = index == 0 ? weights : Tensor();
+  });
+
+  const std::vector<float> all =
+      weights.defined() ? download<float>(weights) : std::vector<float>();
+  for (std::int64_t index = 0; index < std::ssize(rows); ++index) {
+    predictions[index].cache_row = rows[index].cache_row;
+    if (!records(rows[index])) continue;
+    const auto first = all.begin() + index * weights.size(1);
+    predictions[index].attention =
+        std::make_shared<const std::vector<float>>(first, first + rows[index].slot->source.count);
+  }
+  return logits;
+}
+
+// Whether all rows draw from one kind of nucleus, with no edits but bans. A GPU can then cut the
+// sorted vocabulary down to the nucleus before it sends it.
+bool share_a_nucleus(const Slots& slots) {
+  const SearchOptions& first = slots.front().rules().options;
+  if (first.random_sampling_topp == 0) return false;
+  for (const Slot& slot : slots) {
+    const SearchOptions& own = slot.rules().options;
+    if (own.random_sampling_topp != first.random_sampling_topp ||
+        own.random_sampling_temp != first.random_sampling_temp)
+      return false;
+    for (std::size_t index = 0; index < slot.search.live().size(); ++index) {
+      if (!slot.search.edits(index).penalties.empty()) return false;
+    }
+  }
+  return true;
+}
+
+ops::BestTokens nucleus_of(const StepModels& models, const Slots& slots, const Tensor& logits,
+                           std::vector<Prediction>& predictions) {
+  std::vector<TokenIds> banned;
+  for (const Slot& slot : slots) {
+    for (std::size_t index = 0; index < slot.search.live().size(); ++index) {
+      banned.push_back(slot.search.edits(index).banned);
+    }
+  }
+  ops::BestTokens sorted =
+      models.best_tokens(logits, logits.size(1), token_table(banned, models.device()));
+  const SearchOptions& options = slots.front().rules().options;
+  const std::vector<double> unlisted =
+      keep_nucleus(sorted, options.random_sampling_topp, options.random_sampling_temp);
+  for (std::size_t row = 0; row < unlisted.size(); ++row)
+    predictions[row].unlisted_mass = unlisted[row];
+  return sorted;
+}
+
+// Long lists are dear, and are rounded otherwise than short ones. So where jobs want both kinds,
+// the list that all share is short, and the others get their own.
+std::int64_t shared_list_length(const Slots& slots) {
+  std::int64_t longest = 0;
+  std::int64_t longest_short = 0;
+  for (const Slot& slot : slots) {
+    const std::int64_t wanted = slot.search.tokens_wanted_at_first();
+    longest = std::max(longest, wanted);
+    if (wanted <= ops::BestTokens::kMostInShortList)
+      longest_short = std::max(longest_short, wanted);
+  }
+  return longest_short > 0 ? longest_short : longest;
+}
+
+// Puts each forced token, with its log-probability, in the place of its row's best.
+void apply_forced_tokens(const StepModels& models, const Tensor& logits,
+                         const ops::BestTokens& best) {
+  std::vector<std::int64_t> forced(models.rows().size());
+  std::ranges::transform(models.rows(), forced.begin(), [](const StepRow& row) {
+    return row.slot->search.forced_token().value_or(-1);
+  });
+  if (std::ranges::max(forced) < 0) return;
+  const Tensor wanted = upload(forced, models.device()).unsqueeze(1);
+  const Tensor first = best.ids.narrow(1, 0, 1);
+  const Tensor chosen = at::where(wanted >= 0, wanted, first);
+  best.log_probs.narrow(1, 0, 1).add_(logits.gather(1, chosen).to(at::kFloat) -
+                                      logits.gather(1, first).to(at::kFloat));
+  first.copy_(chosen);
+}
+
+// Listing beam_size tokens for every hypothesis would take time in the square of the beam. So the
+// lists are short at first, and only those that prove too short are made again.
+void advance(const StepModels& models, Search& search, std::span<Prediction> predictions,
+             const Tensor& logits, std::int64_t first_row) {
+  std::vector<std::int64_t> parents = search.cut_short(predictions);
+  if (parents.empty()) return search.advance(predictions);
+  const Tensor own = logits.slice(0, first_row).index_select(0, upload(parents, models.device()));
+  const TokenLists longer(models.best_tokens(own, search.tokens_wanted()));
+  for (std::size_t row = 0; row < parents.size(); ++row)
+    longer.fill(predictions[parents[row]], row, longer.width);
+  search.advance(predictions);
+}
+
+}  // namespace
+
+void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& slots) {
+  StepModels models(ensemble, cache, slots, /*steps=*/1, /*whole_beams=*/false);
+  std::vector<Prediction> predictions(models.rows().size());
+  const Tensor logits = predict(ensemble, models, predictions);
+
+  const bool is_nucleus = !models.device().is_cpu() && share_a_nucleus(slots);
+  const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, logits, predictions)
+                                          : models.best_tokens(logits, shared_list_length(slots));
+  apply_forced_tokens(models, logits, best);
+  const TokenLists lists(best);
+
+  std::size_t first = 0;
+  for (Slot& slot : slots) {
+    const auto own = std::span(predictions).subspan(first, slot.search.live().size());
+    const std::int64_t wanted = slot.search.tokens_wanted_at_first();
+    std::optional<TokenLists> longer;
+    if (wanted > lists.width && !is_nucleus) {
+      longer.emplace(models.best_tokens(
+          logits.narrow(0, static_cast<std::int64_t>(first), std::ssize(own)), wanted));
+    }
+    for (std::size_t index = 0; index < own.size(); ++index) {
+      longer ? longer->fill(own[index], index, wanted)
+             : lists.fill(own[index], first + index, wanted);
+      if (std::ranges::any_of(own[index].log_probs, [](float x) { return std::isnan(x); })) {
+        slot.error = not_a_number();
+      }
+    }
+    if (!slot.error) advance(models, slot.search, own, logits, static_cast<std::int64_t>(first));
+    first += own.size();
+  }
+}
+
+}  // namespace onmt

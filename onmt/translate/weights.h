@@ -1,0 +1,39 @@
+#pragma once
+
+#include "onmt/checkpoint/saved_model.h"
+#include "onmt/translate/engine_options.h"
+#include "onmt/translate/ensemble.h"
+
+namespace onmt {
+
+// One or more models, loaded once for inference. Any number of threads and language pairs share
+// them.
+class Weights {
+ public:
+  // Throws InputError if they take more than `memory`.
+  Weights(const EngineOptions& options, std::int64_t memory);
+
+  const Ensemble& ensemble() const { return ensemble_; }
+  std::int64_t bytes() const { return bytes_; }
+
+  // The first model, without its tensors.
+  const SavedModel& description() const { return *description_; }
+
+  // Tokens past this are not read: full attention takes time in the square of the length.
+  std::int64_t longest_input() const { return longest_input_; }
+
+  // The models were made for no more tokens than this, and tend to lose the rest.
+  std::int64_t positions() const { return positions_; }
+
+ private:
+  void add(const SavedModel& saved, bool int8, std::int64_t memory);
+
+  std::vector<std::unique_ptr<Transformer>> models_;
+  Ensemble ensemble_;
+  std::optional<SavedModel> description_;
+  std::int64_t bytes_ = 0;
+  std::int64_t longest_input_ = 0;
+  std::int64_t positions_ = std::numeric_limits<std::int64_t>::max();
+};
+
+}  // namespace onmt

@@ -1,1 +1,0 @@
-"""Measures speed and memory beside the peers. Run `python3 -m tests.bench --help`."""
