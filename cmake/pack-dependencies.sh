@@ -18,7 +18,7 @@ files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
 # All of Boost's headers would be 180 MB, so only those that ours lead to are taken.
 mapfile -t boost < <(grep -rh '^#include <boost/' "$checkout"/{onmt,tests} |
   bin/clang++ -std=c++20 -Iinclude -M -x c++ - | grep -o 'include/boost/[^ ]*')
-files+=("${boost[@]}" include/boost/config)
+files+=("${boost[@]}" include/boost/{config,smart_ptr})  # These two differ by compiler.
 
 # The libraries, and what they need in turn. That includes a newer C++ runtime than g++ 12 has.
 for library in "${libraries[@]}"; do
