@@ -27,7 +27,12 @@ OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
     if (!settings.has(bound + "_length")) return std::nullopt;
     return length_in_setting(settings, bound + "_length") - 1 - forced_at_start;
   };
-  OptionValues search;
+  OptionValues search{{"beam_rule", "transformers"}};
+  if (settings.has("early_stopping")) {
+    const nlohmann::json& stopping = settings.root()["early_stopping"];
+    if (stopping == "never" || settings.get<bool>("early_stopping"))
+      search["beam_stop"] = stopping == "never" ? "never" : "early";
+  }
   if (const auto most = chosen_tokens("max")) {
     const int forced_at_end = settings.has("forced_eos_token_id") ? 1 : 0;
     search["max_length"] = scalar::print(std::max<std::int64_t>(*most - forced_at_end, 1));
@@ -106,6 +111,7 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
     if (token != kEndToken) generation.banned.push_back(token);
   }
 
+  generation.forces_end = settings.has("forced_eos_token_id");
   generation.search = search_settings(settings, generation.forces_frame ? 1 : 0);
   warn_of_unapplied(settings, std::move(unapplied));
 }

@@ -57,6 +57,7 @@ void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& fac
   if (model.generation.forces_frame && model.is_pretrained()) {
     opening_ = pipeline_.to_ids(pipeline_.prefix(Side::tgt), Side::tgt, vocabularies_.tgt);
   }
+  forces_end_ = model.generation.forces_end;
   for (const std::string& token : model.generation.banned) {
     if (const auto id = vocabularies_.tgt.find(token)) banned_.push_back(*id);
   }

@@ -24,6 +24,8 @@ class TextCodec {
   // With other steps than the model's own. It shares the factory's subword models, and so is cheap.
   TextCodec(const TextModel& model, const Steps& steps, PipelineFactory& factory);
 
+  bool forces_end() const { return forces_end_; }
+
   // A blank source gives no tokens, not even a prefix.
   Encoded encode_source(std::string_view line) const;
 
@@ -58,6 +60,7 @@ class TextCodec {
   Sided<Vocabulary> vocabularies_;
   Pipeline pipeline_;
   Pipeline without_suffix_;
+  bool forces_end_ = false;
   StringSet source_tags_;
   TokenIds opening_;
   TokenIds banned_;

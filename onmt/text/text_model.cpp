@@ -55,6 +55,7 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   }
   blobs["search_defaults"] = pack_tokens(search);
   blobs["banned_tokens"] = pack_tokens(model.generation.banned);
+  if (model.generation.forces_end) blobs["forces_end"] = scalar::print(true);
   blobs["forces_frame"] = scalar::print(model.generation.forces_frame);
 }
 
@@ -111,6 +112,7 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
     }
   }
   if (blobs.contains("family")) read_pretrained_blobs(blob, model);
+  model.generation.forces_end = blobs.contains("forces_end");
   return model;
 }
 

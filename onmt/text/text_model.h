@@ -12,6 +12,7 @@ struct Generation {
   OptionValues search;        // Defaults for our search options.
   Tokens banned;              // Never written.
   bool forces_frame = false;  // Whether search is given the target's tag or marker.
+  bool forces_end = false;    // Whether they force an end marker at the length limit.
 };
 
 // All that a checkpoint needs, besides its weights, to translate raw text.

@@ -71,7 +71,7 @@ std::int64_t steps_on_device(const Ensemble& ensemble, const Slots& slots) {
     note_slow_path(
         "the search waits for the host at every step, since it has attention windows, mixed beam "
         "sizes, "
-        "or a setting beyond plain beam search with min_length and ban_unk_token");
+        "or a setting beyond OpenNMT-py's beam search with min_length and ban_unk_token");
     return 0;
   }
   // More would save little waiting, and run further past the ends of sentences.

@@ -23,6 +23,7 @@ Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions
   SearchRules rules(search, markers, vocabulary.size(), may_repeat);
   rules.removed = codec_->banned();
   rules.unscored_steps = std::ssize(codec_->opening());
+  rules.forces_end = codec_->forces_end();
   rules.records_attention |= with_attention;
   rules_ = std::make_shared<const SearchRules>(std::move(rules));
 }

@@ -97,7 +97,8 @@ bool SearchRules::is_plain_beam_search() const {
   const auto is_positional = [](const std::shared_ptr<const Rule>& rule) {
     return dynamic_cast<const PositionalRule*>(rule.get()) != nullptr;
   };
-  return !options.samples() && !records_attention && std::ranges::all_of(list, is_positional);
+  return !options.samples() && !options.refills_beam() && !records_attention &&
+         std::ranges::all_of(list, is_positional);
 }
 
 }  // namespace onmt

@@ -57,7 +57,8 @@ struct SearchRules {
   std::vector<std::shared_ptr<const Rule>> list;
   TokenIds removed;                 // The decoder takes these out of the distribution.
   std::int64_t unscored_steps = 0;  // A language tag is given, so its odds say nothing.
-  bool records_attention = false;   // Each hypothesis keeps the last layer's first head.
+  bool forces_end = false;  // Transformers scores an end marker at the length limit as certain.
+  bool records_attention = false;  // Each hypothesis keeps the last layer's first head.
 
   // Whether the next hypotheses are always the likeliest that PositionalRules allow.
   bool is_plain_beam_search() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "onmt/base/random.h"
 
@@ -52,7 +53,12 @@ std::int64_t Search::tokens_wanted() const {
   if (options_.random_sampling_topk < 0 || options_.random_sampling_topp > 0)
     return rules_.vocabulary;
   return with_room_for_edits(options_.samples() ? options_.random_sampling_topk
-                                                : options_.beam_size);
+                                                : best_tokens_wanted());
+}
+
+// One more makes up for an end marker among them.
+std::int64_t Search::best_tokens_wanted() const {
+  return options_.beam_size + (options_.refills_beam() ? 1 : 0);
 }
 
 std::int64_t Search::with_room_for_edits(std::int64_t kept) const {
@@ -64,7 +70,7 @@ std::int64_t Search::with_room_for_edits(std::int64_t kept) const {
 std::int64_t Search::tokens_wanted_at_first() const {
   constexpr std::int64_t kShortList = 32;
   if (options_.samples() || forced_token()) return tokens_wanted();
-  return with_room_for_edits(std::min<std::int64_t>(options_.beam_size, kShortList));
+  return with_room_for_edits(std::min(best_tokens_wanted(), kShortList));
 }
 
 // A list is long enough if its last token falls below the beam, since any further one would too.
@@ -73,7 +79,10 @@ std::vector<std::int64_t> Search::cut_short(std::span<const Prediction> predicti
   if (options_.samples() || std::ssize(predictions.front().tokens) == tokens_wanted())
     return parents;
   const std::vector<Candidate> beam = best_candidates(predictions);
-  const bool is_full = std::ssize(beam) == options_.beam_size;
+  const auto takes_a_place = [&](const Candidate& each) {
+    return !options_.refills_beam() || each.token != rules_.markers.end;
+  };
+  const bool is_full = std::ranges::count_if(beam, takes_a_place) == options_.beam_size;
   for (std::int64_t parent = 0; parent < std::ssize(live_); ++parent) {
     const Hypothesis& hypothesis = live_[parent];
     const float penalty = options_.stepwise_penalty ? coverage_penalty(hypothesis) : 0;
@@ -118,8 +127,16 @@ std::vector<Search::Candidate> Search::best_candidates(
     }
   }
   std::ranges::stable_sort(all, std::greater(), &Candidate::rank);
-  all.resize(std::min<std::size_t>(all.size(), options_.beam_size));
-  return all;
+  const auto beam_end = all.begin() + std::min<std::int64_t>(std::ssize(all), options_.beam_size);
+  std::vector<Candidate> best(all.begin(), beam_end);
+  if (!options_.refills_beam()) return best;
+  auto vacant = std::ranges::count(best, rules_.markers.end, &Candidate::token);
+  for (auto next = beam_end; next != all.end() && vacant > 0; ++next) {
+    if (next->token == rules_.markers.end) continue;
+    best.push_back(*next);
+    --vacant;
+  }
+  return best;
 }
 
 Search::Candidate Search::draw(std::vector<Candidate> candidates, double unlisted_mass,
@@ -185,33 +202,56 @@ void Search::advance(std::span<const Prediction> predictions) {
          cache_rows);
 }
 
+void Search::finish(Hypothesis hypothesis, std::int64_t length) {
+  hypothesis.cache_rows = {};
+  const float divisor = options_.length_divisor(length);
+  hypothesis.score = hypothesis.log_prob / divisor -
+                     coverage_penalty(hypothesis) / (options_.stepwise_penalty ? divisor : 1);
+  finished_.push_back(std::move(hypothesis));
+}
+
+bool Search::is_settled(const Candidate& best_pick) const {
+  if (options_.samples() || live_.empty()) return false;
+  // OpenNMT-py stops once a step's best pick is an ending and enough have ended.
+  if (!options_.refills_beam())
+    return best_pick.token == rules_.markers.end && std::ssize(finished_) >= options_.n_best;
+
+  // Transformers stops once a beam's worth have ended, and the best live one cannot beat them all.
+  if (std::ssize(finished_) < options_.beam_size) return false;
+  if (options_.beam_stop == BeamStop::early) return true;
+  const bool may_grow = options_.beam_stop == BeamStop::never && options_.alpha > 0;
+  const std::int64_t length = may_grow ? limit_ + (rules_.forces_end ? 1 : 0) : steps_;
+  const float hope = live_.front().log_prob / options_.length_divisor(length);
+  return std::ranges::count_if(finished_, [&](const Hypothesis& each) {
+           return each.score >= hope;
+         }) >= options_.beam_size;
+}
+
 void Search::extend(std::span<const Candidate> picks, std::span<const std::int32_t> cache_rows) {
   for (std::size_t index = 0; index < live_.size(); ++index)
     live_[index].cache_rows.push_back(cache_rows[index]);
   ++steps_;
 
+  const bool ends_by_force = options_.refills_beam() && rules_.forces_end;
   std::vector<Hypothesis> next;
   for (const Candidate& pick : picks) {
     Hypothesis hypothesis = live_[pick.parent];
     hypothesis.log_prob = pick.log_prob;
     const bool ends = pick.token == rules_.markers.end;
     if (!ends) hypothesis.tokens.push_back(pick.token);
-    if (!ends && steps_ < limit_) {
+    hypothesis.cut = !ends && steps_ >= limit_;
+    if (!ends && (!hypothesis.cut || ends_by_force)) {
       next.push_back(std::move(hypothesis));
-      continue;
+    } else if (&pick - picks.data() < options_.beam_size) {  // The others only refill the beam.
+      finish(std::move(hypothesis), steps_);
     }
-    hypothesis.cut = !ends;
-    hypothesis.cache_rows = {};
-    const float divisor = options_.length_divisor(steps_);
-    hypothesis.score = pick.log_prob / divisor -
-                       coverage_penalty(hypothesis) / (options_.stepwise_penalty ? divisor : 1);
-    finished_.push_back(std::move(hypothesis));
   }
-  // OpenNMT-py's rule: stop once a step's best pick is an ending and enough have ended.
-  const bool settled = !options_.samples() && picks.front().token == rules_.markers.end &&
-                       std::ssize(finished_) >= options_.n_best;
   live_ = std::move(next);
-  if (settled) live_.clear();
+  if (is_settled(picks.front())) live_.clear();
+  if (steps_ >= limit_) {
+    for (Hypothesis& hypothesis : std::exchange(live_, {}))
+      finish(std::move(hypothesis), steps_ + 1);
+  }
   apply_rules();
 }
 

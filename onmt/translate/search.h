@@ -83,6 +83,9 @@ class Search {
 
  private:
   void apply_rules();
+  void finish(Hypothesis hypothesis, std::int64_t length);
+  bool is_settled(const Candidate& best_pick) const;
+  std::int64_t best_tokens_wanted() const;
   std::int64_t with_room_for_edits(std::int64_t kept) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;

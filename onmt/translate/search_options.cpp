@@ -15,6 +15,15 @@ void SearchOptions::describe(OptionSet& option) {
   option("beam_size", beam_size, within(1, 1000), "Hypotheses kept at each step; 1 is greedy.");
   option("n_best", n_best, at_least(1), "Translations written for each line, best first.");
   option(
+      "beam_rule", beam_rule,
+      one_of<BeamRule>({{"opennmt", BeamRule::opennmt}, {"transformers", BeamRule::transformers}}),
+      "Whose beam search to follow. A Hugging Face model's default is transformers.");
+  option("beam_stop", beam_stop,
+         one_of<BeamStop>({{"heuristic", BeamStop::heuristic},
+                           {"early", BeamStop::early},
+                           {"never", BeamStop::never}}),
+         "Under transformers' rule, its early_stopping: false, true or never.");
+  option(
       "length_penalty", length_penalty,
       one_of<LengthPenalty>(
           {{"none", LengthPenalty::none}, {"avg", LengthPenalty::avg}, {"wu", LengthPenalty::wu}}),
@@ -61,6 +70,8 @@ void SearchOptions::check(const OptionSet& options, Problems& problems) const {
   if (min_length > max_length) {
     problems.error(options.where("min_length"), "min_length cannot exceed max_length");
   }
+  warn_unless(beam_rule == BeamRule::transformers || !options.given("beam_rule"), "beam_stop",
+              beam_stop != BeamStop::heuristic, "beam_rule: transformers");
   warn_unless(covers(), "beta", beta != 0, "a coverage_penalty");
   warn_unless(covers(), "stepwise_penalty", stepwise_penalty, "a coverage_penalty");
   warn_unless(beta != 0, "coverage_penalty", covers(), "beta");
@@ -104,7 +115,8 @@ std::int64_t SearchOptions::step_limit(std::int64_t source_length,
 
 float SearchOptions::length_divisor(std::int64_t steps) const {
   if (length_penalty == LengthPenalty::none) return 1;
-  const auto length = static_cast<double>(steps + 1);  // OpenNMT-py counts the start marker.
+  // OpenNMT-py counts the start marker.
+  const auto length = static_cast<double>(beam_rule == BeamRule::opennmt ? steps + 1 : steps);
   return static_cast<float>(
       std::pow(length_penalty == LengthPenalty::wu ? (5 + length) / 6 : length, alpha));
 }

@@ -11,6 +11,8 @@ class OptionSet;
 class Problems;
 
 enum class LengthPenalty { none, avg, wu };
+enum class BeamRule { opennmt, transformers };
+enum class BeamStop { heuristic, early, never };
 enum class CoveragePenalty { none, wu, summary };
 
 struct SearchOptions {
@@ -36,6 +38,9 @@ struct SearchOptions {
   double random_sampling_temp = 1;
   std::int64_t seed = -1;
 
+  BeamRule beam_rule = BeamRule::opennmt;
+  BeamStop beam_stop = BeamStop::heuristic;
+
   void describe(OptionSet& option);
   void check(const OptionSet& options, Problems& problems) const;
 
@@ -45,6 +50,11 @@ struct SearchOptions {
              const std::string& model);
 
   bool samples() const { return random_sampling_topk != 0 || random_sampling_topp > 0; }
+  // Whether a hypothesis that ends gives its place in the beam to the next best. Greedy search is
+  // the same under either rule.
+  bool refills_beam() const {
+    return beam_rule == BeamRule::transformers && beam_size > 1 && !samples();
+  }
   bool covers() const { return coverage_penalty != CoveragePenalty::none; }
 
   // The most steps that a sentence may take, the one for its end marker included.

@@ -76,19 +76,8 @@ TEST_P(EachFamily, ScoresAndTranslatesAsTransformersDoesAlsoOnceReleased) {
     EXPECT_THAT(numbers(translate(model, "-tgt varied.tgt -score_only")),
                 AreNear(theirs<double>("score"), 0.002));
     EXPECT_EQ(translate(model, "-beam_size 1"), theirs<std::string>("greedy"));
+    EXPECT_EQ(translate(model, "-beam_size 3"), theirs<std::string>("beam_3"));
   }
-}
-
-// Our stopping rule and count of length are OpenNMT-py's, so a few of the 24 lines may differ.
-TEST_P(EachFamily, SearchesABeamAsTransformersDoes) {
-  const std::map<std::string, int> differing{
-      {"marian", 1}, {"m2m100", 0}, {"nllb", 0}, {"bart", 5}};
-  const Lines expected = theirs<std::string>("beam_3");
-  const Lines ours = translate(model_, "-beam_size 3");
-  ASSERT_EQ(ours.size(), expected.size());
-  int count = 0;
-  for (std::size_t line = 0; line < ours.size(); ++line) count += ours[line] != expected[line];
-  EXPECT_LE(count, differing.at(GetParam()));
 }
 
 TEST_P(EachFamily, FineTunesIntoAnOrdinaryCheckpoint) {
@@ -110,7 +99,8 @@ INSTANTIATE_TEST_SUITE_P(, EachFamily, ::testing::Values("marian", "m2m100", "nl
 
 TEST_F(Pretrained, TheFoldersSearchSettingsYieldToTheUsers) {
   EXPECT_THAT(run("onmt_translate -model bart -src probe.en -max_length 2 -n_best 4"),
-              Says({"settings taken from it: alpha 2, beam_size 4, block_ngram_repeat 2, "
+              Says({"settings taken from it: alpha 2, beam_rule transformers, beam_size 4, "
+                    "block_ngram_repeat 2, "
                     "max_length_ratio 0, min_length 2"}));
 }
 

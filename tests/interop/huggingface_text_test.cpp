@@ -136,6 +136,7 @@ TEST(PretrainedText, FiltersCountTheFrameAndNeitherNoiseNorCuttingHarmsIt) {
 
 TEST(PretrainedText, GenerationSettingsAreCountedOurWay) {
   EXPECT_EQ(Folder("bart").text().generation.search, (OptionValues{{"alpha", "2"},
+                                                                   {"beam_rule", "transformers"},
                                                                    {"beam_size", "3"},
                                                                    {"block_ngram_repeat", "2"},
                                                                    {"max_length", "17"},

@@ -103,6 +103,63 @@ TEST(Search, EqualsANaiveSearchUnderEachRule) {
   }
 }
 
+// Transformers' rule from a full forward pass: the best beam_size of all that have ended.
+std::vector<std::pair<double, TokenIds>> naive_refilling_search(const Subject& subject,
+                                                                const TokenIds& source,
+                                                                const SearchOptions& options) {
+  using Scored = std::vector<std::pair<double, TokenIds>>;
+  Scored beam{{0, {}}};
+  Scored finished;
+  for (int step = 1; step <= options.max_length; ++step) {
+    Scored all;
+    for (const auto& [sum, tokens] : std::exchange(beam, {})) {
+      const Tensor log_probs = subject.next_log_probs(source, tokens);
+      for (TokenId token = 0; token < kVocabulary; ++token) {
+        all.emplace_back(sum + log_probs[token].item<double>(), tokens).second.push_back(token);
+      }
+    }
+    std::ranges::sort(all, std::greater());
+    for (int rank = 0; rank < 2 * options.beam_size; ++rank) {
+      auto [sum, tokens] = all[rank];
+      const bool ends = tokens.back() == kMarkers.end;
+      if (ends) tokens.pop_back();
+      if (!ends && std::ssize(beam) < options.beam_size) beam.emplace_back(sum, tokens);
+      if ((ends || step == options.max_length) && rank < options.beam_size)
+        finished.emplace_back(sum / step, tokens);
+    }
+    std::ranges::sort(finished, std::greater());
+    if (std::ssize(finished) < options.beam_size) continue;
+    finished.resize(options.beam_size);
+    const int length = options.beam_stop == BeamStop::never ? options.max_length : step;
+    if (options.beam_stop == BeamStop::early || beam[0].first / length <= finished.back().first)
+      break;
+  }
+  return finished;
+}
+
+TEST(Search, FollowsTransformersRuleWithEachWayOfStopping) {
+  const Subject subject;
+  const std::vector<Request> requests = some_requests(6);
+  std::set<float> last_scores;
+  for (const BeamStop stop : {BeamStop::heuristic, BeamStop::early, BeamStop::never}) {
+    const SearchOptions options{.beam_size = 3,
+                                .n_best = 3,
+                                .max_length = 8,
+                                .beam_rule = BeamRule::transformers,
+                                .beam_stop = stop};
+    const Results results = subject.search(options, requests);
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const auto expected = naive_refilling_search(subject, requests[index].source, options);
+      for (int rank = 0; rank < 3; ++rank) {
+        EXPECT_EQ(results[index].at(rank).tokens, expected[rank].second);
+        EXPECT_NEAR(results[index][rank].score, expected[rank].first, 1e-4);
+      }
+      last_scores.insert(results[index].back().score);
+    }
+  }
+  EXPECT_GT(last_scores.size(), requests.size()) << "the way of stopping never mattered";
+}
+
 TEST(Search, ARepeatedTokenIsPenalised) {
   const SearchOptions options{
       .beam_size = 3, .n_best = 3, .min_length = 6, .max_length = 8, .repetition_penalty = 1.7};

@@ -64,24 +64,28 @@ TEST(WideBeam, HoldsTheBestOfAllExtensions) {
 
 TEST(LongLists, LeaveTheScoresOfOtherJobsInTheBatchAsTheyAre) {
   const WideSubject subject(1);
-  const Request request{{5, 6, 7}};
-  const SearchRules beam({.max_length = 8}, {}, kLargeVocabulary);
-  const SearchRules nucleus({.max_length = 8, .random_sampling_topp = 0.9}, {}, kLargeVocabulary);
-  std::vector<float> together(2);
+  const SearchRules beam({.max_length = 1}, {}, kLargeVocabulary);
+  const SearchRules nucleus({.max_length = 1, .random_sampling_topp = 0.9}, {}, kLargeVocabulary);
+  std::vector<float> together(60);
+  std::vector<Request> requests;
   std::vector<Job> jobs;
-  for (const SearchRules* rules : {&beam, &nucleus}) {
-    jobs.push_back({request,
-                    std::make_shared<SearchRules>(*rules),
-                    {},
-                    [&, index = jobs.size()](const JobResult& result) {
-                      together[index] = result.hypotheses[0].score;
-                    }});
+  for (const Pair& pair : random_pairs(60, 9, 1)) {
+    const std::size_t index = jobs.size();
+    requests.push_back({pair.src});
+    jobs.push_back(
+        {requests.back(),
+         std::make_shared<SearchRules>(index % 2 ? nucleus : beam),
+         {},
+         [&, index](const JobResult& result) { together[index] = result.hypotheses[0].score; }});
   }
-  Batcher batcher(subject.ensemble, {{BatchType::sents, 2}});
+  Batcher batcher(subject.ensemble, {{BatchType::sents, 60}});
   batcher.submit(std::move(jobs));
   batcher.wait_until_idle();
-  EXPECT_EQ(together[0], search_with(subject.ensemble, beam, {request}, 1)[0][0].score);
-  EXPECT_EQ(together[1], search_with(subject.ensemble, nucleus, {request}, 1)[0][0].score);
+  for (std::size_t index = 0; index < together.size(); ++index) {
+    EXPECT_EQ(together[index],
+              search_with(subject.ensemble, index % 2 ? nucleus : beam, {requests[index]}, 1)[0][0]
+                  .score);
+  }
 }
 
 }  // namespace
