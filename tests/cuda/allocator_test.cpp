@@ -1,10 +1,17 @@
 #include <gmock/gmock.h>
 
+#include "onmt/commands/process.h"
 #include "tests/cuda/mock/mock.h"
 #include "tests/cuda/support.h"
 
 namespace onmt::testing {
 namespace {
+
+// The plan's allowance is for the allocator as our programs set it up, before its first use.
+struct AsInOurPrograms final : ::testing::Environment {
+  void SetUp() override { take_device(kMockCard, at::kFloat, {}); }
+};
+const auto* const kEnvironment = ::testing::AddGlobalTestEnvironment(new AsInOurPrograms);
 
 std::int64_t peak_during(at::Device device, const std::function<void()>& work) {
   MemoryMeter& meter = memory_meter(device);

@@ -2,9 +2,11 @@
 #define ONMT_SUCCEEDS(function) \
   extern "C" int function() { return 0; }
 
+// NOLINTBEGIN(bugprone-reserved-identifier): these names are CUDA's.
 ONMT_SUCCEEDS(__cudaRegisterFatBinaryEnd)
 ONMT_SUCCEEDS(__cudaRegisterVar)
 ONMT_SUCCEEDS(__cudaUnregisterFatBinary)
+// NOLINTEND(bugprone-reserved-identifier)
 
 ONMT_SUCCEEDS(cudaEventQuery)
 ONMT_SUCCEEDS(cudaFuncSetAttribute)
