@@ -37,7 +37,8 @@ CallOptions CallOptions::with(const Translator::Options& changes) const {
 }
 
 TranslatorConfig::TranslatorConfig(std::vector<std::string> models,
-                                   const Translator::Options& values) {
+                                   const Translator::Options& values)
+    : given(values) {
   engine.describe(options);
   describe_search(call, options);
   Problems problems;

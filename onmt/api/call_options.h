@@ -22,6 +22,7 @@ struct TranslatorConfig {
   TranslatorConfig(const TranslatorConfig&) = delete;
   TranslatorConfig& operator=(const TranslatorConfig&) = delete;
 
+  Translator::Options given;
   EngineOptions engine;
   CallOptions call;
   OptionSet options;

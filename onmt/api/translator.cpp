@@ -69,14 +69,15 @@ Engine open_engine(const EngineOptions& options) {
 
 class Translator::Model {
  public:
-  explicit Model(TranslatorConfig&& config) : engine_(open_engine(config.engine)) {
+  explicit Model(TranslatorConfig&& config)
+      : given_(config.given), engine_(open_engine(config.engine)) {
     config.call.search.adopt(engine_.search_defaults(), config.options,
                              config.engine.models.front());
     defaults_ = config.call;
   }
 
   Submission submit(const std::vector<Input>& inputs, const Options& changes) const {
-    const CallOptions call = defaults_.with(changes);
+    const CallOptions call = options_for(changes);
     const Direction direction =
         engine_.direction(call.search, /*with_attention=*/false, call.transform);
     std::stop_source stop;
@@ -134,6 +135,20 @@ class Translator::Model {
   }
 
  private:
+  // A call's own languages may name another of T5's tasks, whose settings yield to the user's.
+  CallOptions options_for(const Options& changes) const {
+    const CallOptions call = defaults_.with(changes);
+    const OptionValues& of_task = engine_.search_defaults(call.transform);
+    if (of_task == engine_.search_defaults()) return call;
+    Options merged = changes;
+    for (const auto& [name, value] : of_task) {
+      const bool would_clash = (name == "beam_size" && call.search.n_best > 1) ||
+                               (name == "max_length" && call.search.min_length > 0);
+      if (!given_.contains(name) && !would_clash) merged.emplace(name, value);
+    }
+    return defaults_.with(merged);
+  }
+
   void count_callers(int change) const {
     const std::scoped_lock lock(callers_mutex_);
     callers_ += change;
@@ -190,6 +205,7 @@ class Translator::Model {
         align_all(engine_.weights().ensemble(), direction.rules()->markers, pairs, {})[0], &words);
   }
 
+  Options given_;
   CallOptions defaults_;
   const int cores_ = DeviceOptions().thread_count();
   mutable std::mutex callers_mutex_;

@@ -82,7 +82,8 @@ Dataset dataset_of(const TrainConfig& config) {
 
 void build_vocabulary_if_needed(const TrainConfig& config, const Start& start,
                                 const Dataset& dataset) {
-  if (start.is_fresh() || (config.run.update_vocab && !start.resumes())) {
+  if (start.is_fresh() ||
+      (config.run.update_vocab && !start.resumes() && !config.adds_only_languages())) {
     const Phase phase("Building the vocabulary");
     build_missing_vocabulary(dataset, config.build, start.subwords());
   }

@@ -45,6 +45,12 @@ JsonFile::JsonFile(std::string path, Need need) : path_(std::move(path)) {
   }
 }
 
+JsonFile JsonFile::with(const nlohmann::json& entries) const {
+  JsonFile copy = *this;
+  copy.root_.update(entries);
+  return copy;
+}
+
 HuggingFaceWeights::HuggingFaceWeights(const std::string& folder) {
   for (const char* name : {"model.safetensors", "pytorch_model.bin"}) {
     const std::string whole = std::filesystem::path(folder) / name;

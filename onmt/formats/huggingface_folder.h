@@ -24,6 +24,9 @@ class JsonFile {
   // An optional file that is missing has no entries.
   JsonFile(std::string path, Need need);
 
+  // A copy in which these entries are replaced.
+  JsonFile with(const nlohmann::json& entries) const;
+
   const std::string& path() const { return path_; }
   const nlohmann::json& root() const { return root_; }
   bool has(const std::string& key) const { return root_.contains(key) && !root_[key].is_null(); }

@@ -50,7 +50,8 @@ void refuse_what_it_lacks(const ModelOptions& model, const std::string& path) {
       throw InputError({path}, fmt::format("CTranslate2 cannot run a model with {}", what));
   };
   refuse(scheme == RelativeScheme::alibi, "ALiBi in the encoder");
-  refuse(scheme == RelativeScheme::t5, "a T5 bias of its own in each layer");
+  refuse(scheme == RelativeScheme::t5 && !model.share_relative_bias,
+         "a T5 bias of its own in each layer");
   refuse(model.position_encoding == (scheme != RelativeScheme::none),
          "both or neither of absolute and relative positions");
   refuse(model.attention_window > 0, "attention_window");
@@ -66,6 +67,11 @@ class Exporter {
     for (const char* stack : {"encoder", "decoder"}) add_settings(stack);
     for (const Parameter& parameter : model_.parameters().all()) add_parameter(parameter);
     add_tied_tables();
+    if (!options().add_generator_bias && !saved_.text.generation.banned.empty()) {
+      const Tensor bias = at::zeros({model_.spec().target_vocabulary});
+      rule_out_banned_tokens(bias);
+      add_floats("decoder/projection/bias", bias, /*quantizable=*/false);
+    }
     writer_.commit();
   }
 
@@ -99,10 +105,29 @@ class Exporter {
     }
   }
 
+  int layers_in(const std::string& stack) const {
+    return stack == "encoder" ? options().enc_layers : options().dec_layers;
+  }
+
+  // Each layer names the stack's one table.
+  void add_position_bias(const std::string& stack, const Tensor& table) {
+    const auto name = [&](int layer, const char* leaf) {
+      return fmt::format("{}/layer_{}/self_attention/relative_attention_{}", stack, layer, leaf);
+    };
+    add_floats(name(0, "bias"), table, /*quantizable=*/false);
+    for (int layer = 0; layer < layers_in(stack); ++layer) {
+      if (layer > 0) writer_.add_alias(name(layer, "bias"), name(0, "bias"));
+      writer_.add_scalar(name(layer, "max_distance"),
+                         std::int32_t{options().max_relative_positions});
+    }
+  }
+
   void add_parameter(const Parameter& parameter) {
     const Tensor value = at::empty(parameter.shape);
     saved_.reader(slot::kWeights)(parameter, value);
     if (parameter.name == "generator.bias") rule_out_banned_tokens(value);
+    if (parameter.name.ends_with("relative_bias"))
+      return add_position_bias(parameter.name.substr(0, parameter.name.find('.')), value);
     const std::string name = replaced(rename(parameter.name, kDictionary).front(), ".", "/");
     const bool quantizable = parameter.multiplied || parameter.indexed;
     if (is_gated(options().pos_ffn_activation_fn) &&
@@ -130,6 +155,8 @@ class Exporter {
     switch (options().pos_ffn_activation_fn) {
       case ops::Activation::relu:
         return 0;
+      case ops::Activation::gated_gelu_tanh:
+        return 1;
       case ops::Activation::silu:
       case ops::Activation::gated_silu:
         return 2;
@@ -153,6 +180,8 @@ class Exporter {
     flag("/scale_embeddings", model.scales_embeddings());
     writer_.add_scalar(stack + "/activation", activation_code());
     if (stack == "decoder") {
+      if (model.scale_decoder_output)
+        writer_.add_scalar("decoder/scale_outputs", model.architecture().output_scale);
       const AlignmentOptions& alignment = model_.spec().alignment;
       const bool guided = alignment.lambda_align > 0;
       number("/alignment_layer", guided ? alignment.layer(model.architecture()) : -1);
@@ -166,14 +195,23 @@ class Exporter {
                                 sinusoid_layout(model.hidden_size, model.position_encoding_type)),
                  /*quantizable=*/false);
     }
-    if (model.relative_scheme() != RelativeScheme::rotary) return;
-    for (int layer = 0; layer < (stack == "encoder" ? model.enc_layers : model.dec_layers);
-         ++layer) {
-      const std::string attention = fmt::format("/layer_{}/self_attention/", layer);
-      flag(attention + "rotary_interleave", model.rotary_interleave);
-      writer_.add_scalar(stack + attention + "rotary_dim", std::int32_t{model.rotary_dim});
-      writer_.add_scalar(stack + attention + "rotary_base", static_cast<float>(model.rotary_theta));
+    for (int layer = 0; layer < layers_in(stack); ++layer) {
+      const std::string place = fmt::format("{}/layer_{}/", stack, layer);
+      add_attention_settings(place + "self_attention/",
+                             model.relative_scheme() == RelativeScheme::rotary);
+      if (stack == "decoder") add_attention_settings(place + "attention/", /*rotates=*/false);
     }
+  }
+
+  void add_attention_settings(const std::string& place, bool rotates) {
+    const ModelOptions& model = options();
+    if (model.head_size > 0) writer_.add_scalar(place + "head_dim", std::int32_t{model.head_size});
+    if (!model.scale_attention) writer_.add_scalar(place + "queries_scale", 1.0F);
+    if (!rotates) return;
+    writer_.add_scalar(place + "rotary_interleave",
+                       static_cast<std::int8_t>(model.rotary_interleave));
+    writer_.add_scalar(place + "rotary_dim", std::int32_t{model.rotary_dim});
+    writer_.add_scalar(place + "rotary_base", static_cast<float>(model.rotary_theta));
   }
 
   const SavedModel& saved_;
@@ -229,6 +267,16 @@ Tokens input_rules(const TextModel& text) {
     rules.push_back(fmt::format("Put {} before its tokens.", kStartToken));
     if (text.generation.forces_frame)
       rules.push_back(fmt::format("Give {} as target_prefix.", kStartToken));
+  } else if (pretrained.family->tags == Family::Tags::in_prompt) {
+    for (const Task& task : pretrained.tasks) {
+      rules.push_back(fmt::format("For {} to {}, start it with \"{}\", before cutting it.",
+                                  task.languages.src, task.languages.tgt, task.prompt));
+    }
+    if (!pretrained.language_tags.empty()) {
+      rules.push_back(
+          fmt::format("Start it with the target language's tag, such as {}, before cutting it.",
+                      pretrained.language_tags.front()));
+    }
   } else if (!pretrained.language_tags.empty()) {
     const bool names_target = pretrained.family->tags == Family::Tags::target_in_source;
     const std::string& example = pretrained.language_tags.front();
@@ -262,6 +310,11 @@ void export_ctranslate2(const SavedModel& saved, const std::string& folder,
                         Quantization quantization) {
   const ModelOptions options = saved.spec().options;
   refuse_what_it_lacks(options, saved.path);
+  if (saved.text.overflows_fp16() &&
+      (quantization == Quantization::float16 || quantization == Quantization::int8_float16)) {
+    throw InputError({saved.path},
+                     "this model overflows in float16; export it as bfloat16 or int8");
+  }
   require_writable_folder(folder);
   write_text_model(saved.text, folder);
   const Tokens rules = input_rules(saved.text);

@@ -46,12 +46,14 @@ OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
                                      {"length_penalty", "alpha"}}) {
     if (settings.has(theirs)) search[ours] = scalar::print(settings.get<double>(theirs));
   }
+  if (const double penalty = settings.get("repetition_penalty", 1.0); penalty > 1) {
+    search["repetition_penalty"] = scalar::print(penalty);
+  }
   return search;
 }
 
 void warn_of_unapplied(const JsonFile& settings, Tokens unapplied) {
   const nlohmann::json neutral = {{"do_sample", false},
-                                  {"repetition_penalty", 1},
                                   {"encoder_repetition_penalty", 1},
                                   {"encoder_no_repeat_ngram_size", 0},
                                   {"num_beam_groups", 1},
@@ -64,6 +66,8 @@ void warn_of_unapplied(const JsonFile& settings, Tokens unapplied) {
       unapplied.push_back(entry.key());
     }
   }
+  if (settings.get("repetition_penalty", 1.0) < 1)
+    unapplied.emplace_back("a repetition_penalty below 1");
   if (unapplied.empty()) return;
   log::warning("{}: these settings are not applied: {}", settings.path(),
                fmt::join(unapplied, ", "));
@@ -78,6 +82,19 @@ const std::string& token_in_setting(const JsonFile& settings, const std::string&
                                   : std::vector{settings.get<std::int64_t>(key)};
   if (ids.size() != 1) throw InputError({settings.path()}, "its " + key + " must be one token");
   return token_with_id(ids.front(), settings, key, vocabulary);
+}
+
+std::vector<Task> translation_tasks(const JsonFile& config, const JsonFile& settings) {
+  std::vector<Task> tasks;
+  const auto all = config.get("task_specific_params", nlohmann::json::object());
+  for (const auto& entry : all.items()) {
+    const Tokens name = split_fields(entry.key(), '_');
+    if (name.size() != 4 || name[0] != "translation" || name[2] != "to") continue;
+    const JsonFile own = settings.with(entry.value());
+    tasks.push_back(
+        {{name[1], name[3]}, own.get<std::string>("prefix", ""), search_settings(own, 0)});
+  }
+  return tasks;
 }
 
 void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
@@ -111,6 +128,8 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
     if (token != kEndToken) generation.banned.push_back(token);
   }
 
+  generation.bans_keep_share =
+      !generation.banned.empty() && !settings.get("renormalize_logits", false);
   generation.forces_end = settings.has("forced_eos_token_id");
   generation.search = search_settings(settings, generation.forces_frame ? 1 : 0);
   warn_of_unapplied(settings, std::move(unapplied));

@@ -9,6 +9,9 @@ namespace onmt {
 // those that have no counterpart here.
 void adopt_generation_settings(const JsonFile& settings, TextModel& text);
 
+// T5's tasks such as translation_en_to_de, whose settings outrank the general ones.
+std::vector<Task> translation_tasks(const JsonFile& config, const JsonFile& settings);
+
 // The token that a setting names by its id.
 const std::string& token_in_setting(const JsonFile& settings, const std::string& key,
                                     const Vocabulary& vocabulary);

@@ -7,7 +7,9 @@
 
 #include "onmt/base/log.h"
 #include "onmt/interop/huggingface_generation.h"
+#include "onmt/interop/tokenizer_json.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/sentencepiece_file.h"
 
 namespace onmt {
 namespace {
@@ -34,6 +36,14 @@ TokensById by_id(const json& ids_by_token, const std::string& path) {
 }
 
 TokensById by_id(const JsonFile& file) { return by_id(file.root(), file.path()); }
+
+TokensById in_order(Tokens list) {
+  TokensById tokens;
+  for (std::string& token : list) tokens.emplace(std::ssize(tokens), std::move(token));
+  return tokens;
+}
+
+constexpr std::string_view kSentinel = "<extra_id_";  // T5's, for the gaps of its pretraining.
 
 // Releases of `transformers` have spread a tokeniser over these files in different ways.
 class TokenizerFiles {
@@ -65,6 +75,8 @@ class TokenizerFiles {
     TextModel text(vocabularies, marker("decoder_start_token_id"));
     text.steps.transforms = {TransformKind::pretrained};
     find_language_tags(vocabularies.src);
+    if (family_.tags == Family::Tags::in_prompt)
+      pretrained_.tasks = translation_tasks(config, generation);
     if (family_.tags == Family::Tags::on_each_side && pretrained_.language_tags.empty()) {
       throw InputError(
           {whole_.path()},
@@ -105,7 +117,8 @@ class TokenizerFiles {
       throw InputError({file.path()}, fmt::format("the tokeniser {} is not supported", name));
     }
     for (const char* key : {"legacy_behaviour", "add_prefix_space"}) {
-      if (settings_.get(key, false) && family_.tags != Family::Tags::target_in_source) {
+      const bool matters = family_.tags == Family::Tags::on_each_side || family_.is_byte_level;
+      if (matters && settings_.get(key, false)) {
         throw InputError({settings_.path()}, fmt::format("{}: true is not supported", key));
       }
     }
@@ -113,8 +126,26 @@ class TokenizerFiles {
 
   TokensById base_tokens() const {
     if (family_.folder.ids_file) needed(family_.folder.ids_file);
+    if (!whole_.has("model") && family_.folder.layout == Family::Layout::t5)
+      return pieces_and_sentinels();
     if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json"));
-    return by_id(whole_.root()["model"].at("vocab"), whole_.path());
+    const json& listed = whole_.root()["model"].at("vocab");
+    if (listed.is_object()) return by_id(listed, whole_.path());
+    Tokens pieces;
+    for (const json& scored : listed) pieces.push_back(scored.at(0));
+    return in_order(std::move(pieces));
+  }
+
+  // T5's ids are SentencePiece's own. Its sentinels follow, counting down.
+  TokensById pieces_and_sentinels() const {
+    SubwordSpec spec;
+    spec.update({.subword_model = needed(family_.folder.subword_files.src)});
+    Tokens pieces = pieces_in(spec.model, spec.name);
+    constexpr int kMostSentinels = 1 << 16;
+    for (int left = std::min(settings_.get("extra_ids", 100), kMostSentinels); left > 0; --left) {
+      pieces.push_back(fmt::format("{}{}>", kSentinel, left - 1));
+    }
+    return in_order(std::move(pieces));
   }
 
   // They follow the other tokens, in a fixed order.
@@ -129,14 +160,19 @@ class TokenizerFiles {
   }
 
   void add_tokens(TokensById& tokens) {
-    std::set<std::string> special{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
-    if (family_.folder.unlisted_languages) add_unlisted_tags(tokens, special);
+    // Markers come only from us, so that no input can pose as one.
+    std::set<std::string> markers{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
+    if (family_.folder.unlisted_languages) add_unlisted_tags(tokens, markers);
 
     TokensById added = by_id(optional("added_tokens.json"));
+    std::set<std::string> silent;
     const auto add = [&](const JsonFile& file, const json& id, const json& token) {
       const auto text = token.at("content").get<std::string>();
       added[checked_id(id, text, file.path())] = text;
-      if (token.value("special", false)) special.insert(text);
+      if (token.value("special", false)) silent.insert(text);
+      if (token.value("single_word", false)) {
+        log::warning("{}: '{}' is kept whole inside longer words too", file.path(), excerpt(text));
+      }
     };
     for (const json& token : whole_.get("added_tokens", json::array()))
       add(whole_, token.at("id"), token);
@@ -146,13 +182,15 @@ class TokenizerFiles {
 
     for (const auto& [id, token] : added) {
       tokens[id] = token;
-      if (!pretrained_.language_of(token).empty()) special.insert(token);
-      if (!special.contains(token)) added_words_.push_back(token);
+      const bool is_tag = !pretrained_.language_of(token).empty();
+      if (is_tag && family_.tags != Family::Tags::in_prompt) markers.insert(token);
     }
-    pretrained_.silent.assign(special.begin(), special.end());
-    if (added_words_.empty()) return;
-    log::warning("{}: words added to its tokeniser, such as '{}', are cut like any other text",
-                 folder_.string(), added_words_.front());
+    for (const auto& [id, token] : tokens) {
+      if (token.starts_with(kSentinel)) markers.insert(token);
+      if (added.contains(id) && !markers.contains(token)) added_words_.push_back(token);
+    }
+    silent.merge(markers);
+    pretrained_.silent.assign(silent.begin(), silent.end());
   }
 
   // Tables are often longer than the tokeniser's list, and BART's may lack its last token.
@@ -172,9 +210,10 @@ class TokenizerFiles {
   }
 
   void find_language_tags(const Vocabulary& source) {
-    // Marian's tags are ordinary entries. Among the others', a piece may only look like a tag.
+    // Marian's and MADLAD's tags are ordinary entries. Among the others', a piece may only look
+    // like a tag.
     for (const std::string& token :
-         family_.tags == Family::Tags::target_in_source ? source.tokens() : pretrained_.silent) {
+         family_.tags == Family::Tags::on_each_side ? pretrained_.silent : source.tokens()) {
       if (!pretrained_.language_of(token).empty() && source.find(token)) {
         pretrained_.language_tags.push_back(token);
       }
@@ -199,15 +238,14 @@ class TokenizerFiles {
   }
 
   SubwordSpec merges(const Vocabulary& vocabulary) const {
-    SubwordSpec spec{.pretrained = pretrained_};
+    SubwordSpec spec{.pretrained = pretrained_, .whole_words = added_words_};
     const bool has_copy = whole_.has("model");
     if (exists("merges.txt") || !has_copy) spec.update({.subword_model = needed("merges.txt")});
     if (has_copy && missing_merges(spec.model, vocabulary) > 0) {
       spec.name = whole_.path();
       spec.model.clear();
       for (const json& merge : whole_.root()["model"].at("merges")) {
-        spec.model +=
-            (merge.is_array() ? join(merge.get<Tokens>()) : merge.get<std::string>()) + "\n";
+        spec.model += merge_as_line(merge) + "\n";
       }
     }
     if (const std::int64_t missing = missing_merges(spec.model, vocabulary); missing > 0) {
@@ -222,8 +260,14 @@ class TokenizerFiles {
 
   SubwordSpec subwords(Side side, const Vocabulary& vocabulary) const {
     if (family_.is_byte_level) return merges(vocabulary);
-    SubwordSpec spec{.pretrained = pretrained_};
-    spec.update({.subword_model = needed(family_.folder.subword_files[side])});
+    SubwordSpec spec{.pretrained = pretrained_, .whole_words = added_words_};
+    if (const char* file = family_.folder.subword_files[side];
+        exists(file) || !whole_.has("model")) {
+      spec.update({.subword_model = needed(file)});
+    } else {
+      spec.model = sentencepiece_model_of(whole_, pretrained_.silent);
+      spec.name = whole_.path();
+    }
     return spec;
   }
 

@@ -17,8 +17,9 @@ enum class RelativeScheme { none, shaw, t5, rotary, alibi };
 struct Architecture {
   struct Relative {
     RelativeScheme scheme = RelativeScheme::none;
-    std::int64_t reach = 0;    // Shaw and T5: distances beyond this count as this.
-    std::int64_t buckets = 0;  // T5
+    std::int64_t reach = 0;          // Shaw and T5: distances beyond this count as this.
+    std::int64_t buckets = 0;        // T5
+    bool one_table_a_stack = false;  // T5
     std::int64_t rotary_width = 0;
     double rotary_theta = 0;
     bool rotary_interleave = false;
@@ -29,6 +30,8 @@ struct Architecture {
   std::int64_t width = 0;
   bool ties_embeddings = false;  // Source and target share one table.
   bool ties_generator = false;   // The target's table is the output layer's weight.
+  bool generator_bias = true;
+  float output_scale = 1;  // Of the decoder's output.
 
   ops::Heads heads;
   bool attention_bias = false;

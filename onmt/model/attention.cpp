@@ -13,10 +13,16 @@ Linear projection(const Scope& scope, std::initializer_list<Projection> roles,
   const ops::Heads heads = scope.model.heads;
   std::vector<Linear::Part> parts;
   for (const Projection role : roles) {
-    const bool is_key_side = role == Projection::keys || role == Projection::values;
-    parts.push_back({role, is_key_side ? key_width(heads) : query_width(heads)});
+    parts.push_back({role, role == Projection::query ? query_width(heads) : key_width(heads)});
   }
   return {scope, scope.model.width, parts, scope.model.attention_bias, rows};
+}
+
+Linear output_projection(const Scope& scope) {
+  return {scope / "output",
+          query_width(scope.model.heads),
+          {{Projection::attention_output, scope.model.width}},
+          scope.model.attention_bias};
 }
 
 struct SavedSelfAttention {
@@ -37,15 +43,16 @@ ops::QueryKeyValue with_query(const Tensor& query, const Tensor& keys_and_values
   return {query, keys_and_values.narrow(1, 0, width), keys_and_values.narrow(1, width, width)};
 }
 
-SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal)
+SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal,
+                             const RelativePositions* shared)
     : heads_(scope.model.heads),
       layer_(layer),
       causal_(causal),
       window_(scope.model.attention_window),
       input_(
           projection(scope / "input", {Projection::query, Projection::keys, Projection::values})),
-      output_(projection(scope / "output", {Projection::attention_output})),
-      relative_(scope, causal),
+      output_(output_projection(scope)),
+      relative_(shared ? *shared : RelativePositions(scope, causal)),
       site_((scope / "weights").site()) {}
 
 ops::Attention SelfAttention::rule(const Context& context) const {
@@ -102,7 +109,7 @@ CrossAttention::CrossAttention(const Scope& scope, int layer)
       query_(projection(scope / "query", {Projection::query})),
       key_value_(projection(scope / "key_value", {Projection::keys, Projection::values},
                             Linear::Rows::source)),
-      output_(projection(scope / "output", {Projection::attention_output})),
+      output_(output_projection(scope)),
       site_((scope / "weights").site()) {}
 
 ops::Attention CrossAttention::rule(const Context& context) const {

@@ -8,7 +8,8 @@ namespace onmt {
 
 class SelfAttention final : public Block {
  public:
-  SelfAttention(const Scope& scope, int layer, bool causal);
+  // Without `shared` positions, it has its own.
+  SelfAttention(const Scope& scope, int layer, bool causal, const RelativePositions* shared);
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const override;
   Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const override;

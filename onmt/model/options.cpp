@@ -28,13 +28,20 @@ void ModelOptions::describe(OptionSet& option) {
       .shorthand();
   option("tgt_word_vec_size", tgt_word_vec_size, at_least(-1), "Likewise, for the target.")
       .shorthand();
-  option("heads", heads, at_least(1), "Attention heads; they must divide the width.");
+  option("heads", heads, at_least(1), "Attention heads.");
+  option("head_size", head_size, at_least(0),
+         "The width of a head; with 0, the heads divide the model's width.");
   option("transformer_ff", transformer_ff, at_least(1), "Inner width of the feed-forward blocks.");
   option("share_embeddings", share_embeddings, "One table for both sides; needs share_vocab.");
   option("share_decoder_embeddings", share_decoder_embeddings,
          "The target table is also the output layer's weight.");
   option("add_qkvbias", add_qkvbias, "Biases in all four projections of attention.");
   option("add_ffnbias", add_ffnbias, "Biases in the feed-forward blocks.");
+  option("add_generator_bias", add_generator_bias, "A bias in the output layer.");
+  option("scale_attention", scale_attention,
+         "Divide attention scores by the root of a head's width; T5 does not.");
+  option("scale_decoder_output", scale_decoder_output,
+         "Divide the decoder's output by the root of the width, as the first T5 does.");
   option("layer_norm", layer_norm,
          one_of<NormKind>({{"standard", NormKind::standard}, {"rms", NormKind::rms}}),
          "Layer norm or RMS norm.");
@@ -46,7 +53,8 @@ void ModelOptions::describe(OptionSet& option) {
                              {"gelu", Activation::gelu},
                              {"swish", Activation::silu},
                              {"silu", Activation::gated_silu},
-                             {"gated-gelu", Activation::gated_gelu}}),
+                             {"gated-gelu", Activation::gated_gelu},
+                             {"gated-gelu-tanh", Activation::gated_gelu_tanh}}),
          "The feed-forward activation; silu is swish with a gate.");
   option("multiquery", multiquery, "All query heads share one key and value head.");
   option("num_kv", num_kv, at_least(0), "Key and value heads; 0 gives each query head its own.");
@@ -70,6 +78,7 @@ void ModelOptions::describe(OptionSet& option) {
          "Above 0: Shaw positions up to this distance. -1: rotary. -2: ALiBi.");
   option("relative_positions_buckets", relative_positions_buckets, at_least(0),
          "Above 0: a T5 bias with this many buckets, instead of Shaw positions.");
+  option("share_relative_bias", share_relative_bias, "One T5 bias for all the layers of a stack.");
   option("rotary_interleave", rotary_interleave, "Rotate neighbouring elements, not the halves.");
   option("rotary_theta", rotary_theta, above(0), "Base of the rotary frequencies.");
   option("rotary_dim", rotary_dim, at_least(0), "Elements of a head that rotate; 0 is all.");
@@ -103,7 +112,8 @@ void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
   layers = word_vec_size = src_word_vec_size = tgt_word_vec_size = -1;
   if (std::exchange(multiquery, false) && num_kv == 0) num_kv = 1;
 
-  require(hidden_size % heads == 0, "heads",
+  if (std::int64_t{head_size} * heads == hidden_size) head_size = 0;
+  require(head_size > 0 || hidden_size % heads == 0, "heads",
           fmt::format("heads ({}) must divide hidden_size ({})", heads, hidden_size));
   require(num_kv == 0 || heads % num_kv == 0, "num_kv",
           fmt::format("num_kv ({}) must divide heads ({})", num_kv, heads));
@@ -113,8 +123,8 @@ void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
   require(position_encoding || position_encoding_type != PositionTable::learned,
           "position_encoding_type", "Learned positions need position_encoding: true");
   if (relative_scheme() == RelativeScheme::rotary) {
-    const int turned = rotary_dim > 0 ? rotary_dim : hidden_size / heads;
-    require(turned % 2 == 0 && turned <= hidden_size / heads, "rotary_dim",
+    const std::int64_t turned = rotary_dim > 0 ? rotary_dim : head_layout().width;
+    require(turned % 2 == 0 && turned <= head_layout().width, "rotary_dim",
             "rotary positions need an even number of elements, at most a head's width");
   }
   require(
@@ -122,6 +132,8 @@ void ModelOptions::resolve(const OptionSet& options, Problems& problems) {
                                           2 * max_relative_positions > relative_positions_buckets),
       "relative_positions_buckets",
       "a T5 bias needs at least 4 buckets, and max_relative_positions above half their number");
+  require(!share_relative_bias || relative_scheme() == RelativeScheme::t5, "share_relative_bias",
+          "share_relative_bias needs max_relative_positions and relative_positions_buckets");
   if (!position_encoding && relative_scheme() == RelativeScheme::none) {
     problems.warning(options.where("position_encoding"),
                      "without position_encoding or max_relative_positions, the model cannot see "
@@ -135,6 +147,8 @@ Architecture ModelOptions::architecture() const {
           .width = hidden_size,
           .ties_embeddings = share_embeddings,
           .ties_generator = share_decoder_embeddings,
+          .generator_bias = add_generator_bias,
+          .output_scale = scale_decoder_output ? 1 / std::sqrt(static_cast<float>(hidden_size)) : 1,
           .heads = head_layout(),
           .attention_bias = add_qkvbias,
           .attention_window = attention_window,
@@ -152,6 +166,7 @@ Architecture ModelOptions::architecture() const {
           .relative = {.scheme = relative_scheme(),
                        .reach = std::max(max_relative_positions, 0),
                        .buckets = relative_positions_buckets,
+                       .one_table_a_stack = share_relative_bias,
                        .rotary_width = rotary_dim > 0 ? rotary_dim : head_layout().width,
                        .rotary_theta = rotary_theta,
                        .rotary_interleave = rotary_interleave}};

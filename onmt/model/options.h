@@ -23,12 +23,16 @@ struct ModelOptions {
   int src_word_vec_size = -1;
   int tgt_word_vec_size = -1;
   int heads = 8;
+  int head_size = 0;
   int transformer_ff = 2048;
   bool share_embeddings = false;
   bool share_decoder_embeddings = false;
 
   bool add_qkvbias = false;
   bool add_ffnbias = false;
+  bool add_generator_bias = true;
+  bool scale_attention = true;
+  bool scale_decoder_output = false;
   NormKind layer_norm = NormKind::standard;
   double norm_eps = 1e-6;
   bool post_norm = false;
@@ -44,6 +48,7 @@ struct ModelOptions {
   int max_positions = 1024;
   int max_relative_positions = 0;
   int relative_positions_buckets = 0;
+  bool share_relative_bias = false;
   bool rotary_interleave = false;
   double rotary_theta = 10000;
   int rotary_dim = 0;
@@ -58,7 +63,8 @@ struct ModelOptions {
   Architecture architecture() const;
 
   ops::Heads head_layout() const {
-    return {heads, num_kv > 0 ? num_kv : heads, hidden_size / heads};
+    return {heads, num_kv > 0 ? num_kv : heads, head_size > 0 ? head_size : hidden_size / heads,
+            scale_attention};
   }
   RelativeScheme relative_scheme() const;
 

@@ -7,9 +7,12 @@ namespace onmt {
 Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table, Role role)
     : embedding_(embedding_scope, table),
       per_layer_(role == Role::decoder ? 3 : 2),
+      output_scale_(role == Role::decoder ? scope.model.output_scale : 1),
       layers_trainable_(scope.trainable || (scope.lora && !scope.lora->lora_layers.empty())),
       site_(scope.site()) {
   const bool decodes = role == Role::decoder;
+  std::optional<RelativePositions> shared;
+  if (scope.model.relative.one_table_a_stack) shared.emplace(scope, /*causal=*/decodes);
   const auto add = [&]<class Kind>(std::type_identity<Kind>, const Scope& place,
                                    auto... arguments) {
     first_parameters_.push_back(scope.parameters.all().size());
@@ -18,7 +21,8 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
   for (int layer = 0; layer < (decodes ? scope.model.decoder_layers : scope.model.encoder_layers);
        ++layer) {
     const Scope place = scope / "layers" / std::to_string(layer);
-    add(std::type_identity<SelfAttention>(), place / "self_attention", layer, /*causal=*/decodes);
+    add(std::type_identity<SelfAttention>(), place / "self_attention", layer, /*causal=*/decodes,
+        shared ? &*shared : nullptr);
     if (decodes) add(std::type_identity<CrossAttention>(), place / "cross_attention", layer);
     add(std::type_identity<FeedForward>(), place / "feed_forward");
   }
@@ -58,11 +62,14 @@ void Stack::unwind(int end, ops::SumGradient gradient, const Context& context, T
 
 Tensor Stack::forward(const Context& context, Tape& tape) const {
   Residual stream = run(std::ssize(sublayers_), context, tape);
-  return final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels);
+  const Tensor output =
+      final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels);
+  return output_scale_ == 1 ? output : output.mul_(output_scale_);
 }
 
 void Stack::backward(Tensor gradient, const Context& context, Tape& tape,
                      const GradientsFinal& on_final) const {
+  if (output_scale_ != 1) gradient.mul_(output_scale_);
   ops::SumGradient grad_stream{std::move(gradient)};
   if (final_norm_) grad_stream = final_norm_->backward(grad_stream.sum, context, tape);
   unwind(std::ssize(sublayers_), std::move(grad_stream), context, tape, on_final);

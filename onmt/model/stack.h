@@ -41,6 +41,7 @@ class Stack {
   std::vector<std::size_t> first_parameters_;  // Of each sublayer.
   std::optional<Norm> final_norm_;
   int per_layer_;
+  float output_scale_;
   bool layers_trainable_;
   std::uint32_t site_;
 };

@@ -17,7 +17,8 @@ bool is_table_frozen(const ModelSpec& spec, bool own_side) {
 ops::ModelSizes sizes_of(const ModelSpec& spec, bool trains) {
   const Architecture model = spec.options.architecture();
   const RelativeScheme scheme = model.relative.scheme;
-  return {.heads = model.heads,
+  return {.width = model.width,
+          .heads = model.heads,
           .feed_forward = model.feed_forward,
           .vocabulary = spec.target_vocabulary,
           .activation = model.activation,
@@ -44,10 +45,12 @@ Transformer::Transformer(const ModelSpec& spec)
                target_table_, Stack::Role::decoder),
       generator_weight_(architecture_.ties_generator
                             ? target_table_
-                            : scope("generator", false).declare("weight", target_table_.shape)),
-      generator_bias_(scope("generator", false)
-                          .declare("bias", {spec.target_vocabulary}, Parameter::Kind::bias)) {
+                            : scope("generator", false).declare("weight", target_table_.shape)) {
   generator_weight_.multiplied = true;
+  if (architecture_.generator_bias) {
+    generator_bias_ =
+        &scope("generator", false).declare("bias", {spec.target_vocabulary}, Parameter::Kind::bias);
+  }
 }
 
 Scope Transformer::scope(const std::string& name, bool frozen) {
@@ -57,8 +60,8 @@ Scope Transformer::scope(const std::string& name, bool frozen) {
 }
 
 ops::Generator Transformer::generator() const {
-  return {generator_weight_.matrix, generator_bias_.value, generator_weight_.gradient,
-          generator_bias_.gradient};
+  return {generator_weight_.matrix, generator_bias_ ? generator_bias_->value : Tensor(),
+          generator_weight_.gradient, generator_bias_ ? generator_bias_->gradient : Tensor()};
 }
 
 // Runs the encoder.
@@ -157,7 +160,8 @@ Tensor Transformer::decode(const ops::Kernels& kernels, const PackedTokens& last
                            const DecodingStep& step) const {
   const Tensor hidden =
       decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
-  return kernels.linear(hidden, generator_weight_.matrix, generator_bias_.value);
+  return kernels.linear(hidden, generator_weight_.matrix,
+                        generator_bias_ ? generator_bias_->value : Tensor());
 }
 
 }  // namespace onmt

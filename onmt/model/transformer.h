@@ -73,7 +73,7 @@ class Transformer {
   Parameter& target_table_;
   Stack decoder_;
   Parameter& generator_weight_;
-  Parameter& generator_bias_;
+  const Parameter* generator_bias_ = nullptr;
 };
 
 }  // namespace onmt

@@ -4,10 +4,11 @@
 namespace onmt::ops {
 
 // A gated activation takes [tokens, 2 * width]: the half to activate, then the half to multiply by.
-enum class Activation { relu, gelu, silu, gated_silu, gated_gelu };
+enum class Activation { relu, gelu, silu, gated_silu, gated_gelu, gated_gelu_tanh };
 
 constexpr bool is_gated(Activation activation) {
-  return activation == Activation::gated_silu || activation == Activation::gated_gelu;
+  return activation == Activation::gated_silu || activation == Activation::gated_gelu ||
+         activation == Activation::gated_gelu_tanh;
 }
 
 constexpr bool is_silu(Activation activation) {

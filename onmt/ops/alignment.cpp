@@ -19,7 +19,7 @@ struct Weighed {
 
 Weighed weigh(const QueryKeyValue& inputs, const Tile& tile, const Heads& all, std::int64_t heads) {
   const Tensor query =
-      portable::gather_heads(inputs.query, tile.query_rows, all).mul_(portable::query_scale(all));
+      portable::gather_heads(inputs.query, tile.query_rows, all).mul_(all.query_scale());
   const Tensor key = portable::gather_heads(inputs.key, tile.key_rows, all);
   const Tensor weights = portable::attention_weights(query, key, tile, {});
   return {query, key, weights, weights.narrow(1, 0, heads).mean(1, /*keepdim=*/true)};
@@ -61,9 +61,8 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
     grad_weights.narrow(1, 0, heads)
         .copy_(wanted.div_(mean).mul_(-scale / static_cast<float>(heads)));
     const Tensor grad_scores = portable::softmax_backward_(grad_weights, weights);
-    portable::scatter_heads_(
-        query_gradient, tile.query_rows,
-        at::matmul(grad_scores, key).mul_(portable::query_scale(attention.heads)));
+    portable::scatter_heads_(query_gradient, tile.query_rows,
+                             at::matmul(grad_scores, key).mul_(attention.heads.query_scale()));
     portable::scatter_heads_(key_gradient, tile.key_rows,
                              at::matmul(grad_scores.transpose(2, 3), query));
   });

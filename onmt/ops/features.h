@@ -18,7 +18,7 @@ enum Feature : unsigned {
 
 // These take their argument apart, so they stop compiling when it gains a field.
 inline unsigned features_of(const Heads& heads, const RelativeTerms& relative) {
-  const auto& [query, key_value, width] = heads;
+  const auto& [query, key_value, width, scaled] = heads;
   const auto& [slopes, bias, bucket_of, embeddings, reach, gradient] = relative;
   return (key_value < query ? kSharedHeads : 0U) |
          (slopes.defined() || bias.defined() ? kPositionBias : 0U) |

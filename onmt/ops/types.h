@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -99,6 +100,9 @@ struct Heads {
   std::int64_t query = 0;
   std::int64_t key_value = 0;  // Consecutive query heads share one.
   std::int64_t width = 0;
+  bool scaled = true;  // T5 leaves the scale of its scores to the weights.
+
+  float query_scale() const { return scaled ? 1 / std::sqrt(static_cast<float>(width)) : 1; }
 };
 
 struct Attention {

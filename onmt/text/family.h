@@ -16,14 +16,19 @@ struct Family {
     none,
     target_in_source,  // The source may start with the target's tag, which is an ordinary token.
     on_each_side,      // Each side starts with its own, and both are needed.
+    in_prompt,         // Text before the source names the task, or is the target's tag.
   };
+
+  // Whose names a folder's settings and tensors have.
+  enum class Layout { bart, t5 };
 
   // How a Hugging Face folder holds it.
   struct Folder {
-    std::string_view model_type;
+    std::vector<std::string_view> model_types;
+    Layout layout = Layout::bart;
     std::string_view telltale;  // If set, a file that the folder must have to be of this family.
     std::vector<std::string_view> tokenizer_classes;
-    const char* ids_file = nullptr;  // Needed if set; else vocab.json or tokenizer.json will do.
+    const char* ids_file = nullptr;  // Needed if set; else any file that lists the ids will do.
     Sided<const char*> subword_files{};
     std::string_view (*unlisted_languages)(std::string_view variant) =
         nullptr;                  // Tags that no file has.
@@ -42,6 +47,7 @@ struct Family {
   bool starts_with_marker = false;  // Each side starts with <s>.
   bool is_byte_level = false;       // Byte-level BPE; otherwise SentencePiece.
   bool keeps_last_space = false;
+  bool overflows_fp16 = false;  // It was trained in bf16, and its activations grow past 65,504.
   Folder folder;
 };
 

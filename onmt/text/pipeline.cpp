@@ -196,16 +196,19 @@ const PipelineFactory::Models& PipelineFactory::models(TransformKind kind) {
   return models_[kind];
 }
 
-Frame PipelineFactory::frame(const Steps& steps) const {
+Frame PipelineFactory::frame(const Steps& steps) {
   const auto& pretrained = subwords_.src.pretrained;
   if (!pretrained || !steps.has(TransformKind::pretrained)) return {};
-  return pretrained->frame(steps.language);
+  Frame made = pretrained->frame(steps.language);
+  if (!made.prompt.empty())
+    made.before.src = models(TransformKind::pretrained).src->encode({made.prompt}, {});
+  return made;
 }
 
 // Last of all, so that neither noise nor the user's tags displace it.
-void PipelineFactory::add_frame(Pipeline& pipeline, const Steps& steps) const {
+void PipelineFactory::add_frame(Pipeline& pipeline, const Steps& steps) {
   if (!steps.has(TransformKind::pretrained)) return;
-  const auto [before, after] = frame(steps);
+  const auto [before, after, prompt] = frame(steps);
   pipeline.prefix_ = before;
   pipeline.suffix_ = after;
   pipeline.keeps_spaces_ = true;

@@ -79,8 +79,8 @@ class PipelineFactory {
   using Models = Sided<std::shared_ptr<const SubwordModel>>;
 
   const Models& models(TransformKind kind);
-  Frame frame(const Steps& steps) const;
-  void add_frame(Pipeline& pipeline, const Steps& steps) const;
+  Frame frame(const Steps& steps);
+  void add_frame(Pipeline& pipeline, const Steps& steps);
   void add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
                       const Sided<Sampling>& sampling);
 

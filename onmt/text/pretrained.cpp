@@ -7,58 +7,10 @@
 #include "onmt/base/error.h"
 #include "onmt/options/spelling.h"
 #include "onmt/options/yaml.h"
-#include "onmt/text/byte_bpe.h"
-#include "onmt/text/sentencepiece.h"
 #include "onmt/text/vocabulary.h"
 
 namespace onmt {
 namespace {
-
-// What a family's own tokeniser does before and after its subword model.
-class FamilyTokenizer final : public SubwordModel {
- public:
-  FamilyTokenizer(const PretrainedText& text, std::unique_ptr<const SubwordModel> model)
-      : family_(*text.family),
-        silent_(text.silent.begin(), text.silent.end()),
-        model_(std::move(model)) {}
-
-  Tokens encode(const Tokens& words, const Sampling& sampling) const override {
-    std::string text = join(words);
-    Tokens pieces;
-    const std::size_t tag_end = text.find(family_.tag_close);
-    if (family_.tags == Family::Tags::target_in_source && text.starts_with(family_.tag_open) &&
-        tag_end != std::string::npos) {
-      pieces.push_back(text.substr(0, tag_end + family_.tag_close.size()));
-      text.erase(0, pieces.back().size());
-    }
-    std::ranges::move(model_->encode({text}, sampling), std::back_inserter(pieces));
-    if (family_.keeps_last_space && ends_in_space(text)) pieces.emplace_back(kSpacer);
-    return pieces;
-  }
-
-  std::string decode(const Tokens& pieces) const override {
-    Tokens spoken = pieces;
-    std::erase_if(spoken, [&](const std::string& piece) {
-      return silent_.contains(piece) || piece.starts_with(kFillerToken);
-    });
-    std::string text = model_->decode(spoken);
-    // Marian's vocabulary also has the other side's pieces, which this model passes through.
-    if (!family_.is_byte_level) replace_all(text, kSpacer, " ");
-    return text;
-  }
-
- private:
-  // SentencePiece drops a line's last space, and NLLB's tokeniser keeps it. Only the model knows
-  // what it takes for a space, so it is asked whether a letter after the end would start a word.
-  bool ends_in_space(const std::string& text) const {
-    if (text.empty() || (text.back() > ' ' && text.back() < '\x7f')) return false;
-    return join(model_->encode({"a" + text + "a"}, {}), "").ends_with(std::string(kSpacer) + "a");
-  }
-
-  const Family& family_;
-  StringSet silent_;
-  std::unique_ptr<const SubwordModel> model_;
-};
 
 std::string_view enclosed_in(std::string_view token, std::string_view open,
                              std::string_view close) {
@@ -83,6 +35,34 @@ Tokens languages_in(const PretrainedText& text) {
   Tokens names;
   for (const std::string& tag : text.language_tags) names.emplace_back(text.language_of(tag));
   return names;
+}
+
+// An empty language fits any task.
+std::vector<const Task*> tasks_for(const PretrainedText& text,
+                                   const Sided<std::string>& languages) {
+  std::vector<const Task*> fitting;
+  for (const Task& task : text.tasks) {
+    const auto fits = [&](Side side) {
+      return languages[side].empty() || languages[side] == task.languages[side];
+    };
+    if (std::ranges::all_of(kSides, fits)) fitting.push_back(&task);
+  }
+  return fitting;
+}
+
+InputError no_such_task(const PretrainedText& text, const Sided<std::string>& languages) {
+  Tokens given;
+  Tokens known;
+  for (const Side side : kSides) {
+    if (!languages[side].empty())
+      given.push_back(fmt::format("{}_lang '{}'", side_name(side), excerpt(languages[side])));
+  }
+  for (const Task& task : text.tasks)
+    known.push_back(task.languages.src + " to " + task.languages.tgt);
+  return InputError(
+      fmt::format("the model has no single task for {}; it translates {}. For another task, give "
+                  "no languages, and start each line with its prefix",
+                  join(given, " and "), join(known, ", ")));
 }
 
 }  // namespace
@@ -114,26 +94,41 @@ std::string PretrainedText::tag(const std::string& language, Side side) const {
                                fmt::join(near.empty() ? all : near, ", ")));
 }
 
+void PretrainedText::require_language(const std::string& language, Side side) const {
+  if (!tasks.empty()) {
+    Sided<std::string> languages;
+    languages[side] = language;
+    if (tasks_for(*this, languages).empty()) throw no_such_task(*this, languages);
+  } else if (family->tags != Family::Tags::in_prompt || side == Side::tgt ||
+             language_tags.empty()) {
+    tag(language, side);  // MADLAD is never told the source's language, so any will do.
+  }
+}
+
+const Task* PretrainedText::task(const Sided<std::string>& languages) const {
+  if (tasks.empty() || languages == Sided<std::string>()) return nullptr;
+  const std::vector<const Task*> fitting = tasks_for(*this, languages);
+  if (fitting.size() != 1) throw no_such_task(*this, languages);
+  return fitting.front();
+}
+
 Frame PretrainedText::frame(const Sided<std::string>& languages) const {
-  const bool needs_tags = family->tags == Family::Tags::on_each_side;
   Frame result{.after = {{std::string(kEndToken)}, {}}};
+  if (family->tags == Family::Tags::in_prompt) {
+    if (const Task* chosen = task(languages)) {
+      result.prompt = chosen->prompt;
+    } else if (languages != Sided<std::string>()) {
+      result.prompt = tag(languages.tgt, Side::tgt);
+    }
+    return result;
+  }
+  const bool needs_tags = family->tags == Family::Tags::on_each_side;
   for (const Side side : kSides) {
     if (family->starts_with_marker) result.before[side].emplace_back(kStartToken);
     if (!needs_tags && languages[side].empty()) continue;
     result.before[needs_tags ? side : Side::src].push_back(tag(languages[side], side));
   }
   return result;
-}
-
-std::shared_ptr<const SubwordModel> PretrainedText::tokenizer(std::string_view model,
-                                                              const std::string& name,
-                                                              const AllowedPieces& allowed) const {
-  if (!family->is_byte_level) {
-    return std::make_shared<FamilyTokenizer>(*this,
-                                             std::make_unique<SentencePiece>(model, name, allowed));
-  }
-  if (allowed) throw InputError("byte-level BPE cannot be held to a subword vocabulary");
-  return std::make_shared<FamilyTokenizer>(*this, std::make_unique<ByteBpe>(model, name));
 }
 
 }  // namespace onmt

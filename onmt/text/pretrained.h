@@ -1,12 +1,12 @@
 #pragma once
 
-#include <memory>
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "onmt/text/family.h"
 #include "onmt/text/sides.h"
-#include "onmt/text/subword_model.h"
+#include "onmt/text/words.h"
 
 namespace onmt {
 
@@ -14,8 +14,18 @@ namespace onmt {
 struct Frame {
   Sided<Tokens> before;
   Sided<Tokens> after;
+  std::string prompt;  // Text that is still to be cut, and then goes before the source.
 
   int size(Side side) const { return static_cast<int>(before[side].size() + after[side].size()); }
+};
+
+// One of the translation tasks that a T5 was trained for.
+struct Task {
+  Sided<std::string> languages;
+  std::string prompt;
+  std::map<std::string, std::string> search;  // Defaults for our search options.
+
+  bool operator==(const Task&) const = default;
 };
 
 // How a pretrained model wants its text, besides its subword models.
@@ -23,6 +33,7 @@ struct PretrainedText {
   const Family* family = nullptr;
   Tokens language_tags;
   Tokens silent;  // Control tokens, which a translation's text leaves out.
+  std::vector<Task> tasks;
 
   // The language that a token of this family names; empty if it is no tag.
   std::string_view language_of(std::string_view token) const;
@@ -30,12 +41,14 @@ struct PretrainedText {
   // Throws InputError, with the nearest names, unless the model knows the language on that side.
   std::string tag(const std::string& language, Side side) const;
 
+  // Likewise, but it also passes a language that names a task, or that the model need not be told.
+  void require_language(const std::string& language, Side side) const;
+
+  // Null if the model has no tasks, or no language is given. Throws unless just one fits.
+  const Task* task(const Sided<std::string>& languages) const;
+
   // Also throws if a language is empty that the model cannot do without.
   Frame frame(const Sided<std::string>& languages) const;
-
-  // `name` stands for the subword model in messages.
-  std::shared_ptr<const SubwordModel> tokenizer(std::string_view model, const std::string& name,
-                                                const AllowedPieces& allowed) const;
 
   bool operator==(const PretrainedText&) const = default;
 };

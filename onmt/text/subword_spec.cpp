@@ -5,6 +5,7 @@
 #include "onmt/base/line_reader.h"
 #include "onmt/base/log.h"
 #include "onmt/base/mapped_file.h"
+#include "onmt/text/family_tokenizer.h"
 #include "onmt/text/onmt_tokenizer.h"
 #include "onmt/text/vocabulary_file.h"
 
@@ -73,7 +74,7 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
         "a subword transform needs {}_subword_model, a file that is not empty", side_name(side)));
   };
   if (kind == TransformKind::pretrained) {
-    if (pretrained) return pretrained->tokenizer(model, name, allowed);
+    if (pretrained) return make_family_tokenizer(*this);
     throw InputError("the transform pretrained needs a model that came from a Hugging Face folder");
   }
   if (kind != TransformKind::onmt_tokenize) {

@@ -20,7 +20,8 @@ struct SubwordSpec {
   bool cuts_marks = false;
   std::optional<PretrainedText> pretrained;  // The same on both sides.
 
-  // Merges leave these uncut. A SentencePiece model holds its own, as user symbols.
+  // Merges and pretrained tokenisers leave these uncut. Otherwise, a SentencePiece model holds its
+  // own, as user symbols.
   Tokens whole_words;
 
   // A SentencePiece model is a protocol buffer, whose first tag happens to be a line feed.

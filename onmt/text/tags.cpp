@@ -24,10 +24,10 @@ const Brackets* brackets_of(std::string_view word) {
   return found == kBrackets.end() ? nullptr : &*found;
 }
 
-// Markers and SentencePiece's bytes have brackets too.
+// Markers, SentencePiece's bytes and T5's sentinels have brackets too.
 bool steers(std::string_view token) {
   return !is_control_token(token) && token != kMaskToken && token != "<pad>" &&
-         !token.starts_with("<0x");
+         !token.starts_with("<0x") && !token.starts_with("<extra_id_");
 }
 
 }  // namespace

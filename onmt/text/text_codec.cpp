@@ -58,6 +58,7 @@ void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& fac
     opening_ = pipeline_.to_ids(pipeline_.prefix(Side::tgt), Side::tgt, vocabularies_.tgt);
   }
   forces_end_ = model.generation.forces_end;
+  bans_keep_share_ = model.generation.bans_keep_share;
   for (const std::string& token : model.generation.banned) {
     if (const auto id = vocabularies_.tgt.find(token)) banned_.push_back(*id);
   }

@@ -24,7 +24,9 @@ class TextCodec {
   // With other steps than the model's own. It shares the factory's subword models, and so is cheap.
   TextCodec(const TextModel& model, const Steps& steps, PipelineFactory& factory);
 
+  // As in Generation.
   bool forces_end() const { return forces_end_; }
+  bool bans_keep_share() const { return bans_keep_share_; }
 
   // A blank source gives no tokens, not even a prefix.
   Encoded encode_source(std::string_view line) const;
@@ -61,6 +63,7 @@ class TextCodec {
   Pipeline pipeline_;
   Pipeline without_suffix_;
   bool forces_end_ = false;
+  bool bans_keep_share_ = false;
   StringSet source_tags_;
   TokenIds opening_;
   TokenIds banned_;

@@ -26,19 +26,48 @@ std::string key(Side side, std::string_view name) {
   return fmt::format("{}_{}", side_name(side), name);
 }
 
+// Names and values in turn.
+std::string pack_options(const OptionValues& options) {
+  Tokens fields;
+  for (const auto& [name, value] : options) fields.insert(fields.end(), {name, value});
+  return pack_tokens(fields);
+}
+
+OptionValues unpack_options(std::string_view packed) {
+  const Tokens fields = unpack_tokens(packed);
+  OptionValues options;
+  for (std::size_t i = 0; i + 1 < fields.size(); i += 2) options[fields[i]] = fields[i + 1];
+  return options;
+}
+
+// Four fields for each.
+std::string pack_tasks(const std::vector<Task>& tasks) {
+  Tokens fields;
+  for (const auto& [languages, prompt, search] : tasks) {
+    fields.insert(fields.end(), {languages.src, languages.tgt, prompt, pack_options(search)});
+  }
+  return pack_tokens(fields);
+}
+
+std::vector<Task> unpack_tasks(std::string_view packed) {
+  const Tokens fields = unpack_tokens(packed);
+  std::vector<Task> tasks;
+  for (std::size_t i = 0; i + 3 < fields.size(); i += 4) {
+    tasks.push_back({{fields[i], fields[i + 1]}, fields[i + 2], unpack_options(fields[i + 3])});
+  }
+  return tasks;
+}
+
 void read_pretrained_blobs(const std::function<const std::string&(const std::string&)>& blob,
-                           TextModel& model) {
-  const PretrainedText pretrained{&family_named(blob("family")),
-                                  unpack_tokens(blob("language_tags")),
-                                  unpack_tokens(blob("silent_tokens"))};
+                           bool has_tasks, TextModel& model) {
+  const PretrainedText pretrained{
+      &family_named(blob("family")), unpack_tokens(blob("language_tags")),
+      unpack_tokens(blob("silent_tokens")), unpack_tasks(has_tasks ? blob("tasks") : "")};
   for (const Side side : kSides) {
     model.subwords[side].pretrained = pretrained;
     model.steps.language[side] = blob(key(side, "lang"));
   }
-  const Tokens search = unpack_tokens(blob("search_defaults"));
-  for (std::size_t i = 0; i + 1 < search.size(); i += 2) {
-    model.generation.search[search[i]] = search[i + 1];
-  }
+  model.generation.search = unpack_options(blob("search_defaults"));
   model.generation.banned = unpack_tokens(blob("banned_tokens"));
   model.generation.forces_frame = blob("forces_frame") == scalar::print(true);
 }
@@ -49,11 +78,9 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   blobs["language_tags"] = pack_tokens(pretrained.language_tags);
   blobs["silent_tokens"] = pack_tokens(pretrained.silent);
   for (const Side side : kSides) blobs[key(side, "lang")] = model.steps.language[side];
-  Tokens search;  // Names and values in turn.
-  for (const auto& [name, value] : model.generation.search) {
-    search.insert(search.end(), {name, value});
-  }
-  blobs["search_defaults"] = pack_tokens(search);
+  if (!pretrained.tasks.empty()) blobs["tasks"] = pack_tasks(pretrained.tasks);
+  blobs["search_defaults"] = pack_options(model.generation.search);
+  if (model.generation.bans_keep_share) blobs["bans_keep_share"] = scalar::print(true);
   blobs["banned_tokens"] = pack_tokens(model.generation.banned);
   if (model.generation.forces_end) blobs["forces_end"] = scalar::print(true);
   blobs["forces_frame"] = scalar::print(model.generation.forces_frame);
@@ -64,7 +91,7 @@ void set_language(const TextModel& model, Side side, const std::string& language
     return log::warning("{} has no effect without a pretrained model's tokeniser",
                         key(side, "lang"));
   }
-  if (!language.empty()) model.subwords[side].pretrained->tag(language, side);
+  if (!language.empty()) model.subwords[side].pretrained->require_language(language, side);
   steps.language[side] = language;
 }
 
@@ -111,7 +138,8 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
       spec.whole_words = unpack_tokens(blob(name));
     }
   }
-  if (blobs.contains("family")) read_pretrained_blobs(blob, model);
+  if (blobs.contains("family")) read_pretrained_blobs(blob, blobs.contains("tasks"), model);
+  model.generation.bans_keep_share = blobs.contains("bans_keep_share");
   model.generation.forces_end = blobs.contains("forces_end");
   return model;
 }
@@ -172,6 +200,11 @@ void TextModel::update(const TransformOptions& options) {
     subwords.tgt = subwords.src;
   }
   subwords.tgt.update(options.sides.tgt);
+}
+
+const OptionValues& TextModel::search_defaults(const Sided<std::string>& languages) const {
+  const Task* task = is_pretrained() ? subwords.src.pretrained->task(languages) : nullptr;
+  return task ? task->search : generation.search;
 }
 
 Markers TextModel::markers() const {

@@ -13,6 +13,8 @@ struct Generation {
   Tokens banned;              // Never written.
   bool forces_frame = false;  // Whether search is given the target's tag or marker.
   bool forces_end = false;    // Whether they force an end marker at the length limit.
+  bool bans_keep_share =
+      false;  // Whether their beam search leaves the banned tokens' probability unused.
 };
 
 // All that a checkpoint needs, besides its weights, to translate raw text.
@@ -38,6 +40,13 @@ struct TextModel {
   // Whether it cuts text with the tokeniser that a pretrained model came with.
   bool is_pretrained() const {
     return subwords.src.pretrained && steps.has(TransformKind::pretrained);
+  }
+
+  // What its makers chose for our search options, for the task that these languages name.
+  const OptionValues& search_defaults(const Sided<std::string>& languages) const;
+
+  bool overflows_fp16() const {
+    return subwords.src.pretrained && subwords.src.pretrained->family->overflows_fp16;
   }
 
   Sided<Vocabulary> vocabularies;

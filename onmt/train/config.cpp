@@ -143,6 +143,9 @@ void RunOptions::describe(OptionSet& option) {
   option("update_vocab", update_vocab,
          "Add the vocabulary files' new tokens to those of train_from.")
       .on_resume(OnResume::unremarkable);
+  option("new_languages", new_languages,
+         "With update_vocab: tags to add to a pretrained model, each as new=relative.")
+      .on_resume(OnResume::unremarkable);
 
   option.section("Reports");
   option("report_every", report_every, at_least(1), "Steps between log lines.").incidental();
@@ -219,6 +222,8 @@ void TrainConfig::check(Problems& problems) const {
   require(fresh || !run.update_vocab || run.reset_optim == ResetOptim::states ||
               run.reset_optim == ResetOptim::all,
           "update_vocab", "update_vocab needs reset_optim: states or all");
+  require(run.new_languages.empty() || run.update_vocab, "new_languages",
+          "new_languages needs update_vocab");
   for (const char* key : {"reset_optim", "override_opts", "update_vocab"})
     warn_unless(!fresh, key, "train_from");
 

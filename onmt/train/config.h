@@ -91,6 +91,7 @@ struct RunOptions {
   ResetOptim reset_optim = ResetOptim::none;
   bool override_opts = false;
   bool update_vocab = false;
+  std::vector<std::string> new_languages;
 
   std::int64_t report_every = 50;
   std::string log_file;
@@ -111,6 +112,11 @@ struct TrainConfig {
 
   // Steps count from 1.
   int batches_at(std::int64_t step) const;
+
+  // Whether update_vocab has no vocabulary file to read.
+  bool adds_only_languages() const {
+    return !run.new_languages.empty() && data.vocabulary.files.src.path.empty();
+  }
 
   LearningOptions learning() const { return {dropout, lora, update, optimizer}; }
 

@@ -5,14 +5,11 @@
 #include <filesystem>
 
 #include "onmt/base/line_reader.h"
-#include "onmt/base/log.h"
 #include "onmt/checkpoint/trained_tags.h"
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/options/problems.h"
-#include "onmt/text/sentencepiece.h"
 #include "onmt/text/tags.h"
-#include "onmt/text/whole_tokens.h"
 
 namespace onmt {
 namespace {
@@ -119,26 +116,6 @@ void inherit_tags(const SavedModel& saved, bool resumes, DataOptions& data, Prob
   }
 }
 
-Tokens new_tokens(const Vocabulary& old, std::span<const Vocabulary> fresh) {
-  Tokens tokens;
-  StringSet known(old.tokens().begin(), old.tokens().end());
-  for (const Vocabulary& vocabulary : fresh) {
-    for (const std::string& token : vocabulary.tokens()) {
-      if (!token.starts_with(kFillerToken) && known.insert(token).second) tokens.push_back(token);
-    }
-  }
-  return tokens;
-}
-
-// The old tokens keep their ids, so their rows need no moving.
-Vocabulary extended(const Vocabulary& old, const Tokens& added, int multiple) {
-  Tokens tokens = old.tokens();
-  tokens.insert(tokens.end(), added.begin(), added.end());
-  while (tokens.size() % multiple != 0)
-    tokens.push_back(fmt::format("{}{}", kFillerToken, tokens.size()));
-  return Vocabulary(std::move(tokens));
-}
-
 }  // namespace
 
 void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& data,
@@ -151,29 +128,6 @@ void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& d
 void inherit_share_vocab(const SavedModel& saved, DataOptions& data, const OptionSet& options) {
   if (data.vocabulary.files.tgt.path.empty() && !options.given("share_vocab"))
     data.vocabulary.share_vocab = saved.text.vocabularies.src == saved.text.vocabularies.tgt;
-}
-
-void update_vocabularies(const TrainConfig& config, TextModel& text) {
-  const Sided<Vocabulary> fresh = load_vocabularies(config.data);
-  const std::vector both{fresh.src, fresh.tgt};
-  const bool shared = config.model.share_embeddings;
-  for (const Side side : kSides) {
-    const Vocabulary old = text.vocabularies[side];
-    Tokens added = new_tokens(old, shared ? std::span(both) : std::span(&fresh[side], 1));
-    Tokens words = added;
-    std::erase_if(words, is_control_token);
-    keep_whole(words, text.subwords[side]);
-
-    // A whole token that starts a word comes after a spacer of its own.
-    const std::string spacer(kSpacer);
-    if (text.subwords.src.is_sentencepiece() && !old.find(spacer) && !words.empty() &&
-        std::ranges::count(added, spacer) == 0) {
-      added.push_back(spacer);
-    }
-    text.vocabularies[side] = extended(old, added, config.data.vocabulary.vocab_size_multiple);
-    log::info("The {} vocabulary grows from {} to {} entries", side_name(side), old.size(),
-              text.vocabularies[side].size());
-  }
 }
 
 void require_readable_tags(const DataOptions& data, const TextModel& text) {

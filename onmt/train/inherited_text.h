@@ -13,9 +13,6 @@ void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& d
 // One new vocabulary file is enough for a model that has one vocabulary.
 void inherit_share_vocab(const SavedModel& saved, DataOptions& data, const OptionSet& options);
 
-// Appends the new tokens of the vocabulary files, and has the subword models keep them whole.
-void update_vocabularies(const TrainConfig& config, TextModel& text);
-
 // Throws InputError if a corpus has a tag that the vocabulary lacks.
 void require_readable_tags(const DataOptions& data, const TextModel& text);
 

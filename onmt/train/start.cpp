@@ -8,6 +8,7 @@
 #include "onmt/interop/open_model.h"
 #include "onmt/options/problems.h"
 #include "onmt/train/inherited_text.h"
+#include "onmt/train/new_tokens.h"
 
 namespace onmt {
 namespace {
@@ -31,6 +32,11 @@ Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
   open();
   if (saved_) {
     inherit_settings(problems);
+    if (config.run.update_vocab && !resumes_) add_languages(config, saved_->text);
+    if (config.update.model_dtype == at::kHalf && saved_->text.overflows_fp16()) {
+      problems.error(config.options.where("model_dtype"),
+                     saved_->path + " overflows in fp16; use model_dtype: bf16 or fp32");
+    }
     inherit_text_settings(*saved_, resumes_, config.data, config.options, problems);
     if (config.run.update_vocab) inherit_share_vocab(*saved_, config.data, config.options);
     if (resumes_) config.data.keep_table_options(saved_->options);
@@ -196,7 +202,13 @@ TextModel Start::text_model() const {
                        "it is not the subword model that " + saved_->path + " was trained with");
     }
   }
-  if (config_.run.update_vocab && !resumes_) update_vocabularies(config_, text);
+  if (config_.run.update_vocab && !resumes_) {
+    update_vocabularies(config_, text);
+    for (const Side side : kSides) {
+      log::info("The {} vocabulary grows from {} to {} entries", side_name(side),
+                saved_->text.vocabularies[side].size(), text.vocabularies[side].size());
+    }
+  }
   if (!resumes_) require_readable_tags(config_.data, text);
   if (config_.model.share_embeddings && text.vocabularies.src != text.vocabularies.tgt) {
     throw InputError({saved_->path},
@@ -229,7 +241,10 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   if (!saved_) return draw;
   // A run that goes on continues from its raw weights, and a new one from their average.
   const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
-  return [this, draw, goes_on](const Parameter& parameter, const Tensor& into) {
+  const bool grows = config_.run.update_vocab && !resumes_;
+  const auto relatives =
+      grows ? relatives_of_new_tokens(config_, saved_->text) : Sided<std::vector<TokenIds>>();
+  return [this, draw, goes_on, grows, relatives](const Parameter& parameter, const Tensor& into) {
     // A new run has new adapters, and any earlier ones become part of the weights.
     if (parameter.factor_bound && !resumes_) return draw(parameter, into);
     const std::string raw = slot::name(slot::kRawWeights, parameter.name);
@@ -241,13 +256,14 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
     }
     const bool by_token = parameter.indexed || parameter.name.starts_with("generator");
     Tensor stored = into;
-    if (by_token && config_.run.update_vocab && !resumes_) {
+    const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
+    if (by_token && grows) {
       draw(parameter, into);
-      const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
       stored = into.narrow(0, 0, saved_->text.vocabularies[side].size());
     }
     saved_->read(name, stored);
     if (!resumes_) saved_->merge_adapters(parameter, stored);
+    if (by_token) start_from_relatives(into, relatives[side]);
   };
 }
 

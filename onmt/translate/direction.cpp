@@ -21,7 +21,11 @@ Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions
     }
   }
   SearchRules rules(search, markers, vocabulary.size(), may_repeat);
-  rules.removed = codec_->banned();
+  if (search.refills_beam() && codec_->bans_keep_share()) {
+    rules.ban(codec_->banned());
+  } else {
+    rules.removed = codec_->banned();
+  }
   rules.unscored_steps = std::ssize(codec_->opening());
   rules.forces_end = codec_->forces_end();
   rules.records_attention |= with_attention;

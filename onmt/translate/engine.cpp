@@ -6,22 +6,29 @@
 namespace onmt {
 namespace {
 
+void report_languages(const TextModel& text, const std::string& path) {
+  const PretrainedText& pretrained = text.subwords.tgt.pretrained.value();
+  const auto& [from, into] = text.steps.language;
+  if (const Task* task = pretrained.task(text.steps.language)) {
+    log::info("Each line starts with '{}'", task->prompt);
+  } else if (!pretrained.tasks.empty()) {
+    log::info("{}: lines are given as they are; -src_lang and -tgt_lang would add a task's prefix",
+              path);
+  } else if (!pretrained.language_tags.empty() && !into.empty()) {
+    log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
+  } else if (!pretrained.language_tags.empty() &&
+             pretrained.family->tags != Family::Tags::on_each_side) {
+    log::warning("{}: it has language tags, so give -tgt_lang, or start each line with one like {}",
+                 path, pretrained.language_tags.front());
+  }
+}
+
 TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   TextModel text = saved.text;
   if (options.replaces_transforms) text.steps.transforms.clear();
   text.update(options.transform);
   require_known_tags(saved, text.steps);
-  if (const auto& pretrained = text.subwords.tgt.pretrained;
-      text.is_pretrained() && !pretrained->language_tags.empty()) {
-    const auto& [from, into] = text.steps.language;
-    if (!into.empty()) {
-      log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
-    } else if (pretrained->family->tags == Family::Tags::target_in_source) {
-      log::warning(
-          "{}: it has language tags, so give -tgt_lang, or start each line with one like {}",
-          saved.path, pretrained->language_tags.front());
-    }
-  }
+  if (text.is_pretrained()) report_languages(text, saved.path);
   // OpenNMT-py's files name their subword model but do not hold it.
   const auto trained_with = saved.options.find("src_subword_model");
   const bool lacks_model = saved.text.subwords.src.model.empty() && !text.steps.has_subwords();
@@ -50,6 +57,13 @@ Engine::Engine(const EngineOptions& options, int threads, std::int64_t memory)
       pipelines_(text_.subwords),
       codec_(std::make_shared<TextCodec>(text_, text_.steps, pipelines_)),
       batcher_(weights_.ensemble(), batcher_limits(options, weights_, threads, memory)) {}
+
+const OptionValues& Engine::search_defaults(const TransformOptions& changes) const {
+  Sided<std::string> languages = text_.steps.language;
+  for (const Side side : kSides)
+    languages[side] = changes.sides[side].language.value_or(languages[side]);
+  return text_.search_defaults(languages);
+}
 
 Direction Engine::direction(const SearchOptions& search, bool with_attention,
                             const TransformOptions& changes) const {

@@ -18,8 +18,8 @@ class Engine {
   const Weights& weights() const { return weights_; }
   Batcher& batcher() const { return batcher_; }
 
-  // What a pretrained model's makers chose for search options.
-  const OptionValues& search_defaults() const { return text_.generation.search; }
+  // What a pretrained model's makers chose for search options, with languages as for `direction`.
+  const OptionValues& search_defaults(const TransformOptions& changes = {}) const;
 
   // With the languages and tags of the engine's options, or of `changes` where that sets them.
   Direction direction(const SearchOptions& search, bool with_attention = false,

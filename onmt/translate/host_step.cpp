@@ -114,6 +114,13 @@ void apply_forced_tokens(const StepModels& models, const Tensor& logits,
   first.copy_(chosen);
 }
 
+void find_log_normalizers(const Tensor& logits, const ops::BestTokens& best,
+                          std::vector<Prediction>& predictions) {
+  const Tensor first = logits.gather(1, best.ids.narrow(1, 0, 1)).to(at::kFloat);
+  const std::vector<float> gaps = download<float>(first - best.log_probs.narrow(1, 0, 1));
+  for (std::size_t row = 0; row < gaps.size(); ++row) predictions[row].log_normalizer = gaps[row];
+}
+
 // Listing beam_size tokens for every hypothesis would take time in the square of the beam. So the
 // lists are short at first, and only those that prove too short are made again.
 void advance(const StepModels& models, Search& search, std::span<Prediction> predictions,
@@ -137,6 +144,10 @@ void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& sl
   const bool is_nucleus = !models.device().is_cpu() && share_a_nucleus(slots);
   const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, logits, predictions)
                                           : models.best_tokens(logits, shared_list_length(slots));
+  const auto penalises_logits = [](const Slot& slot) {
+    return slot.rules().options.penalises_logits();
+  };
+  if (std::ranges::any_of(slots, penalises_logits)) find_log_normalizers(logits, best, predictions);
   apply_forced_tokens(models, logits, best);
   const TokenLists lists(best);
 

@@ -1,20 +1,21 @@
 #include "onmt/translate/rules.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace onmt {
 namespace {
 
-class BanUnknown final : public PositionalRule {
+class BanTokens final : public PositionalRule {
  public:
-  explicit BanUnknown(TokenId unknown) : unknown_(unknown) {}
+  explicit BanTokens(TokenIds tokens) : tokens_(std::move(tokens)) {}
 
   void ban(std::int64_t /*position*/, TokenIds& banned) const override {
-    banned.push_back(unknown_);
+    banned.insert(banned.end(), tokens_.begin(), tokens_.end());
   }
 
  private:
-  TokenId unknown_;
+  TokenIds tokens_;
 };
 
 class MinLength final : public PositionalRule {
@@ -55,18 +56,21 @@ class BlockNgramRepeat final : public Rule {
 // Keskar et al. 2019: a token that the hypothesis holds is penalised once, however often it occurs.
 class RepetitionPenalty final : public Rule {
  public:
-  explicit RepetitionPenalty(double factor) : factor_(static_cast<float>(factor)) {}
+  RepetitionPenalty(double factor, std::optional<TokenId> start)
+      : factor_(static_cast<float>(factor)), start_(start) {}
 
   void edit(std::span<const TokenId> tokens, std::int64_t /*forced*/,
             TokenEdits& edits) const override {
+    if (start_) edits.penalties.push_back({*start_, factor_});
     for (auto token = tokens.begin(); token != tokens.end(); ++token) {
-      if (std::find(tokens.begin(), token, *token) == token)
+      if (*token != start_ && std::find(tokens.begin(), token, *token) == token)
         edits.penalties.push_back({*token, factor_});
     }
   }
 
  private:
   float factor_;
+  std::optional<TokenId> start_;  // Transformers counts the start marker as held.
 };
 
 std::vector<std::shared_ptr<const Rule>> make_rules(const SearchOptions& options,
@@ -76,10 +80,13 @@ std::vector<std::shared_ptr<const Rule>> make_rules(const SearchOptions& options
   const auto add_if = [&]<class Kind>(bool wanted, Kind rule) {
     if (wanted) rules.push_back(std::make_shared<Kind>(std::move(rule)));
   };
-  add_if(options.ban_unk_token, BanUnknown(markers.unknown));
+  add_if(options.ban_unk_token, BanTokens({markers.unknown}));
   add_if(options.min_length > 0, MinLength(options.min_length, markers.end));
   add_if(options.block_ngram_repeat > 0, BlockNgramRepeat(options.block_ngram_repeat, may_repeat));
-  add_if(options.repetition_penalty > 1, RepetitionPenalty(options.repetition_penalty));
+  add_if(options.repetition_penalty > 1,
+         RepetitionPenalty(options.repetition_penalty, options.beam_rule == BeamRule::transformers
+                                                           ? std::optional(markers.start)
+                                                           : std::nullopt));
   return rules;
 }
 
@@ -92,6 +99,10 @@ SearchRules::SearchRules(SearchOptions options, Markers markers, TokenId vocabul
       vocabulary(vocabulary),
       list(make_rules(this->options, markers, may_repeat)),
       records_attention(this->options.covers()) {}
+
+void SearchRules::ban(TokenIds tokens) {
+  list.push_back(std::make_shared<BanTokens>(std::move(tokens)));
+}
 
 bool SearchRules::is_plain_beam_search() const {
   const auto is_positional = [](const std::shared_ptr<const Rule>& rule) {

@@ -12,7 +12,7 @@ namespace onmt {
 struct TokenEdits {
   struct Penalty {
     TokenId token;
-    float factor;  // Of the token's log-probability; at least 1.
+    float factor;  // At least 1. See SearchOptions::penalises_logits().
   };
 
   TokenIds banned;
@@ -59,6 +59,9 @@ struct SearchRules {
   std::int64_t unscored_steps = 0;  // A language tag is given, so its odds say nothing.
   bool forces_end = false;  // Transformers scores an end marker at the length limit as certain.
   bool records_attention = false;  // Each hypothesis keeps the last layer's first head.
+
+  // These tokens are never chosen, but keep their share of the probability.
+  void ban(TokenIds tokens);
 
   // Whether the next hypotheses are always the likeliest that PositionalRules allow.
   bool is_plain_beam_search() const;

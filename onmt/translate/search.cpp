@@ -97,15 +97,19 @@ std::vector<Search::Candidate> Search::allowed(int parent, const Prediction& pre
   const TokenEdits& edits = edits_[parent];
   const auto temperature =
       static_cast<float>(options_.samples() ? options_.random_sampling_temp : 1);
+  const float shift = options_.penalises_logits() ? prediction.log_normalizer : 0;
   std::vector<Candidate> candidates;
   candidates.reserve(prediction.tokens.size());
   for (std::size_t index = 0; index < prediction.tokens.size(); ++index) {
     const auto token = static_cast<TokenId>(prediction.tokens[index]);
     if (contains(edits.banned, token)) continue;
-    float log_prob = steps_ < rules_.unscored_steps ? 0 : prediction.log_probs[index] / temperature;
+    float log_prob = steps_ < rules_.unscored_steps ? 0 : prediction.log_probs[index];
     for (const TokenEdits::Penalty& penalty : edits.penalties) {
-      if (penalty.token == token) log_prob *= penalty.factor;
+      if (penalty.token != token) continue;
+      const float logit = log_prob + shift;
+      log_prob = (logit > 0 ? logit / penalty.factor : logit * penalty.factor) - shift;
     }
+    log_prob /= temperature;
     candidates.push_back({parent, token, live_[parent].log_prob + log_prob, log_prob});
   }
   if (!edits.penalties.empty())

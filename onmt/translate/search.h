@@ -35,6 +35,7 @@ struct Prediction {
   // For nucleus sampling: the allowed tokens that are not listed, as a multiple of the best one's
   // probability at the sampling temperature.
   double unlisted_mass = 0;
+  float log_normalizer = 0;  // Logit less log-probability; only where logits are penalised.
 };
 
 // Beam search or sampling for one sentence. Nothing here knows of other sentences, so a result

@@ -38,7 +38,8 @@ void SearchOptions::describe(OptionSet& option) {
   option("ignore_when_blocking", ignore_when_blocking, "Sequences with these tokens may repeat.")
       .verbatim();
   option("repetition_penalty", repetition_penalty, at_least(1),
-         "Multiply the log-probability of each token that the translation already has by this.");
+         "Multiply the log-probability of each token that the translation already has by this. "
+         "Under transformers' rule, greedy search and sampling scale the logit instead.");
   option("ban_unk_token", ban_unk_token, "Never write the unknown token.");
   option("coverage_penalty", coverage_penalty,
          one_of<CoveragePenalty>({{"none", CoveragePenalty::none},

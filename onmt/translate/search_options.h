@@ -55,6 +55,11 @@ struct SearchOptions {
   bool refills_beam() const {
     return beam_rule == BeamRule::transformers && beam_size > 1 && !samples();
   }
+  // The repetition penalty multiplies a log-probability. But outside beam search, transformers
+  // multiplies a negative logit by it, and divides a positive one.
+  bool penalises_logits() const {
+    return repetition_penalty > 1 && beam_rule == BeamRule::transformers && !refills_beam();
+  }
   bool covers() const { return coverage_penalty != CoveragePenalty::none; }
 
   // The most steps that a sentence may take, the one for its end marker included.

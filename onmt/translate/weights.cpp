@@ -54,6 +54,9 @@ void Weights::add(const SavedModel& saved, bool int8, std::int64_t memory) {
                     format_bytes(memory)));
   };
   ops::Backend& backend = ensemble_.backend;
+  if (backend.dtype == at::kHalf && saved.text.overflows_fp16()) {
+    throw InputError({saved.path}, "this model overflows in fp16; use -precision bf16 or fp32");
+  }
   const ModelSpec spec = saved.spec();
   const auto least_bytes = static_cast<std::int64_t>(int8 ? 1 : c10::elementSize(backend.dtype));
   if (bytes_ + Transformer(spec).parameters().count(false) * least_bytes > memory)

@@ -9,7 +9,10 @@ const std::map<std::string, std::string> kLanguageFlags{
     {"marian", " -tgt_lang deu"},
     {"m2m100", " -src_lang en -tgt_lang de"},
     {"nllb", " -src_lang eng_Latn -tgt_lang deu_Latn"},
-    {"bart", ""}};
+    {"bart", ""},
+    {"t5", " -src_lang en -tgt_lang de"},
+    {"mt5", ""},
+    {"madlad", " -src_lang en -tgt_lang de"}};
 
 constexpr const char* kTuning = R"(data:
   batch: {path_src: batch.en, path_tgt: batch.de}
@@ -80,6 +83,16 @@ TEST_P(EachFamily, ScoresAndTranslatesAsTransformersDoesAlsoOnceReleased) {
   }
 }
 
+TEST_P(EachFamily, PenalisesRepetitionAsTransformersDoes) {
+  const std::string settings = GetParam() + "/generation_config.json";
+  nlohmann::json generation = nlohmann::json::parse(bytes(settings));
+  generation["repetition_penalty"] = 1.4;
+  generation["suppress_tokens"] = {generation["pad_token_id"]};
+  write(settings, generation.dump());
+  EXPECT_EQ(translate(model_, "-beam_size 1"), theirs<std::string>("penalised_greedy"));
+  EXPECT_EQ(translate(model_, "-beam_size 3"), theirs<std::string>("penalised_beam_3"));
+}
+
 TEST_P(EachFamily, FineTunesIntoAnOrdinaryCheckpoint) {
   EXPECT_THAT(train("-train_from " + model_), Says({"optim is adam"}));
   expect_validation_to_improve();
@@ -89,13 +102,94 @@ TEST_P(EachFamily, FineTunesIntoAnOrdinaryCheckpoint) {
   std::filesystem::remove_all(folder_ / GetParam());
   succeed(fmt::format("onmt_average_models -models {0} {0} -output mean.safetensors", at_step(6)));
   EXPECT_THAT(scores("mean.safetensors"), AreNear(tuned, 1e-4));
-  EXPECT_THAT(scores("mean.safetensors", " -precision int8"), AreNear(tuned, 2));
+  // Random gates multiply the noise of rounding.
+  const bool is_gated = GetParam() == "mt5" || GetParam() == "madlad";
+  EXPECT_THAT(scores("mean.safetensors", " -precision int8"), AreNear(tuned, is_gated ? 10 : 2));
   succeed("onmt_release_model -model mean.safetensors -format ctranslate2 -output ct2");
   EXPECT_THAT(files_in("ct2"), Contains("model.bin"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachFamily, ::testing::Values("marian", "m2m100", "nllb", "bart"),
+INSTANTIATE_TEST_SUITE_P(, EachFamily,
+                         ::testing::Values("marian", "m2m100", "nllb", "bart", "t5", "mt5",
+                                           "madlad"),
                          [](const auto& test) { return test.param; });
+
+TEST_F(Pretrained, AT5IsKeptOutOfFp16) {
+  for (const char* command :
+       {"onmt_translate -src probe.en -precision fp16 -model t5",
+        "onmt_train -config run.yaml -model_dtype fp16 -train_from t5",
+        "onmt_release_model -format ctranslate2 -quantization float16 -output ct2 -model t5"}) {
+    EXPECT_THAT(run(command), Refuses({"t5", "overflows in f"}));
+  }
+}
+
+TEST_F(Pretrained, CharactersThatTheVocabularyLacksAreCounted) {
+  write("odd.en", "A dog.\nA {dog} {.\nThe man.\nA ~ dog {\n");
+  EXPECT_THAT(run("onmt_translate -model t5 -src odd.en"),
+              Says({"odd.en: characters that the model's vocabulary lacks: 5, in 2 of the lines, "
+                    "from line 2 on. The commonest: '{' (3), '}' (1), '~' (1)"}));
+}
+
+TEST_F(Pretrained, AT5TakesAdapters) {
+  train("-train_from madlad -tgt_lang de -lora_layers linear_query final_linear w_3");
+  expect_validation_to_improve();
+  succeed("onmt_release_model -format ctranslate2 -output ct2 -model " + at_step(6));
+  EXPECT_THAT(bytes("ct2/INPUT.txt"), HasSubstr("<2de>"));
+}
+
+TEST_F(Pretrained, ANewLanguageStartsAsItsRelativeAndThenLearns) {
+  for (const auto& [folder, relative, added] :
+       {std::tuple{"nllb -src_lang eng_Latn", "deu_Latn", "gsw_Latn"},
+        {"madlad", "de", "gsw"},
+        {"marian", "deu", "gsw"}}) {
+    SCOPED_TRACE(folder);
+    const std::string growth = fmt::format(
+        " -update_vocab -reset_optim all -train_from {} -tgt_lang {} -new_languages {}={}", folder,
+        added, added, relative);
+    const auto scores_in = [&](const char* language) {
+      return scores(at_step(6), fmt::format(" -tgt_lang {}", language));
+    };
+    train(growth + " -overwrite -learning_rate 1e-12");
+    EXPECT_THAT(scores_in(added), AreNear(scores_in(relative), 1e-3));
+    train(growth + " -overwrite");
+    expect_validation_to_improve();
+    EXPECT_THAT(scores_in(added), Not(AreNear(scores_in(relative), 1e-3)));
+    EXPECT_THAT(translate(at_step(6), ""), Each(Not(HasSubstr(added))));
+    const Tensors straight = tensors(at_step(6));
+    std::filesystem::remove(folder_ / at_step(6));
+    train(growth + " -resume");
+    EXPECT_THAT(differences(straight, tensors(at_step(6))), IsEmpty());
+    succeed("onmt_release_model -format ctranslate2 -output ct2 -model " + at_step(6));
+    EXPECT_THAT(bytes("ct2/shared_vocabulary.json"), HasSubstr(added));
+  }
+  const std::string command =
+      "onmt_train -config run.yaml -overwrite -update_vocab -reset_optim all -train_from ";
+  EXPECT_THAT(run(command + "nllb -new_languages gsw=deu_Latn"),
+              Refuses({"'gsw' is not formed like"}));
+  EXPECT_THAT(run(command + "madlad -new_languages gsw=deu"), Refuses({"no language 'deu'"}));
+  EXPECT_THAT(run(command + "madlad -new_languages nl=de"), Refuses({"already has nl"}));
+  EXPECT_THAT(run(command + "t5 -new_languages gsw=de"), Refuses({"has no language tags"}));
+}
+
+TEST_F(Pretrained, NewPiecesStayWholeAndStartFromTheirOldParts) {
+  write("new.vocab", "{\t9\nqux\t9\n");
+  write("odd.en", "A {qux.\n");
+  for (const std::string folder : {"bart", "t5"}) {
+    train(
+        "-overwrite -update_vocab -reset_optim all -src_vocab new.vocab -learning_rate 1e-20 "
+        "-train_from " +
+        folder);
+    const Outcome read = succeed("onmt_translate -src odd.en -verbose -model " + at_step(6));
+    EXPECT_THAT(read, AllOf(Says({"'{', 'qux'"}), Not(Says({"vocabulary lacks"}))));
+  }
+  // The last run was T5's, which used to read '{' as <unk>, whose id is 2.
+  succeed("onmt_release_model -format ctranslate2 -output ct2 -model " + at_step(6));
+  const Lines tokens = nlohmann::json::parse(bytes("ct2/shared_vocabulary.json"));
+  const std::string table = tensors(at_step(6)).at("model/encoder.embedding.weight");
+  const std::size_t row = table.size() / tokens.size();
+  EXPECT_EQ(table.substr((std::ranges::find(tokens, "{") - tokens.begin()) * row, row),
+            table.substr(2 * row, row));
+}
 
 TEST_F(Pretrained, TheFoldersSearchSettingsYieldToTheUsers) {
   EXPECT_THAT(run("onmt_translate -model bart -src probe.en -max_length 2 -n_best 4"),
@@ -120,7 +214,7 @@ save_model: run/m
 
 TEST_F(Pretrained, OtherModelsAreRefusedByName) {
   for (const auto& [changes, reason] : std::vector<std::pair<nlohmann::json, std::string>>{
-           {{{"model_type", "t5"}}, "of type 't5'"},
+           {{{"model_type", "pegasus"}}, "of type 'pegasus'"},
            {{{"architectures", {"BartForSequenceClassification"}}}, "SequenceClassification"},
            {{{"activation_function", "gelu_new"}}, "'gelu_new' is not supported"},
            {{{"decoder_ffn_dim", 48}}, "decoder_ffn_dim differ"},

@@ -20,7 +20,8 @@ std::string fixture(const std::string& name) {
 // A copy of a fixture's folder, to change.
 class Folder {
  public:
-  explicit Folder(const std::string& name) : family_(family_named(name)) {
+  explicit Folder(const std::string& name)
+      : family_(family_named(name == "mt5" || name == "madlad" ? "t5" : name)) {
     std::filesystem::copy(fixture(name), copy_.path());
   }
 
@@ -36,9 +37,9 @@ class Folder {
   }
 
   // By way of a checkpoint's blobs.
-  TextModel text(const Sided<std::string>& languages = {}) const {
+  TextModel text(const Sided<std::string>& languages = {}, std::int64_t added_rows = 0) const {
     const JsonFile config(copy_ / "config.json", JsonFile::Need::required);
-    const auto size = config.get<std::int64_t>("vocab_size");
+    const auto size = config.get<std::int64_t>("vocab_size") + added_rows;
     TextModel model = read_huggingface_text(config, family_, {size, size});
     TransformOptions options;
     for (const Side side : kSides) {
@@ -70,11 +71,55 @@ void expect_their_ids(const TextModel& text, const std::string& name) {
   }
 }
 
+const std::map<std::string, Sided<std::string>> kLanguagesOfFolder{
+    {"marian", {"", "deu"}},
+    {"m2m100", {"en", "de"}},
+    {"nllb", {"eng_Latn", "deu_Latn"}},
+    {"bart", {}},
+    {"t5", {"en", "de"}},
+    {"mt5", {}},
+    {"madlad", {"en", "de"}}};
+
 TEST(PretrainedText, EachFamilyGivesTheIdsAndTextOfTransformers) {
-  expect_their_ids(Folder("marian").text({"", "deu"}), "marian");
-  expect_their_ids(Folder("m2m100").text({"en", "de"}), "m2m100");
-  expect_their_ids(Folder("nllb").text({"eng_Latn", "deu_Latn"}), "nllb");
-  expect_their_ids(Folder("bart").text(), "bart");
+  for (const auto& [name, languages] : kLanguagesOfFolder)
+    expect_their_ids(Folder(name).text(languages), name);
+}
+
+TEST(PretrainedText, TokenizerJsonStandsInForASentencePieceModel) {
+  expect_their_ids(Folder("nllb").without("sentencepiece.bpe.model").text({"eng_Latn", "deu_Latn"}),
+                   "nllb");
+  expect_their_ids(Folder("madlad").without("spiece.model").text({"", "de"}), "madlad");
+  const auto lower_casing = [] {
+    Folder("mt5").patch("tokenizer.json", {{"normalizer", {{"type", "Lowercase"}}}}).text();
+  };
+  EXPECT_THAT(lower_casing, IsRefused("tokenizer.json", "Lowercase is not supported"));
+}
+
+TEST(PretrainedText, AddedWordsAreCutAsTransformersCutsThem) {
+  const json added = json::parse(file_bytes(fixture("added.json")));
+  for (const auto& [name, languages] : kLanguagesOfFolder) {
+    const TextCodec codec(
+        Folder(name).patch("added_tokens.json", added[name]["words"]).text(languages, 4));
+    for (const auto& line : added[name]["ids"].items()) {
+      EXPECT_EQ(codec.encode_source(line.key()).ids, line.value().get<TokenIds>())
+          << name << ": " << line.key();
+      if (name == "bart") EXPECT_EQ(codec.decode(codec.encode_target(line.key()).ids), line.key());
+    }
+  }
+}
+
+TEST(PretrainedText, LanguagesPickAT5sTask) {
+  const Folder t5("t5");
+  const auto tokens = [&](const Sided<std::string>& languages, const char* line) {
+    return TextCodec(t5.text(languages)).encode_source(line).tokens;
+  };
+  EXPECT_EQ(tokens({"", "fr"}, "A dog."), tokens({}, "translate English to French: A dog."));
+  EXPECT_EQ(t5.text().search_defaults({"en", "fr"}).at("max_length"), "4");
+  EXPECT_EQ(t5.text().search_defaults({}).at("max_length"), "15");
+  EXPECT_THAT([&] { tokens({"de", "en"}, ""); }, IsRefused("src_lang 'de'", "en to de, en to fr"));
+  EXPECT_THAT([&] { tokens({"en", ""}, ""); }, IsRefused("no single task"));
+  EXPECT_THAT([] { Folder("mt5").text({"", "de"}); }, IsRefused("leave tgt_lang out"));
+  EXPECT_THAT([] { Folder("madlad").text({"en", "deu"}); }, IsRefused("nearest are: de"));
 }
 
 TEST(PretrainedText, BartNeedsOnlyOneOfItsTwoFormats) {

@@ -29,7 +29,8 @@ TEST(GpuKernels, DropoutDrawsTheCpusMasks) {
 
 TEST(GpuKernels, Activations) {
   using enum ops::Activation;
-  for (const ops::Activation activation : {relu, gelu, silu, gated_silu, gated_gelu}) {
+  for (const ops::Activation activation :
+       {relu, gelu, silu, gated_silu, gated_gelu, gated_gelu_tanh}) {
     for (const auto& size : kShapes) {
       expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
         const Tensor x = in.random({size[0], size[1] * (is_gated(activation) ? 2 : 1)}, 2);

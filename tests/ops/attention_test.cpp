@@ -12,7 +12,7 @@ ops::Segments segments_of(const std::vector<int>& lengths) {
 
 // Sentence by sentence and head by head, with whole matrices.
 Tensor plain_attention(const ops::QueryKeyValue& inputs, const ops::Attention& rule) {
-  const auto [heads, key_heads, width] = rule.heads;
+  const auto [heads, key_heads, width, scaled] = rule.heads;
   std::vector<Tensor> sentences;
   for (std::int64_t sentence = 0; sentence < rule.queries->count(); ++sentence) {
     const auto rows = [&](const Tensor& x, const ops::Segments* segments) {
@@ -24,7 +24,14 @@ Tensor plain_attention(const ops::QueryKeyValue& inputs, const ops::Attention& r
       const Tensor query = rows(inputs.query, rule.queries).narrow(1, head * width, width);
       const Tensor key = rows(inputs.key, rule.keys).narrow(1, shared, width);
       const Tensor distance = at::arange(key.size(0)) - at::arange(query.size(0)).unsqueeze(1);
-      Tensor scores = query.mm(key.t()) / std::sqrt(width);
+      Tensor scores = query.mm(key.t()) / (scaled ? std::sqrt(width) : 1);
+      if (const ops::RelativeTerms& terms = rule.relative; terms.bias.defined()) {
+        const Tensor buckets =
+            terms.bucket_of.index({distance.clamp(-terms.reach, terms.reach) + terms.reach});
+        scores = scores + terms.bias.select(1, head).index({buckets});
+      } else if (terms.slopes.defined()) {
+        scores = scores - terms.slopes[head] * distance.abs();
+      }
       if (rule.causal) scores = scores.masked_fill(distance > 0, -INFINITY);
       if (rule.window > 0) scores = scores.masked_fill(distance.abs() >= rule.window, -INFINITY);
       ops::Dropout dropout = rule.dropout;
@@ -53,6 +60,8 @@ void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
   const ops::QueryKeyValue leaves{exact(random(queries, rule.heads.query)),
                                   exact(random(keys, rule.heads.key_value)),
                                   exact(random(keys, rule.heads.key_value))};
+  const Tensor bias = rule.relative.bias.defined() ? exact(rule.relative.bias) : Tensor();
+  rule.relative.bias = bias;
   const Tensor expected = plain_attention(leaves, rule);
   expected.backward(gradient.to(at::kDouble));
 
@@ -63,6 +72,10 @@ void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
     const auto copy = [&] {
       return ops::QueryKeyValue{strided(leaves.query), strided(leaves.key), strided(leaves.value)};
     };
+    if (bias.defined()) {
+      rule.relative.bias = bias.detach().to(type);
+      rule.relative.gradient = at::ones(bias.sizes());
+    }
     const ops::Attended attended = kernels.attend(copy(), rule);
     EXPECT_TRUE(close(attended.output, expected, tolerance));
     const ops::QueryKeyValue gradients = copy();
@@ -70,7 +83,20 @@ void check_attention(ops::Attention rule, const std::vector<int>& query_lengths,
     EXPECT_TRUE(close(gradients.query, leaves.query.grad(), tolerance));
     EXPECT_TRUE(close(gradients.key, leaves.key.grad(), tolerance));
     EXPECT_TRUE(close(gradients.value, leaves.value.grad(), tolerance));
+    if (bias.defined()) EXPECT_TRUE(close(rule.relative.gradient - 1, bias.grad(), tolerance));
   });
+}
+
+TEST(Attention, AddsAPositionBiasAndSumsItsGradient) {
+  const ops::RelativeTerms table{.bias = (at::randn({7, 4}) * 16).round() / 16,
+                                 .bucket_of = at::randint(7, {41}, at::kLong),
+                                 .reach = 20};
+  const std::vector lengths{1, 5, 70, 17, 3, 9, 30, 2};
+  for (const ops::RelativeTerms& terms : {table, ops::RelativeTerms{.slopes = at::rand({4})}}) {
+    check_attention({.heads = {4, 4, 4, /*scaled=*/false}, .relative = terms}, lengths, lengths, 0);
+    check_attention({.heads = {4, 2, 16}, .causal = true, .window = 25, .relative = terms}, lengths,
+                    lengths, 0.2);
+  }
 }
 
 const std::vector<int> kLengths{1, 17, 5, 150, 64};

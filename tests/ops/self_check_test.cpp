@@ -10,7 +10,7 @@ namespace onmt::testing {
 namespace {
 
 constexpr ops::ModelSizes kSmallModel{
-    .heads = {2, 2, 16}, .feed_forward = 40, .vocabulary = 301, .trains = true};
+    .width = 32, .heads = {2, 2, 16}, .feed_forward = 40, .vocabulary = 301, .trains = true};
 
 // The fusions that pass, and the log.
 std::pair<ops::Fusions, std::string> check(const ops::Backend& backend,
@@ -22,7 +22,9 @@ std::pair<ops::Fusions, std::string> check(const ops::Backend& backend,
 
 TEST(SelfCheck, EveryKernelIsRight) {
   ops::ModelSizes like_t5 = kSmallModel;
-  like_t5.activation = ops::Activation::gated_gelu;
+  like_t5.width = 48;
+  like_t5.heads.scaled = false;
+  like_t5.activation = ops::Activation::gated_gelu_tanh;
   like_t5.rms_norm = like_t5.position_bias = true;
   for (const auto& [type, sizes] :
        {std::pair{at::kFloat, kSmallModel}, {at::kHalf, like_t5}, {at::kBFloat16, kSmallModel}}) {

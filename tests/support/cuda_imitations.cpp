@@ -27,8 +27,9 @@ void require_aligned(NamedArguments& arguments) {
 // Operands are [..., heads, positions, width] in fp32.
 struct DenseAttention {
   DenseAttention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias, double rate,
-                 at::Generator& random)
-      : query(q / std::sqrt(q.size(-1))),
+                 const c10::IValue& given_scale, at::Generator& random)
+      : scale(given_scale.isNone() ? 1 / std::sqrt(q.size(-1)) : given_scale.toDouble()),
+        query(q * scale),
         key(k),
         value(v),
         weights((query.matmul(key.mT()) + bias).softmax(-1)),
@@ -39,10 +40,11 @@ struct DenseAttention {
   std::array<Tensor, 3> gradients(const Tensor& grad_output, const Tensor& saved_output) const {
     const Tensor along = (grad_output * saved_output).sum(-1, /*keepdim=*/true);
     const Tensor grad_scores = weights * (grad_output.matmul(value.mT()) * kept - along);
-    return {grad_scores.matmul(key) / std::sqrt(key.size(-1)), grad_scores.mT().matmul(query),
+    return {grad_scores.matmul(key) * scale, grad_scores.mT().matmul(query),
             (weights * kept).mT().matmul(grad_output)};
   }
 
+  double scale;
   Tensor query, key, value, weights, kept;
 };
 
@@ -85,7 +87,7 @@ void for_each_sentence(NamedArguments& arguments, const Tensor& seed, const Visi
     const Tensor bias = band(own.size(1), key.size(1), reach("window_size_left"),
                              arguments["is_causal"].toBool() ? 0 : reach("window_size_right"));
     visit(DenseAttention(own, key, repeated("value"), bias, arguments["dropout_p"].toDouble(),
-                         random),
+                         arguments["scale"], random),
           queries, keys);
   }
 }
@@ -138,7 +140,13 @@ DenseAttention padded_attention(NamedArguments& arguments, const Tensor& seed) {
     bias = bias + given;
   }
   at::Generator random = at::detail::createCPUGenerator(seed.item<std::int64_t>());
-  return {query, key, in_fp32(arguments["value"]), bias, arguments["dropout_p"].toDouble(), random};
+  return {query,
+          key,
+          in_fp32(arguments["value"]),
+          bias,
+          arguments["dropout_p"].toDouble(),
+          arguments["scale"],
+          random};
 }
 
 // The kernel writes [sentences, positions, heads, width].
@@ -181,8 +189,9 @@ Returned efficient_packed_forward(NamedArguments& arguments) {
       return rows.transpose(0, 1).to(at::kFloat);
     };
     const Tensor query = queries(arguments["query"].toTensor()).to(at::kFloat);
-    queries(output).copy_(
-        DenseAttention(query, keys("key"), keys("value"), at::zeros({}), 0, unused).output());
+    queries(output).copy_(DenseAttention(query, keys("key"), keys("value"), at::zeros({}), 0,
+                                         arguments["scale"], unused)
+                              .output());
   }
   return {output, at::empty({0}), at::empty({}), at::empty({}), 1, 0};
 }

@@ -1,5 +1,7 @@
 #include "tests/support/plain_transformer.h"
 
+#include <numbers>
+
 #include <ATen/ATen.h>
 
 #include <cmath>
@@ -100,7 +102,7 @@ Tensor PlainTransformer::rotate(const Tensor& x) const {
 
 PlainTransformer::Attended PlainTransformer::attend(const std::string& name, const Tensor& x,
                                                     const Tensor& memory, bool causal) const {
-  const auto [heads, key_heads, width] = options_.head_layout();
+  const auto [heads, key_heads, width, scaled] = options_.head_layout();
   const bool self = !memory.defined();
   const Tensor fused = self ? linear(name + ".input", x) : linear(name + ".key_value", memory);
   const auto split = [width, heads](const Tensor& part) {
@@ -108,7 +110,7 @@ PlainTransformer::Attended PlainTransformer::attend(const std::string& name, con
     return own.repeat_interleave(heads / own.size(0), 0);
   };
   Tensor query = split(self ? fused.slice(1, 0, heads * width) : linear(name + ".query", x)) /
-                 std::sqrt(width);
+                 (scaled ? std::sqrt(width) : 1);
   Tensor key = split(fused.slice(1, -2 * key_heads * width, -key_heads * width));
   const Tensor value = split(fused.slice(1, -key_heads * width));
 
@@ -125,7 +127,8 @@ PlainTransformer::Attended PlainTransformer::attend(const std::string& name, con
   } else if (scheme == RelativeScheme::t5) {
     const Tensor buckets = t5_buckets(distance, options_.relative_positions_buckets, reach,
                                       name.starts_with("decoder"));
-    scores = scores + weight(name + ".relative_bias").index({buckets}).permute({2, 0, 1});
+    const std::string owner = options_.share_relative_bias ? name.substr(0, name.find('.')) : name;
+    scores = scores + weight(owner + ".relative_bias").index({buckets}).permute({2, 0, 1});
   } else if (scheme == RelativeScheme::shaw) {
     shaw = weight(name + ".relative_embeddings")
                .index({(distance.clamp(-reach, reach) + reach).to(at::kLong)});
@@ -150,6 +153,10 @@ Tensor PlainTransformer::feed_forward(const std::string& name, const Tensor& x) 
                   : kind == silu || kind == gated_silu
                       ? first * first.sigmoid()
                       : first * (1 + (first / std::sqrt(2)).erf()) / 2;
+  if (kind == gated_gelu_tanh) {
+    hidden = first *
+             (1 + (std::sqrt(2 / std::numbers::pi) * (first + 0.044715 * first.pow(3))).tanh()) / 2;
+  }
   if (is_gated(kind)) hidden = hidden * inner.slice(1, options_.transformer_ff);
   return linear(name + ".outer", hidden);
 }
@@ -180,7 +187,9 @@ PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const
     residual("feed_forward",
              [&](const auto& name, const Tensor& in) { return feed_forward(name, in); });
   }
-  return {options_.post_norm ? x : norm(stack, x), watched};
+  if (!options_.post_norm) x = norm(stack, x);
+  return {decodes && options_.scale_decoder_output ? x / std::sqrt(options_.hidden_size) : x,
+          watched};
 }
 
 Tensor PlainTransformer::log_probs(const TokenIds& source, const TokenIds& target) const {

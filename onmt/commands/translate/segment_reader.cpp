@@ -166,6 +166,9 @@ void SegmentReader::count_unknown(const std::vector<Segment>& window) {
         std::ranges::count(segment.source.ids, codec_.vocabularies().src.unknown());
     tokens_ += std::ssize(segment.source.ids);
     unknown_ += unknown;
+    if (weights_.description().text.is_pretrained()) {
+      lost_.count(segment.source, codec_.vocabularies().src.unknown(), segment.line);
+    }
     if (2 * unknown > std::ssize(segment.source.ids)) ++mostly_unknown;
   }
   if (is_start && std::ssize(window) >= kLinesToJudge &&
@@ -176,6 +179,7 @@ void SegmentReader::count_unknown(const std::vector<Segment>& window) {
 }
 
 void SegmentReader::finish() const {
+  lost_.report(name());
   if (wrong_tags_ > kWrongTagsNamed)
     log::warning("{}: {} lines start with a tag that the model lacks", name(), wrong_tags_);
   if (10 * unknown_ <= tokens_) return;

@@ -2,6 +2,7 @@
 
 #include "onmt/base/line_reader.h"
 #include "onmt/commands/translate/config.h"
+#include "onmt/commands/translate/lost_characters.h"
 #include "onmt/translate/direction.h"
 #include "onmt/translate/weights.h"
 
@@ -56,6 +57,7 @@ class SegmentReader {
   Sided<std::int64_t> last_text_line_{};
   std::int64_t tokens_ = 0;
   std::int64_t unknown_ = 0;
+  LostCharacters lost_;
   std::int64_t wrong_tags_ = 0;
   Sided<std::map<char, Tokens>> tags_by_first_byte_;  // Which tells the kinds of brackets apart.
 };

@@ -11,7 +11,26 @@ namespace {
 
 using cpu::block;
 
-constexpr unsigned kCpuFeatures = kCausal | kWindow | kDropout | kSharedHeads | kFirstHeadWeights;
+constexpr unsigned kCpuFeatures =
+    kCausal | kWindow | kDropout | kSharedHeads | kPositionBias | kFirstHeadWeights;
+
+// Keeps an fp32 copy of a 16-bit table alive.
+class WidenedBias {
+ public:
+  explicit WidenedBias(const RelativeTerms& terms)
+      : terms_(terms), table_(terms.bias.defined() ? terms.bias.to(at::kFloat) : Tensor()) {}
+
+  simd::PositionBias view(float* gradient = nullptr) const {
+    if (terms_.slopes.defined()) return {.slopes = terms_.slopes.data_ptr<float>()};
+    if (!table_.defined()) return {};
+    return {nullptr,      table_.data_ptr<float>(), terms_.bucket_of.data_ptr<std::int64_t>(),
+            terms_.reach, table_.size(1),           gradient};
+  }
+
+ private:
+  const RelativeTerms& terms_;
+  Tensor table_;
+};
 
 // One sentence, and the query heads that share one key head. Tasks write to disjoint memory, so
 // the result does not depend on which thread takes which.
@@ -30,8 +49,11 @@ class Task {
             part(x.value, *attention_.keys, 1)};
   }
 
-  simd::HeadRule rule() const {
-    return {attention_.causal, attention_.window,
+  simd::HeadRule rule(const simd::PositionBias& bias) const {
+    return {attention_.heads.query_scale(),
+            bias,
+            attention_.causal,
+            attention_.window,
             cpu::mask(attention_.dropout, attention_.queries->offsets[sentence_]),
             key_head_ * group_};
   }
@@ -50,11 +72,13 @@ class Task {
   std::int64_t group_;
 };
 
-// Hands tasks to workers as they become free.
+// Hands tasks to workers as they become free. Where each worker sums a bias's gradient, they take
+// turns instead, so that the sums have one order.
 class Tasks {
  public:
   Tasks(const Attention& attention, bool backward)
       : attention_(attention),
+        takes_turns_(backward && attention.relative.gradient.defined()),
         count_(attention.queries->count() * attention.heads.key_value),
         workers_(std::min(
             count_, cpu::workers_for(attention.queries->offsets.back() * attention.heads.query *
@@ -70,7 +94,9 @@ class Tasks {
     // A short sentence's heads share cache lines' worth of neighbours, so they go together.
     const std::int64_t heads = attention_.heads.key_value;
     const std::int64_t step = count_ >= 4 * workers_ * heads ? heads : 1;
-    for (std::int64_t first = 0; (first = next_.fetch_add(step)) < count_;) {
+    for (std::int64_t turn = worker;; turn += workers_) {
+      const std::int64_t first = takes_turns_ ? turn * step : next_.fetch_add(step);
+      if (first >= count_) return;
       for (std::int64_t index = first; index < first + step; ++index) {
         work(Task(attention_, index), workspace.data_ptr<float>() + worker * floats_);
       }
@@ -79,6 +105,7 @@ class Tasks {
 
  private:
   const Attention& attention_;
+  bool takes_turns_;
   std::int64_t count_;
   std::int64_t workers_;
   std::int64_t floats_;
@@ -92,9 +119,10 @@ Attended CpuKernels::attend(const QueryKeyValue& inputs, const Attention& attent
   Tasks tasks(attention, /*backward=*/false);
   const Tensor out = allocate(inputs.query.sizes(), inputs.query.options());
   const Tensor workspace = allocate(tasks.workspace_sizes(), out.options().dtype(at::kFloat));
+  const WidenedBias bias(attention.relative);
   run(tasks.workers(), [&](std::int64_t worker) {
     tasks.drain(workspace, worker, [&](const Task& task, float* memory) {
-      simd::attend(task.of(inputs), task.rule(), task.query_part(out), memory);
+      simd::attend(task.of(inputs), task.rule(bias.view()), task.query_part(out), memory);
     });
   });
   return {out, {}};
@@ -108,12 +136,18 @@ void CpuKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& in
   }
   Tasks tasks(attention, /*backward=*/true);
   const Tensor workspace = allocate(tasks.workspace_sizes(), gradient.options().dtype(at::kFloat));
+  const WidenedBias bias(attention.relative);
+  const Tensor& grad_bias = attention.relative.gradient;
+  const Tensor sums =
+      grad_bias.defined() ? grad_bias.new_zeros({tasks.workers(), grad_bias.numel()}) : Tensor();
   run(tasks.workers(), [&](std::int64_t worker) {
+    float* own_sum = sums.defined() ? sums.data_ptr<float>() + worker * sums.size(1) : nullptr;
     tasks.drain(workspace, worker, [&](const Task& task, float* memory) {
-      simd::attend_backward(task.query_part(gradient), task.of(inputs), task.rule(),
-                            task.of(gradients), memory);
+      simd::attend_backward(task.query_part(gradient), task.of(inputs),
+                            task.rule(bias.view(own_sum)), task.of(gradients), memory);
     });
   });
+  if (sums.defined()) add_rows_(grad_bias.view(-1), sums);
 }
 
 Tensor CpuKernels::attend_cached(const QueryKeyValue& inputs,
@@ -123,13 +157,16 @@ Tensor CpuKernels::attend_cached(const QueryKeyValue& inputs,
   const std::int64_t longest = attention.rows.size(1);
   const Tensor& weights = attention.first_head_weights;
   if (weights.defined()) weights.zero_();
+  const WidenedBias bias(attention.relative);
   share(out.size(0), out.size(1) * longest, [&](std::int64_t first, std::int64_t count) {
     const simd::HeadGroup all{block(inputs.query), block(inputs.key), block(inputs.value)};
     const auto* rows = attention.rows.data_ptr<std::int32_t>();
     const auto* lengths = attention.lengths.data_ptr<std::int32_t>();
     for (std::int64_t row = first; row < first + count; ++row) {
-      simd::attend_cached({all.query.row_range(row, 1), all.key, all.value}, attention.heads.width,
-                          rows + row * longest, lengths[row], block(out).row_range(row, 1),
+      const simd::CachedRule rule{attention.heads.width, attention.heads.query_scale(), bias.view(),
+                                  rows + row * longest, lengths[row]};
+      simd::attend_cached({all.query.row_range(row, 1), all.key, all.value}, rule,
+                          block(out).row_range(row, 1),
                           weights.defined() ? weights.data_ptr<float>() + row * longest : nullptr);
     }
   });

@@ -33,7 +33,7 @@ class CpuKernels final : public Kernels {
   BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
   std::int64_t loss_shard_rows(std::int64_t vocabulary) const override;
 
-  // Relative terms other than rotary take the portable path.
+  // Shaw's position embeddings take the portable path.
   Attended attend(const QueryKeyValue& inputs, const Attention& attention) const override;
   void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs,
                        const Attended& attended, const Attention& attention,

@@ -105,7 +105,8 @@ Attended attend(const QueryKeyValue& inputs, const Attention& attention) {
   }
   const auto [mixed, log_sum_exp, seed, offset] = at::_scaled_dot_product_efficient_attention(
       padded.query, padded.key, padded.value, bias.defined() ? std::optional(bias) : std::nullopt,
-      /*compute_log_sumexp=*/true, attention.dropout.rate, attention.causal);
+      /*compute_log_sumexp=*/true, attention.dropout.rate, attention.causal,
+      attention.heads.query_scale());
   const Tensor output = queries.pack(mixed);
   return {output, {output, log_sum_exp, seed, offset}};
 }
@@ -128,7 +129,8 @@ void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const 
     return at::_scaled_dot_product_efficient_attention_backward(
         grad_output, padded.query, padded.key, padded.value, bias, output,
         attended.state[kLogSumExp], attended.state[kSeed], attended.state[kOffset],
-        attention.dropout.rate, {true, true, true, false}, attention.causal);
+        attention.dropout.rate, {true, true, true, false}, attention.causal,
+        attention.heads.query_scale());
   }();
   gradients.query.copy_(queries.pack(grad_query));
   gradients.key.copy_(keys.pack(grad_key));
@@ -162,7 +164,7 @@ Tensor attend_cached(const QueryKeyValue& inputs, const CachedAttention& attenti
                          by_head(inputs.query), by_head(key), by_head(value), /*bias=*/std::nullopt,
                          counting, first_rows, /*max_seqlen_q=*/1, longest, /*dropout_p=*/0,
                          /*custom_mask_type=*/0, /*compute_log_sumexp=*/false,
-                         /*scale=*/std::nullopt, attention.lengths))
+                         attention.heads.query_scale(), attention.lengths))
       .view(inputs.query.sizes());
 }
 

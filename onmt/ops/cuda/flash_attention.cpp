@@ -57,8 +57,9 @@ Attended attend(const QueryKeyValue& inputs, const Attention& attention) {
       by_head(inputs.query, attention), by_head(inputs.key, attention),
       by_head(inputs.value, attention), attention.queries->device_offsets,
       attention.keys->device_offsets, attention.queries->longest, attention.keys->longest,
-      attention.dropout.rate, attention.causal, /*return_debug_mask=*/false, /*scale=*/std::nullopt,
-      reach(attention), attention.causal ? std::optional<std::int64_t>(0) : reach(attention));
+      attention.dropout.rate, attention.causal, /*return_debug_mask=*/false,
+      attention.heads.query_scale(), reach(attention),
+      attention.causal ? std::optional<std::int64_t>(0) : reach(attention));
   return {output.flatten(1), {output, log_sum_exp, random_state, unused}};
 }
 
@@ -71,7 +72,7 @@ void attend_backward(const Tensor& gradient, const QueryKeyValue& inputs, const 
       by_head(inputs.key, attention), by_head(inputs.value, attention), state[kOutput],
       state[kLogSumExp], attention.queries->device_offsets, attention.keys->device_offsets,
       attention.queries->longest, attention.keys->longest, attention.dropout.rate, attention.causal,
-      state[kRandomState], state[kUnused], /*scale=*/std::nullopt, reach(attention),
+      state[kRandomState], state[kUnused], attention.heads.query_scale(), reach(attention),
       attention.causal ? std::optional<std::int64_t>(0) : reach(attention));
   by_head(gradients.query, attention).copy_(grad_query);
   by_head(gradients.key, attention).copy_(grad_key);

@@ -30,7 +30,7 @@ int tile_width(const Heads& heads) {
 
 gpu::HeadLayout head_layout(const Heads& heads) {
   return {static_cast<int>(heads.query), static_cast<int>(heads.query / heads.key_value),
-          static_cast<int>(heads.width), 1 / std::sqrt(static_cast<float>(heads.width))};
+          static_cast<int>(heads.width), heads.query_scale()};
 }
 
 gpu::PositionBias position_bias(KernelCall& call, const RelativeTerms& relative) {

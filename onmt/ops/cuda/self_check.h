@@ -6,6 +6,7 @@ namespace onmt::ops {
 
 // What a model asks of the kernels.
 struct ModelSizes {
+  std::int64_t width = 0;
   Heads heads;
   std::int64_t feed_forward = 0;
   std::int64_t vocabulary = 0;
@@ -14,7 +15,7 @@ struct ModelSizes {
   bool position_bias = false;  // T5 or ALiBi.
   bool trains = false;
 
-  std::int64_t width() const { return heads.query * heads.width; }
+  std::int64_t query_width() const { return heads.query * heads.width; }
 };
 
 // Fused kernels differ from card to card and from release to release, so none is trusted before it

@@ -107,7 +107,7 @@ RelativeTerms Trials::t5_bias() const {
 }
 
 Trial Trials::fp32_sums() const {
-  const std::int64_t width = sizes_.width();
+  const std::int64_t width = sizes_.width;
   return
       [x = sample(24, width, 1), y = sample(24, 64, 2), sum = sample(width, 64, 3).to(at::kFloat),
        total = sample(1, width, 4)[0].to(at::kFloat)](const Kernels& kernels) {
@@ -118,15 +118,15 @@ Trial Trials::fp32_sums() const {
 }
 
 Trial Trials::embedding() const {
-  const std::int64_t rows = rows_for(sizes_.width());
-  Embedding embedding{.table = sample(rows, sizes_.width(), 1), .scale = 2};
-  if (sizes_.width() % 2 == 0) embedding.sinusoids = {.log_ratio = -0.02, .interleaved = true};
+  const std::int64_t rows = rows_for(sizes_.width);
+  Embedding embedding{.table = sample(rows, sizes_.width, 1), .scale = 2};
+  if (sizes_.width % 2 == 0) embedding.sinusoids = {.log_ratio = -0.02, .interleaved = true};
   return [embedding, ids = indices(rows, rows), positions = indices(rows, 64)](
              const Kernels& kernels) { return Results{kernels.embed(embedding, ids, positions)}; };
 }
 
 Trial Trials::norm(float rate) const {
-  const std::int64_t width = sizes_.width();
+  const std::int64_t width = sizes_.width;
   const std::int64_t rows = rows_for(width);
   const Tensor weights = sample(2, width, 1);
   const Tensor sums = sample(2, width, 2).to(at::kFloat);
@@ -164,7 +164,7 @@ Trial Trials::attention(float rate, bool with_bias, std::int64_t window) const {
   const Segments segments = sentences();
   const std::int64_t rows = segments.offsets.back();
   return [=, sizes = sizes_, fused = sample(rows, fused_width(sizes_.heads), 1),
-          gradient = sample(rows, sizes_.width(), 2), dropout = dropout(rate, rows),
+          gradient = sample(rows, sizes_.query_width(), 2), dropout = dropout(rate, rows),
           relative = with_bias ? t5_bias() : RelativeTerms()](const Kernels& kernels) {
     const QueryKeyValue inputs = split_heads(fused, sizes.heads);
     Results results;
@@ -205,7 +205,7 @@ Trial Trials::cached_attention(bool with_bias) const {
                                .consecutive = true,
                                .group = kTrialBeam};
   QueryKeyValue inputs = split_heads(sample(rows, fused_width(heads), 1), heads);
-  inputs.query = sample(queries, sizes_.width(), 2);
+  inputs.query = sample(queries, sizes_.query_width(), 2);
   return [=](const Kernels& kernels) {
     return Results{kernels.attend_cached(inputs, past), kernels.attend_cached(inputs, source)};
   };
@@ -238,7 +238,7 @@ Trial Trials::best_tokens() const {
 
 Trial Trials::adam() const {
   const auto flat = [&](int kind) {
-    return sample(rows_for(sizes_.width()), sizes_.width(), kind).flatten().to(at::kFloat);
+    return sample(rows_for(sizes_.width), sizes_.width, kind).flatten().to(at::kFloat);
   };
   const Tensor weights = flat(1);
   const bool is_16_bit = options_.dtype() != at::kFloat;

@@ -5,15 +5,19 @@
 namespace onmt::ops {
 namespace {
 
+const char* gelu_form(Activation activation) {
+  return activation == Activation::gated_gelu_tanh ? "tanh" : "none";
+}
+
 Tensor smooth(const Tensor& x, Activation activation) {
-  return is_silu(activation) ? at::silu(x) : at::gelu(x);
+  return is_silu(activation) ? at::silu(x) : at::gelu(x, gelu_form(activation));
 }
 
 void smooth_backward_(Tensor gradient, const Tensor& x, Activation activation) {
   if (is_silu(activation)) {
     at::silu_backward_out(gradient, gradient, x);
   } else {
-    at::gelu_backward_out(gradient, gradient, x);
+    at::gelu_backward_out(gradient, gradient, x, gelu_form(activation));
   }
 }
 

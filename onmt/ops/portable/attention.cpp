@@ -12,7 +12,7 @@ using portable::gather_heads;
 using portable::Tile;
 
 QueryKeyValue gather(const QueryKeyValue& inputs, const Tile& tile, const Heads& heads) {
-  return {gather_heads(inputs.query, tile.query_rows, heads).mul_(portable::query_scale(heads)),
+  return {gather_heads(inputs.query, tile.query_rows, heads).mul_(heads.query_scale()),
           gather_heads(inputs.key, tile.key_rows, heads),
           gather_heads(inputs.value, tile.key_rows, heads)};
 }
@@ -86,8 +86,7 @@ void add_tile_gradients(const Tensor& gradient, const QueryKeyValue& inputs, con
         sum_by_entry(grad_scores, tile, relative).sum(at::IntArrayRef{0, 2}).t());
   }
   using portable::scatter_heads_;
-  scatter_heads_(sums.query, tile.query_rows,
-                 grad_query.mul_(portable::query_scale(attention.heads)));
+  scatter_heads_(sums.query, tile.query_rows, grad_query.mul_(attention.heads.query_scale()));
   scatter_heads_(sums.key, tile.key_rows, at::matmul(grad_scores.transpose(2, 3), query));
   scatter_heads_(sums.value, tile.key_rows, at::matmul(kept.transpose(2, 3), grad_output));
 }

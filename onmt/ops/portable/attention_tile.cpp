@@ -170,6 +170,4 @@ Tensor softmax_backward_(const Tensor& gradient, const Tensor& weights) {
   return gradient.addcmul_(weights, gradient.sum(3, /*keepdim=*/true), -1);
 }
 
-float query_scale(const Heads& heads) { return 1 / std::sqrt(static_cast<float>(heads.width)); }
-
 }  // namespace onmt::ops::portable

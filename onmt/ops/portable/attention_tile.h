@@ -41,13 +41,11 @@ Tensor merge_heads(const Tensor& values);
 // Which entry of a relative table each distance selects: [B, 1, Q, K].
 Tensor table_entries(const Tile& tile, const RelativeTerms& relative);
 
-// Attention weights [B, H, Q, K], from queries that are already divided by sqrt(W).
+// Attention weights [B, H, Q, K], from queries that are already scaled.
 Tensor attention_weights(const Tensor& query, const Tensor& key, const Tile& tile,
                          const RelativeTerms& relative);
 
 // The gradient of the scores, given that of the weights, which it overwrites.
 Tensor softmax_backward_(const Tensor& gradient, const Tensor& weights);
-
-float query_scale(const Heads& heads);
 
 }  // namespace onmt::ops::portable

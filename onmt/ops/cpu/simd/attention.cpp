@@ -1,6 +1,6 @@
 // Attention for one head group of one sentence. A strip of queries meets all the keys that it can
 // see, so the workspace is linear in the length, and so is the time under a window.
-#include <cmath>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "onmt/ops/cpu/simd/attention.cpp"
@@ -37,6 +37,7 @@ class Head {
   // The sizes are those that `attention_workspace` adds up.
   Rows take_rows(std::int64_t count) { return take(count, round_up(width_, kLanes)); }
   Rows take_scores() { return take(kStripRows, round_up(keys_, kPanelWidth) + kLanes); }
+  float* take_distances() { return take(2, round_up(keys_, kPanelWidth)).data; }
   const float* take_panels(const Block& x) {
     float* panels = take(round_up(keys_, kPanelWidth), width_).data;
     HWY_NAMESPACE::pack_panels(x.transposed(), panels);
@@ -120,13 +121,49 @@ class Head {
   float* free_;
 };
 
+// One head's position bias, or its gradient, for each distance within a sentence. A query's share
+// of it is then a stretch of neighbours.
+class ByDistance {
+ public:
+  ByDistance(const PositionBias& bias, std::int64_t keys, float* memory)
+      : bias_(bias), farthest_(keys - 1), at_zero_(memory + farthest_) {}
+
+  void load(std::int64_t head) const {
+    for (std::int64_t d = -farthest_; d <= farthest_; ++d) at_zero_[d] = bias_.at(head, d);
+  }
+  void add_to(float* scores, std::int64_t query, Range keys) const {
+    add(at_zero_ + keys.first - query, keys.size(), scores + keys.first);
+  }
+
+  void clear() const { std::fill(at_zero_ - farthest_, at_zero_ + farthest_ + 1, 0); }
+  void gather(const float* grad_scores, std::int64_t query, Range keys) const {
+    add(grad_scores + keys.first, keys.size(), at_zero_ + keys.first - query);
+  }
+  void add_to_gradient(std::int64_t head) const {
+    for (std::int64_t d = -farthest_; d <= farthest_; ++d) {
+      bias_.gradient[bias_.entry(head, d)] += at_zero_[d];
+    }
+  }
+
+ private:
+  static void add(const float* from, std::int64_t size, float* to) {
+    for_each_chunk(size,
+                   [&](auto at) HWY_ATTR { at.store(hn::Add(at.load(from), at.load(to)), to); });
+  }
+
+  const PositionBias& bias_;
+  std::int64_t farthest_;
+  float* at_zero_;
+};
+
 std::int64_t attention_workspace(std::int64_t keys, std::int64_t width, bool backward) {
   const std::int64_t row = round_up(width, kLanes);
   const std::int64_t padded_keys = round_up(keys, kPanelWidth);
   const std::int64_t panels = padded_keys * width;
   const std::int64_t scores = kStripRows * (padded_keys + kLanes);
-  return backward ? 2 * panels + 2 * scores + 3 * (keys + kStripRows) * row
-                  : panels + scores + (keys + 2 * kStripRows) * row;
+  const std::int64_t distances = 2 * padded_keys;
+  return backward ? 2 * (panels + scores + distances) + 3 * (keys + kStripRows) * row
+                  : panels + scores + distances + (keys + 2 * kStripRows) * row;
 }
 
 // Calls visit(head within the group, queries, that strip of a block laid out like the queries).
@@ -163,22 +200,24 @@ void fetch_neighbours(std::initializer_list<Block> blocks) {
 }
 
 void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, float* workspace) {
-  const float scale = 1 / std::sqrt(static_cast<float>(inputs.key.columns));
   Head head(rule, inputs.key.rows, inputs.key.columns, workspace);
   const float* key_panels = head.take_panels(inputs.key);
   const Rows values = head.take_rows(inputs.key.rows);
   const Rows query = head.take_rows(kStripRows);
   const Rows mixed = head.take_rows(kStripRows);
   const Rows weights = head.take_scores();
+  const ByDistance bias(rule.bias, inputs.key.rows, head.take_distances());
   head.load(inputs.value, values);
   fetch_neighbours({inputs.query, inputs.key, inputs.value, out});
 
   for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
     const Range keys = head.keys_of_strip(queries);
-    head.load(strip(inputs.query), query, scale);
+    head.load(strip(inputs.query), query, rule.scale);
+    if (rule.bias && queries.first == 0) bias.load(rule.first_head + member);
     head.score(query, queries.size(), key_panels, keys, weights);
     for (std::int64_t row = 0; row < queries.size(); ++row) {
       const std::int64_t position = queries.first + row;
+      if (rule.bias) bias.add_to(weights[row], position, keys);
       head.weigh(weights[row], position, keys);
       if (rule.mask.rate > 0)
         drop(weights[row], keys, {rule.mask, position, rule.first_head + member});
@@ -203,7 +242,6 @@ void softmax_backward(const float* weights, float* gradient, std::int64_t size) 
 void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
                      const HeadGroup& gradients, float* workspace) {
   const std::int64_t key_count = inputs.key.rows;
-  const float scale = 1 / std::sqrt(static_cast<float>(inputs.key.columns));
   Head head(rule, key_count, inputs.key.columns, workspace);
   const float* key_panels = head.take_panels(inputs.key);
   const float* value_panels = head.take_panels(inputs.value);
@@ -215,7 +253,9 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
   const Rows grad_output = head.take_rows(kStripRows);
   const Rows weights = head.take_scores();
   const Rows grad_scores = head.take_scores();
-  head.load(inputs.key, scaled_keys, scale);
+  const ByDistance bias(rule.bias, key_count, head.take_distances());
+  const ByDistance grad_bias(rule.bias, key_count, head.take_distances());
+  head.load(inputs.key, scaled_keys, rule.scale);
   std::fill(grad_keys[0], grad_keys[key_count], 0);
   std::fill(grad_values[0], grad_values[key_count], 0);
   fetch_neighbours({inputs.query, inputs.key, inputs.value, gradient, gradients.query,
@@ -224,7 +264,11 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
   for_each_strip(inputs, [&](std::int64_t member, Range queries, const auto& strip) HWY_ATTR {
     const Range keys = head.keys_of_strip(queries);
     const std::int64_t count = queries.size();
-    head.load(strip(inputs.query), query, scale);
+    head.load(strip(inputs.query), query, rule.scale);
+    if (rule.bias && queries.first == 0) {
+      bias.load(rule.first_head + member);
+      grad_bias.clear();
+    }
     head.load(strip(gradient), grad_output);
     head.score(query, count, key_panels, keys, weights);
     head.score(grad_output, count, value_panels, keys, grad_scores);
@@ -233,10 +277,15 @@ void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadR
       const auto redraw_dropout = [&](float* values) HWY_ATTR {
         if (rule.mask.rate > 0) drop(values, keys, {rule.mask, position, rule.first_head + member});
       };
+      if (rule.bias) bias.add_to(weights[row], position, keys);
       head.weigh(weights[row], position, keys);
       redraw_dropout(grad_scores[row]);
       softmax_backward(weights[row] + keys.first, grad_scores[row] + keys.first, keys.size());
       redraw_dropout(weights[row]);
+      if (rule.bias.gradient) grad_bias.gather(grad_scores[row], position, keys);
+    }
+    if (rule.bias.gradient && queries.end == inputs.query.rows) {
+      grad_bias.add_to_gradient(rule.first_head + member);
     }
     head.spread(weights, count, keys, grad_output, grad_values);
     head.spread(grad_scores, count, keys, query, grad_keys);

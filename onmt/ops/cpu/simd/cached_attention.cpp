@@ -1,6 +1,4 @@
 // A decoding step's attention: one query against rows that lie anywhere in the cache.
-#include <cmath>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "onmt/ops/cpu/simd/cached_attention.cpp"
 #include <hwy/foreach_target.h>
@@ -74,8 +72,10 @@ void mix_values(const float* weights, const SeenRows& values, std::int64_t count
   });
 }
 
-void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
-                   std::int64_t count, const Block& out, float* first_head_weights) {
+void attend_cached(const HeadGroup& inputs, const CachedRule& rule, const Block& out,
+                   float* first_head_weights) {
+  const std::int64_t width = rule.width;
+  const std::int64_t count = rule.count;
   static thread_local Scratch scratch;
   const std::int64_t heads = out.columns / width;
   const std::int64_t group = out.columns / inputs.key.columns;
@@ -84,8 +84,8 @@ void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32
   const auto weights = [&](std::int64_t head) { return query + 2 * out.columns + head * count; };
 
   read_row(inputs.query, 0, query);
-  scale_row(query, out.columns, 1 / std::sqrt(static_cast<float>(width)));
-  const SeenRows keys(inputs.key, rows, count, weights(heads));
+  scale_row(query, out.columns, rule.scale);
+  const SeenRows keys(inputs.key, rule.rows, count, weights(heads));
   for (std::int64_t n = 0; n < count; n += kSumsAtOnce) {
     with_constant<kSumsAtOnce>(count - n, [&](auto some) HWY_ATTR {
       for (std::int64_t head = 0; head < heads; ++head) {
@@ -95,11 +95,16 @@ void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32
       }
     });
   }
-  for (std::int64_t head = 0; head < heads; ++head) softmax(weights(head), count);
+  for (std::int64_t head = 0; head < heads; ++head) {
+    for (std::int64_t n = 0; rule.bias && n < count; ++n) {
+      weights(head)[n] += rule.bias.at(head, n + 1 - count);
+    }
+    softmax(weights(head), count);
+  }
   if (first_head_weights) copy_floats(weights(0), count, first_head_weights);
 
   float* result = output_row(out, 0, query + out.columns);
-  const SeenRows values(inputs.value, rows, count, weights(heads));
+  const SeenRows values(inputs.value, rule.rows, count, weights(heads));
   for (std::int64_t head = 0; head < heads; ++head) {
     mix_values(weights(head), values, count, head / group * width, width, result + head * width);
   }
@@ -113,9 +118,9 @@ HWY_AFTER_NAMESPACE();
 namespace onmt::ops::simd {
 
 HWY_EXPORT(attend_cached);
-void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
-                   std::int64_t count, const Block& out, float* first_head_weights) {
-  HWY_DYNAMIC_DISPATCH(attend_cached)(inputs, width, rows, count, out, first_head_weights);
+void attend_cached(const HeadGroup& inputs, const CachedRule& rule, const Block& out,
+                   float* first_head_weights) {
+  HWY_DYNAMIC_DISPATCH(attend_cached)(inputs, rule, out, first_head_weights);
 }
 
 }  // namespace onmt::ops::simd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -111,7 +112,29 @@ struct HeadGroup {
   Block value;
 };
 
+// What is added to a score for the distance key - query: ALiBi's slopes, or T5's table.
+struct PositionBias {
+  const float* slopes = nullptr;            // [heads]
+  const float* table = nullptr;             // [buckets, heads], with
+  const std::int64_t* bucket_of = nullptr;  // [2 * reach + 1]
+  std::int64_t reach = 0;
+  std::int64_t heads = 0;
+  float* gradient = nullptr;  // A sum, laid out like the table; null if none is wanted.
+
+  explicit operator bool() const { return slopes != nullptr || table != nullptr; }
+
+  std::int64_t entry(std::int64_t head, std::int64_t distance) const {
+    return bucket_of[std::clamp(distance, -reach, reach) + reach] * heads + head;
+  }
+  float at(std::int64_t head, std::int64_t distance) const {
+    return table ? table[entry(head, distance)]
+                 : -slopes[head] * static_cast<float>(std::max(distance, -distance));
+  }
+};
+
 struct HeadRule {
+  float scale = 1;  // Of the queries.
+  PositionBias bias;
   bool causal = false;
   std::int64_t window = 0;
   Mask mask;
@@ -125,8 +148,17 @@ void attend(const HeadGroup& inputs, const HeadRule& rule, const Block& out, flo
 void attend_backward(const Block& gradient, const HeadGroup& inputs, const HeadRule& rule,
                      const HeadGroup& gradients, float* workspace);
 
+// What one query of a decoding step sees. It stands at the last of these rows.
+struct CachedRule {
+  std::int64_t width = 0;  // Of a head.
+  float scale = 1;
+  PositionBias bias;
+  const std::int32_t* rows = nullptr;
+  std::int64_t count = 0;
+};
+
 // One query row, with all its heads, against the listed rows of the cache.
-void attend_cached(const HeadGroup& inputs, std::int64_t width, const std::int32_t* rows,
-                   std::int64_t count, const Block& out, float* first_head_weights);
+void attend_cached(const HeadGroup& inputs, const CachedRule& rule, const Block& out,
+                   float* first_head_weights);
 
 }  // namespace onmt::ops::simd

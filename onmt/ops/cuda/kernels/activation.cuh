@@ -17,6 +17,13 @@ __device__ inline Activated activated(float x, Activation activation) {
     const float sigmoid = 1 / (1 + __expf(-x));
     return {x * sigmoid, sigmoid * (1 + x * (1 - sigmoid))};
   }
+  if (activation == Activation::gated_gelu_tanh) {
+    // (1 + tanh(u)) / 2 is the sigmoid of 2u.
+    constexpr float kLinear = 1.59576912F;
+    constexpr float kCubic = 0.044715F * kLinear;
+    const float sigmoid = 1 / (1 + __expf(-x * (kLinear + kCubic * x * x)));
+    return {x * sigmoid, sigmoid * (1 + x * (1 - sigmoid) * (kLinear + 3 * kCubic * x * x))};
+  }
   // GELU is x times the normal distribution's probability below x.
   const float below = 0.5F * (1 + erff(x * 0.70710678F));
   const float density = 0.39894228F * __expf(-0.5F * x * x);

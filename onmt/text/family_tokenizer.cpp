@@ -1,0 +1,117 @@
+#include "onmt/text/family_tokenizer.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "onmt/base/error.h"
+#include "onmt/text/byte_bpe.h"
+#include "onmt/text/sentencepiece.h"
+#include "onmt/text/vocabulary.h"
+
+namespace onmt {
+namespace {
+
+// Words that were added to a tokeniser. They are found anywhere in the text, inside words too.
+class AddedWords {
+ public:
+  explicit AddedWords(const Tokens& words) : words_(words.begin(), words.end()) {
+    for (const std::string& word : words) {
+      if (!word.empty()) lengths_[static_cast<unsigned char>(word.front())].insert(word.size());
+    }
+  }
+
+  bool contains(std::string_view token) const { return words_.contains(token); }
+
+  // The first of them in the text, and of those the longest. Without one, the text's empty end.
+  std::string_view find_in(std::string_view text) const {
+    for (std::size_t at = 0; !words_.empty() && at < text.size(); ++at) {
+      for (const std::size_t length : lengths_[static_cast<unsigned char>(text[at])]) {
+        if (contains(text.substr(at, length))) return text.substr(at, length);
+      }
+    }
+    return text.substr(text.size());
+  }
+
+ private:
+  StringSet words_;
+  std::array<std::set<std::size_t, std::greater<>>, 256> lengths_;  // By first byte.
+};
+
+class FamilyTokenizer final : public SubwordModel {
+ public:
+  FamilyTokenizer(const PretrainedText& text, const Tokens& added,
+                  std::unique_ptr<const SubwordModel> model)
+      : family_(*text.family),
+        silent_(text.silent.begin(), text.silent.end()),
+        added_(added),
+        model_(std::move(model)) {}
+
+  Tokens encode(const Tokens& words, const Sampling& sampling) const override {
+    const std::string line = join(words);
+    std::string_view text = line;
+    Tokens pieces;
+    const std::size_t tag_end = text.find(family_.tag_close);
+    if (family_.tags == Family::Tags::target_in_source && text.starts_with(family_.tag_open) &&
+        tag_end != std::string::npos) {
+      text.remove_prefix(
+          pieces.emplace_back(text.substr(0, tag_end + family_.tag_close.size())).size());
+    }
+    while (!text.empty()) {
+      const std::string_view word = added_.find_in(text);
+      const std::string before(text.begin(), word.begin());
+      std::ranges::move(model_->encode({before}, sampling), std::back_inserter(pieces));
+      if (family_.keeps_last_space && ends_in_space(before)) pieces.emplace_back(kSpacer);
+      if (!word.empty()) pieces.emplace_back(word);
+      text.remove_prefix(before.size() + word.size());
+    }
+    return pieces;
+  }
+
+  std::string decode(const Tokens& pieces) const override {
+    std::string text;
+    Tokens run;
+    for (const std::string& piece : pieces) {
+      if (silent_.contains(piece) || piece.starts_with(kFillerToken)) continue;
+      if (family_.is_byte_level && added_.contains(piece)) {  // It is not spelt in bytes.
+        text += model_->decode(std::exchange(run, {})) + piece;
+      } else {
+        run.push_back(piece);
+      }
+    }
+    text += model_->decode(run);
+    // Marian's vocabulary also has the other side's pieces, which this model passes through.
+    if (!family_.is_byte_level) replace_all(text, kSpacer, " ");
+    return text;
+  }
+
+ private:
+  // SentencePiece drops a line's last space, and NLLB's tokeniser keeps it. Only the model knows
+  // what it takes for a space, so it is asked whether a letter after the end would start a word.
+  bool ends_in_space(const std::string& text) const {
+    if (text.empty() || (text.back() > ' ' && text.back() < '\x7f')) return false;
+    return join(model_->encode({"a" + text + "a"}, {}), "").ends_with(std::string(kSpacer) + "a");
+  }
+
+  const Family& family_;
+  StringSet silent_;
+  AddedWords added_;
+  std::unique_ptr<const SubwordModel> model_;
+};
+
+}  // namespace
+
+std::shared_ptr<const SubwordModel> make_family_tokenizer(const SubwordSpec& spec) {
+  const PretrainedText& text = spec.pretrained.value();
+  std::unique_ptr<const SubwordModel> model;
+  if (text.family->is_byte_level) {
+    if (spec.allowed) throw InputError("byte-level BPE cannot be held to a subword vocabulary");
+    model = std::make_unique<ByteBpe>(spec.model, spec.name);
+  } else {
+    model = std::make_unique<SentencePiece>(spec.model, spec.name, spec.allowed);
+  }
+  return std::make_shared<FamilyTokenizer>(text, spec.whole_words, std::move(model));
+}
+
+}  // namespace onmt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "onmt/text/words.h"
+
+// SentencePiece's model file. The library reads it, but does not install the classes that write it.
+namespace onmt {
+
+struct Piece {
+  // The format's own numbers.
+  enum class Type { normal = 1, unknown = 2, control = 3, user_defined = 4, byte = 6 };
+
+  std::string text;
+  float score = 0;
+  Type type = Type::normal;
+};
+
+// Pieces are a repeated field, so these bytes may also follow a whole model.
+std::string serialize(const Piece& piece);
+
+struct SentencePieceParts {
+  bool is_unigram = true;  // Otherwise BPE, where the highest score merges first.
+  std::vector<Piece> pieces;
+  std::string normalizer;  // A precompiled character map; empty for none.
+};
+
+std::string serialize(const SentencePieceParts& parts);
+
+// All of a model's pieces, by id. `name` stands for the model in messages.
+Tokens pieces_in(std::string_view model, const std::string& name);
+
+}  // namespace onmt
