@@ -158,10 +158,7 @@ void Transformer::encode(const ops::Kernels& kernels, const PackedTokens& source
 
 Tensor Transformer::decode(const ops::Kernels& kernels, const PackedTokens& last,
                            const DecodingStep& step) const {
-  const Tensor hidden =
-      decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
-  return kernels.linear(hidden, generator_weight_.matrix,
-                        generator_bias_ ? generator_bias_->value : Tensor());
+  return decoder_.forward({.kernels = kernels, .tokens = last, .step = &step}, Tape::off());
 }
 
 }  // namespace onmt

@@ -57,7 +57,7 @@ class Transformer {
   void encode(const ops::Kernels& kernels, const PackedTokens& source, const Tensor& rows,
               const KeyValueCache& cache) const;
 
-  // The next token's logits, [hypotheses, vocabulary].
+  // The decoder's output, [hypotheses, width], from which the generator makes the next logits.
   Tensor decode(const ops::Kernels& kernels, const PackedTokens& last,
                 const DecodingStep& step) const;
 

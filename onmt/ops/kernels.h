@@ -92,6 +92,10 @@ class Kernels {
   // The top of each row's log-softmax. It overwrites only the logits of removed tokens.
   virtual BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const;
 
+  // best_tokens_(linear(x, weight, bias)), to the bit, but perhaps without ever holding the logits.
+  virtual BestTokens best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias,
+                                  std::int64_t k, const Bans& bans) const;
+
   // Updates all of the step's buffers, and leaves the gradient at 0.
   virtual void adam(const AdamStep& step) const;
 

@@ -95,8 +95,7 @@ void step_on_device(const Ensemble& ensemble, const DecoderCache& cache, Slots& 
 
   for (std::int64_t taken = 0; taken < steps; ++taken) {
     if (taken > 0) beams.move_on(models.last, models.step);
-    beams.choose(models.best_tokens(models.logits(), beam,
-                                    bans.defined() ? bans.chunk(steps)[taken] : Tensor()));
+    beams.choose(models.run().best(beam, bans.defined() ? bans.chunk(steps)[taken] : Tensor()));
   }
   const BeamChoices choices = beams.read_choices();
   for (std::size_t first = 0; first < rows.size(); first += beam) {

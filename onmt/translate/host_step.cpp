@@ -1,5 +1,7 @@
 #include <ATen/ATen.h>
 
+#include <numeric>
+
 #include "onmt/device/transfer.h"
 #include "onmt/translate/nucleus.h"
 #include "onmt/translate/step.h"
@@ -26,13 +28,14 @@ struct TokenLists {
 };
 
 // Runs the models, and gives each prediction its cache row and, if its job asks, its attention.
-Tensor predict(const Ensemble& ensemble, StepModels& models, std::vector<Prediction>& predictions) {
+NextTokens predict(const Ensemble& ensemble, StepModels& models,
+                   std::vector<Prediction>& predictions) {
   const std::vector<StepRow>& rows = models.rows();
   const auto records = [](const StepRow& row) { return row.slot->rules().records_attention; };
   const Tensor& source_rows = models.step.cross.rows;
   const Tensor weights =
       std::ranges::any_of(rows, records) ? at::empty_like(source_rows, at::kFloat) : Tensor();
-  Tensor logits = models.logits([&](std::size_t index) {
+  NextTokens next = models.run([&](std::size_t index) {
     models.step.self = models.own_past(ensemble.models[index]->architecture().attention_window, 0);
     models.step.cross.first_head_weights = index == 0 ? weights : Tensor();
   });
@@ -46,7 +49,7 @@ Tensor predict(const Ensemble& ensemble, StepModels& models, std::vector<Predict
     predictions[index].attention =
         std::make_shared<const std::vector<float>>(first, first + rows[index].slot->source.count);
   }
-  return logits;
+  return next;
 }
 
 // Whether all rows draw from one kind of nucleus, with no edits but bans. A GPU can then cut the
@@ -66,7 +69,7 @@ bool share_a_nucleus(const Slots& slots) {
   return true;
 }
 
-ops::BestTokens nucleus_of(const StepModels& models, const Slots& slots, const Tensor& logits,
+ops::BestTokens nucleus_of(const StepModels& models, const Slots& slots, const NextTokens& next,
                            std::vector<Prediction>& predictions) {
   std::vector<TokenIds> banned;
   for (const Slot& slot : slots) {
@@ -75,7 +78,7 @@ ops::BestTokens nucleus_of(const StepModels& models, const Slots& slots, const T
     }
   }
   ops::BestTokens sorted =
-      models.best_tokens(logits, logits.size(1), token_table(banned, models.device()));
+      next.best(slots.front().rules().vocabulary, token_table(banned, models.device()));
   const SearchOptions& options = slots.front().rules().options;
   const std::vector<double> unlisted =
       keep_nucleus(sorted, options.random_sampling_topp, options.random_sampling_temp);
@@ -105,7 +108,6 @@ void apply_forced_tokens(const StepModels& models, const Tensor& logits,
   std::ranges::transform(models.rows(), forced.begin(), [](const StepRow& row) {
     return row.slot->search.forced_token().value_or(-1);
   });
-  if (std::ranges::max(forced) < 0) return;
   const Tensor wanted = upload(forced, models.device()).unsqueeze(1);
   const Tensor first = best.ids.narrow(1, 0, 1);
   const Tensor chosen = at::where(wanted >= 0, wanted, first);
@@ -123,12 +125,11 @@ void find_log_normalizers(const Tensor& logits, const ops::BestTokens& best,
 
 // Listing beam_size tokens for every hypothesis would take time in the square of the beam. So the
 // lists are short at first, and only those that prove too short are made again.
-void advance(const StepModels& models, Search& search, std::span<Prediction> predictions,
-             const Tensor& logits, std::int64_t first_row) {
+void advance(Search& search, std::span<Prediction> predictions, const NextTokens& next,
+             std::int64_t first_row) {
   std::vector<std::int64_t> parents = search.cut_short(predictions);
   if (parents.empty()) return search.advance(predictions);
-  const Tensor own = logits.slice(0, first_row).index_select(0, upload(parents, models.device()));
-  const TokenLists longer(models.best_tokens(own, search.tokens_wanted()));
+  const TokenLists longer(next.of_rows(first_row, parents).best(search.tokens_wanted()));
   for (std::size_t row = 0; row < parents.size(); ++row)
     longer.fill(predictions[parents[row]], row, longer.width);
   search.advance(predictions);
@@ -139,16 +140,18 @@ void advance(const StepModels& models, Search& search, std::span<Prediction> pre
 void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& slots) {
   StepModels models(ensemble, cache, slots, /*steps=*/1, /*whole_beams=*/false);
   std::vector<Prediction> predictions(models.rows().size());
-  const Tensor logits = predict(ensemble, models, predictions);
+  NextTokens next = predict(ensemble, models, predictions);
+  const bool penalises_logits = std::ranges::any_of(
+      slots, [](const Slot& slot) { return slot.rules().options.penalises_logits(); });
+  const bool forces_tokens = std::ranges::any_of(
+      slots, [](const Slot& slot) { return slot.search.forced_token().has_value(); });
+  const Tensor logits = penalises_logits || forces_tokens ? next.logits() : Tensor();
 
   const bool is_nucleus = !models.device().is_cpu() && share_a_nucleus(slots);
-  const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, logits, predictions)
-                                          : models.best_tokens(logits, shared_list_length(slots));
-  const auto penalises_logits = [](const Slot& slot) {
-    return slot.rules().options.penalises_logits();
-  };
-  if (std::ranges::any_of(slots, penalises_logits)) find_log_normalizers(logits, best, predictions);
-  apply_forced_tokens(models, logits, best);
+  const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, next, predictions)
+                                          : next.best(shared_list_length(slots));
+  if (penalises_logits) find_log_normalizers(logits, best, predictions);
+  if (forces_tokens) apply_forced_tokens(models, logits, best);
   const TokenLists lists(best);
 
   std::size_t first = 0;
@@ -157,8 +160,9 @@ void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& sl
     const std::int64_t wanted = slot.search.tokens_wanted_at_first();
     std::optional<TokenLists> longer;
     if (wanted > lists.width && !is_nucleus) {
-      longer.emplace(models.best_tokens(
-          logits.narrow(0, static_cast<std::int64_t>(first), std::ssize(own)), wanted));
+      std::vector<std::int64_t> all(own.size());
+      std::iota(all.begin(), all.end(), 0);
+      longer.emplace(next.of_rows(static_cast<std::int64_t>(first), all).best(wanted));
     }
     for (std::size_t index = 0; index < own.size(); ++index) {
       longer ? longer->fill(own[index], index, wanted)
@@ -167,7 +171,7 @@ void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& sl
         slot.error = not_a_number();
       }
     }
-    if (!slot.error) advance(models, slot.search, own, logits, static_cast<std::int64_t>(first));
+    if (!slot.error) advance(slot.search, own, next, static_cast<std::int64_t>(first));
     first += own.size();
   }
 }

@@ -70,7 +70,8 @@ ops::CachedAttention StepModels::own_past(std::int64_t window, std::int64_t step
   return row_table(std::ssize(rows_), length_of, row_of, device(), steps_ahead);
 }
 
-Tensor StepModels::logits(const std::function<void(std::size_t)>& prepare) {
+NextTokens StepModels::run(const std::function<void(std::size_t)>& prepare) {
+  const ops::Kernels& kernels = *ensemble_.backend.kernels;
   Tensor combined;
   for (std::size_t index = 0; index < ensemble_.models.size(); ++index) {
     const Transformer& model = *ensemble_.models[index];
@@ -78,10 +79,11 @@ Tensor StepModels::logits(const std::function<void(std::size_t)>& prepare) {
     if (prepare) prepare(index);
     step.self.heads = step.cross.heads = model.architecture().heads;
 
-    Tensor own = model.decode(*ensemble_.backend.kernels, last, step);
-    if (ensemble_.models.size() == 1) return own;
+    NextTokens next(kernels, model.decode(kernels, last, step), model.generator(), removed_);
+    if (!device().is_cpu()) next.logits();  // A GPU gains nothing by waiting.
+    if (ensemble_.models.size() == 1) return next;
     // Constant factors are left out, since the softmax that follows removes them.
-    own = at::log_softmax(own, 1, at::kFloat);
+    const Tensor own = at::log_softmax(next.logits(), 1, at::kFloat);
     if (rules_.options.avg_raw_probs) {
       combined = index == 0 ? own : at::logaddexp(combined, own);
     } else {
@@ -89,12 +91,7 @@ Tensor StepModels::logits(const std::function<void(std::size_t)>& prepare) {
       combined = index == 0 ? own : combined.add_(own);
     }
   }
-  return combined;
-}
-
-ops::BestTokens StepModels::best_tokens(const Tensor& logits, std::int64_t k,
-                                        const Tensor& skipped) const {
-  return ensemble_.backend.kernels->best_tokens_(logits, k, {removed_, skipped});
+  return {kernels, combined, removed_};
 }
 
 Tensor token_table(const std::vector<TokenIds>& lists, at::Device device) {

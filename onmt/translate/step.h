@@ -4,6 +4,7 @@
 
 #include "onmt/translate/decoder_cache.h"
 #include "onmt/translate/job.h"
+#include "onmt/translate/next_tokens.h"
 
 // One decoding step of all the sentences in a decoder.
 namespace onmt {
@@ -56,12 +57,8 @@ class StepModels {
   // The cache rows that each hypothesis sees of its own past, with room for `steps_ahead` more.
   ops::CachedAttention own_past(std::int64_t window, std::int64_t steps_ahead) const;
 
-  // [rows, vocabulary]. `prepare` first adapts `step` to the model of the given index.
-  Tensor logits(const std::function<void(std::size_t)>& prepare = {});
-
-  // The best k of each row, without the removed tokens, and with the `skipped` ones last.
-  ops::BestTokens best_tokens(const Tensor& logits, std::int64_t k,
-                              const Tensor& skipped = {}) const;
+  // `prepare` first adapts `step` to the model of the given index.
+  NextTokens run(const std::function<void(std::size_t)>& prepare = {});
 
   // The models' inputs. All is set but `step.self`.
   PackedTokens last;

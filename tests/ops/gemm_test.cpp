@@ -52,21 +52,50 @@ TEST(Gemm, LinearMatchesTheFormulaPackedOrNot) {
   });
 }
 
+// x, in whole steps of each row's own size.
+Tensor in_steps(const Tensor& x, const Tensor& step) {
+  return ((x / step).round() * step).to(at::kDouble);
+}
+
+void expect_exact_int8(const ops::Kernels& kernels, const Tensor& x, const Tensor& weight) {
+  const Tensor bias = at::randn({weight.size(0)});
+  const ops::Matrix packed = kernels.pack(weight, true);
+  const Tensor steps = packed.scales.slice(0, 0, weight.size(0)).unsqueeze(1);
+  // No sum of eight weights needs a coarser step than this.
+  EXPECT_TRUE((steps <= weight.abs().amax(1, true) * 8.001 / 124).all().item<bool>());
+  const Tensor rows = in_steps(x, x.abs().amax(1, true) / 127);
+  EXPECT_TRUE(
+      close(kernels.linear(x, packed, bias), rows.mm(in_steps(weight, steps).t()) + bias, 1e-4));
+}
+
 TEST(Gemm, Int8IsTheExactProductOfRoundedRows) {
-  const auto rounded = [](const Tensor& x, int steps) {
-    const Tensor step = x.abs().amax(1, true) / steps;
-    return ((x / step).round() * step).to(at::kDouble);
-  };
   for_each_fp32_cpu_kernel([&](const ops::Kernels& kernels) {
-    for (const auto& [m, k, n] : kSizes) {
-      const Tensor x = at::randn({m, k});
-      const Tensor weight = at::randn({n, k});
-      const Tensor bias = at::randn({n});
-      const ops::Matrix packed = kernels.pack(weight, true);
-      const int steps = packed.values.abs().max().item<int>();
-      EXPECT_TRUE(steps == 127 || steps == 63);
-      EXPECT_TRUE(close(kernels.linear(x, packed, bias),
-                        rounded(x, 127).mm(rounded(weight, steps).t()) + bias, 1e-4));
+    for (const auto& [m, k, n] : kSizes)
+      expect_exact_int8(kernels, at::randn({m, k}), at::randn({n, k}));
+  });
+}
+
+TEST(Gemm, Int8DoesNotOverflowWhenEveryProductHasOneSign) {
+  for_each_fp32_cpu_kernel([&](const ops::Kernels& kernels) {
+    const Tensor weight = at::cat({at::ones({1, 64}), at::rand({200, 64}) + 0.5});
+    for (const int sign : {1, -1}) expect_exact_int8(kernels, at::ones({7, 64}), weight * sign);
+  });
+}
+
+TEST(Gemm, BestOutputsAreTheBestOfTheLogitsToTheBit) {
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    const Tensor x = at::randn({13, 40});
+    const Tensor weight = at::randn({500, 40}).repeat({3, 1});  // Every token ties with two others.
+    const Tensor bias = at::randn({500}).repeat({3});
+    for (const bool int8 : {false, true}) {
+      const ops::Matrix packed = kernels.pack(weight, int8);
+      const Tensor logits = kernels.linear(x, packed, bias);
+      const ops::Bans bans{.removed = logits.argmax(1).slice(0, 0, 2)};
+      const ops::BestTokens fused = kernels.best_outputs(x, packed, bias, 5, bans);
+      const ops::BestTokens plain = kernels.best_tokens_(logits, 5, bans);
+      EXPECT_TRUE(fused.ids.equal(plain.ids) && fused.log_probs.equal(plain.log_probs));
+      EXPECT_TRUE(
+          close(fused.log_probs, std::get<0>(logits.to(at::kDouble).log_softmax(1).topk(5)), 1e-5));
     }
   });
 }

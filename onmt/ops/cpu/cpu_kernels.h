@@ -4,6 +4,10 @@
 
 namespace onmt::ops {
 
+namespace cpu {
+struct PackedProduct;
+}
+
 // The operators tuned for CPUs. This class allocates, and shares the work among threads; the
 // arithmetic is in simd/.
 class CpuKernels final : public Kernels {
@@ -31,6 +35,8 @@ class CpuKernels final : public Kernels {
   Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                         std::optional<float> gradient_scale) const override;
   BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
+  BestTokens best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias, std::int64_t k,
+                          const Bans& bans) const override;
   std::int64_t loss_shard_rows(std::int64_t vocabulary) const override;
 
   // Shaw's position embeddings take the portable path.
@@ -51,6 +57,8 @@ class CpuKernels final : public Kernels {
   void share(std::int64_t size, std::int64_t cost,
              c10::function_ref<void(std::int64_t, std::int64_t)> work) const;
 
+  cpu::PackedProduct prepare_product(const Tensor& x, const Matrix& weight,
+                                     const Tensor& bias) const;
   void gemm_into(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& start) const;
 
   bool shapes_only_;

@@ -2,6 +2,7 @@
 
 #include "onmt/ops/cpu/bridge.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
+#include "onmt/ops/cpu/packed_product.h"
 
 namespace onmt::ops {
 namespace {
@@ -53,12 +54,6 @@ simd::Block rectangle(const Tensor& x, Share rows, Share columns) {
   return block(x).row_range(rows.first, rows.count).column_range(columns.first, columns.count);
 }
 
-// The weight from output `first` on.
-simd::Int8Weight int8_weight(const Matrix& weight, std::int64_t first) {
-  return {weight.values.data_ptr<std::int8_t>() + first * weight.values.size(1),
-          weight.scales.data_ptr<float>() + first, weight.sums.data_ptr<std::int32_t>() + first};
-}
-
 }  // namespace
 
 void CpuKernels::gemm_into(const Tensor& out, const Tensor& a, const Tensor& b,
@@ -90,35 +85,12 @@ Tensor CpuKernels::linear(const Tensor& x, const Matrix& weight, const Tensor& b
     return out;
   }
 
-  TORCH_INTERNAL_ASSERT(x.scalar_type() == at::kFloat && x.stride(1) == 1);
-  const std::int64_t depth = weight.values.size(1);
-  Tensor bytes;
-  Tensor scales;
-  const auto int8_rows = [&](std::int64_t first) {
-    return simd::Int8Rows{bytes.data_ptr<std::uint8_t>() + first * depth,
-                          scales.data_ptr<float>() + first};
-  };
-  if (weight.layout == Matrix::Layout::int8_panels) {
-    bytes = allocate({x.size(0), depth}, at::kByte);
-    scales = allocate({x.size(0)}, at::kFloat);
-    share(x.size(0), depth, [&](std::int64_t first, std::int64_t count) {
-      simd::quantize_rows(block(x).row_range(first, count), int8_rows(first));
-    });
-  }
-
-  const Grid grid(out.size(0), out.size(1), depth);
+  const cpu::PackedProduct product = prepare_product(x, weight, bias);
+  const Grid grid(out.size(0), out.size(1), x.size(1));
   run(grid.workers(), [&](std::int64_t worker) {
     const Share rows = grid.rows(worker);
     const Share columns = grid.columns(worker);
-    const float* offsets = bias.defined() ? bias.data_ptr<float>() + columns.first : nullptr;
-    if (bytes.defined()) {
-      simd::multiply_int8(int8_rows(rows.first), depth, int8_weight(weight, columns.first), offsets,
-                          rectangle(out, rows, columns));
-    } else {
-      simd::multiply_packed(block(x).row_range(rows.first, rows.count),
-                            weight.values.data_ptr<float>() + columns.first * depth, offsets,
-                            rectangle(out, rows, columns));
-    }
+    product.compute(rows.first, columns.first, rectangle(out, rows, columns));
   });
   return out;
 }
@@ -132,10 +104,10 @@ Matrix CpuKernels::pack(const Tensor& weight, bool int8) const {
     simd::pack_panels(block(weight).transposed(), packed.values.data_ptr<float>());
     return packed;
   }
-  Matrix packed{at::zeros({padded, round_up(weight.size(1), 4)}, at::kChar),
+  Matrix packed{at::zeros({padded, round_up(weight.size(1), simd::kInt8DepthMultiple)}, at::kChar),
                 Matrix::Layout::int8_panels, outputs, at::zeros({padded}),
                 at::zeros({padded}, at::kInt)};
-  simd::pack_int8(block(weight), int8_weight(packed, 0));
+  simd::pack_int8(block(weight), cpu::int8_weight(packed, 0));
   return packed;
 }
 

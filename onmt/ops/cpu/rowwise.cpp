@@ -111,21 +111,6 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
   return statistics;
 }
 
-BestTokens CpuKernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
-  if (k > BestTokens::kMostInShortList || bans.skipped.defined()) {
-    return Kernels::best_tokens_(logits, k, bans);
-  }
-  if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);
-  BestTokens best{allocate({logits.size(0), k}, logits.options().dtype(at::kFloat)),
-                  allocate({logits.size(0), k}, logits.options().dtype(at::kLong))};
-  share(logits.size(0), logits.size(1), [&](std::int64_t first, std::int64_t count) {
-    simd::best_tokens(block(logits).row_range(first, count), k,
-                      best.log_probs.data_ptr<float>() + first * k,
-                      best.ids.data_ptr<std::int64_t>() + first * k);
-  });
-  return best;
-}
-
 std::int64_t CpuKernels::loss_shard_rows(std::int64_t vocabulary) const {
   // Logits that stay in the last-level cache, yet enough rows to pay for packing the weight.
   constexpr std::int64_t kShardBytes = 16 << 20;

@@ -160,6 +160,11 @@ BestTokens Kernels::best_tokens_(const Tensor& logits, std::int64_t k, const Ban
   return {log_probs, ids};
 }
 
+BestTokens Kernels::best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias,
+                                 std::int64_t k, const Bans& bans) const {
+  return best_tokens_(linear(x, weight, bias), k, bans);
+}
+
 std::int64_t Kernels::loss_shard_rows(std::int64_t vocabulary) const {
   // A GPU needs about a thousand rows to multiply at full speed.
   constexpr std::int64_t kShardBytes = 256 << 20;

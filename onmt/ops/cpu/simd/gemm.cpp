@@ -211,9 +211,8 @@ void multiply_packed(const Block& a, const float* panels, const float* bias, con
       product.rows = std::min(kRowsAtOnce, a.rows - m);
       product.depth = std::min(kDepthAtOnce, a.columns - k);
       for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
-        const bool is_last = n + kPanelWidth >= out.columns;
         product.b = panels + n * a.columns + k * kPanelWidth;
-        product.upcoming = is_last ? nullptr : product.b + kPanelWidth * a.columns;
+        product.upcoming = product.b + kPanelWidth * a.columns;
         product.out = static_cast<float*>(out.at(m, n));
         product.start = k > 0 ? product.out : bias ? bias + n : nullptr;
         product.columns = std::min(kPanelWidth, out.columns - n);

@@ -56,6 +56,9 @@ void pack_panels(const Block& b, float* panels);
 // out = a b + bias, for an fp32 `a` and `out` whose rows are contiguous.
 void multiply_packed(const Block& a, const float* panels, const float* bias, const Block& out);
 
+// An int8 product's depth k is padded to a multiple of this, with weights of 0.
+inline constexpr std::int64_t kInt8DepthMultiple = 16;
+
 struct Int8Weight {
   std::int8_t* panels = nullptr;  // [n / panel_width][k / 4][panel_width][4]
   float* scales = nullptr;        // [n], padded to whole panels
@@ -63,7 +66,7 @@ struct Int8Weight {
 };
 
 struct Int8Rows {
-  std::uint8_t* values = nullptr;  // [rows][k rounded up to 4], offset by 128
+  std::uint8_t* values = nullptr;  // [rows][k], offset by 128
   float* scales = nullptr;         // [rows]
 };
 
@@ -101,8 +104,40 @@ void add_rows(const Block& x, const std::int64_t* ids, float scale, const Block&
 void cross_entropy(const Block& logits, const std::int64_t* targets, float smoothing,
                    const float* gradient_scale, float* statistics);
 
-// Ties go to the lower id.
-void best_tokens(const Block& logits, std::int64_t k, float* log_probs, std::int64_t* ids);
+// Logits are read a stretch of this many at a time, so they need not all exist at once.
+inline constexpr std::int64_t kLogitStretch = 256;
+
+// The k best logits of some rows so far, best first. Ties go to the one that came first.
+struct Shortlists {
+  std::int64_t k = 0;
+  float* logits = nullptr;      // [rows, k]; minus infinity at the start.
+  std::int64_t* ids = nullptr;  // [rows, k]
+
+  void offer(std::int64_t row, float logit, std::int64_t id) const {
+    std::int64_t place = row * k + k - 1;
+    if (!(logit > logits[place])) return;
+    for (; place > row * k && logits[place - 1] < logit; --place) {
+      logits[place] = logits[place - 1];
+      ids[place] = ids[place - 1];
+    }
+    logits[place] = logit;
+    ids[place] = id;
+  }
+};
+
+// All that a softmax needs to know of each stretch: [rows, count] each.
+struct Stretches {
+  std::int64_t count = 0;
+  float* peaks = nullptr;
+  float* masses = nullptr;  // Sums of exp(logit - peak).
+};
+
+// `logits` holds whole stretches, from the token `first_id` on, of the rows from `first_row` on.
+void scan_logits(const Block& logits, std::int64_t first_row, std::int64_t first_id,
+                 const Shortlists& best, const Stretches& stretches);
+
+// The logarithm of a row's softmax denominator.
+float log_normalizer(const Stretches& stretches, std::int64_t row);
 
 // ---- Attention, for one sentence and the query heads that share one key head.
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #include "onmt/ops/cpu/simd/primitives.h"
 #include "onmt/ops/dropout_hash.h"
@@ -16,8 +17,6 @@
 #endif
 
 #include <hwy/highway.h>
-
-#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace onmt::ops::simd::HWY_NAMESPACE {
@@ -167,17 +166,39 @@ HWY_INLINE float* input_row(const Block& block, std::int64_t row, float* spare) 
   return output_row(block, row, spare);
 }
 
-HWY_INLINE float largest(const float* row, std::int64_t size) {
-  Vector best = splat(kMinusInfinity);
-  for_each_chunk(size,
-                 [&](auto at) HWY_ATTR { best = hn::Max(best, at.load(row, kMinusInfinity)); });
-  return hn::ReduceMax(kFloats, best);
+// The maximum of map(x) over a row. Two maxima are in flight, since each step waits for the last.
+template <class Map>
+HWY_INLINE float largest_of(const float* row, std::int64_t size, float least, const Map& map) {
+  Vector even = splat(least);
+  Vector odd = even;
+  for (; size >= 2 * kLanes; size -= 2 * kLanes, row += 2 * kLanes) {
+    even = hn::Max(even, map(hn::LoadU(kFloats, row)));
+    odd = hn::Max(odd, map(hn::LoadU(kFloats, row + kLanes)));
+  }
+  for_each_chunk(size, [&](auto at) HWY_ATTR { even = hn::Max(even, map(at.load(row, least))); });
+  return hn::ReduceMax(kFloats, hn::Max(even, odd));
 }
 
-// exp(x) for x <= 0, flushed to zero before it turns subnormal and slow. NaN stays NaN.
+HWY_INLINE float largest(const float* row, std::int64_t size) {
+  return largest_of(row, size, kMinusInfinity, [](Vector x) HWY_ATTR { return x; });
+}
+
+// exp(x) for x <= 0, flushed to zero before it turns subnormal and slow. NaN stays NaN. So narrow a
+// range needs half the instructions of a general exp: x = n ln 2 + r, and a polynomial gives exp(r)
+// to within 1e-7.
 HWY_INLINE Vector exp_of_negative(Vector x) {
-  const Vector result = hn::IfThenZeroElse(hn::Lt(x, splat(-60)), hn::Exp(kFloats, x));
-  return hn::IfThenElse(hn::IsNaN(x), x, result);
+  // Adding this rounds to a whole number, and leaves n + 127, which is 2^n's exponent, in the low
+  // bits.
+  const Vector rounder = splat(0x1.8p23F + 127);
+  const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder);
+  const Vector r = hn::NegMulAdd(hn::Sub(shifted, rounder), splat(std::numbers::ln2_v<float>), x);
+  Vector power = splat(0.00829031453F);
+  HWY_UNROLL(5)
+  for (const float coefficient : {0.0418979294F, 0.166676362F, 0.499991495F, 0.999999707F, 1.0F}) {
+    power = hn::MulAdd(power, r, splat(coefficient));
+  }
+  const auto two_to_n = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-60)), hn::Mul(power, hn::BitCast(kFloats, two_to_n)));
 }
 
 // Replaces the row by exp(row - shift) and returns its sum. Memory is idle meanwhile, so as much as

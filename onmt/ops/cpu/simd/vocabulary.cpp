@@ -10,13 +10,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace onmt::ops::simd::HWY_NAMESPACE {
 
-float log_sum_exp(const float* row, std::int64_t size, float peak) {
+// The sum of exp(row - peak).
+HWY_INLINE float mass_below(float peak, const float* row, std::int64_t size) {
   Vector sum = splat(0);
   for_each_chunk(size, [&](auto at) HWY_ATTR {
-    fetch(row + size + at.first);  // The next row.
     sum = hn::Add(sum, exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(peak))));
   });
-  return peak + std::log(total(sum));
+  return total(sum);
 }
 
 void cross_entropy(const Block& logits, const std::int64_t* targets, float smoothing,
@@ -46,7 +46,7 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
       z[targets[row]] -= *gradient_scale * (1 - smoothing);
       write_row(z, logits, row);
     } else {
-      log_sum = log_sum_exp(z, size, peak);
+      log_sum = peak + std::log(mass_below(peak, z, size));
     }
     statistics[0] = log_sum - (1 - smoothing) * target_logit - share * total(sum);
     statistics[1] = log_sum - target_logit;
@@ -54,31 +54,39 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
   }
 }
 
-void best_tokens(const Block& logits, std::int64_t k, float* log_probs, std::int64_t* ids) {
-  static thread_local Scratch scratch;
-  for (std::int64_t row = 0; row < logits.rows; ++row, log_probs += k, ids += k) {
-    const float* z = input_row(logits, row, scratch.take(logits.columns));
-    std::fill_n(log_probs, k, kMinusInfinity);
-    std::fill_n(ids, k, 0);
-    // Almost every vector falls short of the k-th best so far, and costs one comparison.
-    float bar = kMinusInfinity;
-    for_each_chunk(logits.columns, [&](auto at) HWY_ATTR {
-      if (hn::AllFalse(kFloats, hn::Gt(at.load(z, kMinusInfinity), splat(bar)))) return;
-      for (std::int64_t id = at.first; id < at.first + at.count; ++id) {
-        if (!(z[id] > bar)) continue;
-        std::int64_t place = k - 1;
-        for (; place > 0 && log_probs[place - 1] < z[id]; --place) {
-          log_probs[place] = log_probs[place - 1];
-          ids[place] = ids[place - 1];
-        }
-        log_probs[place] = z[id];
-        ids[place] = id;
-        bar = log_probs[k - 1];
-      }
-    });
-    const float log_sum = log_sum_exp(z, logits.columns, log_probs[0]);
-    for (std::int64_t place = 0; place < k; ++place) log_probs[place] -= log_sum;
+void scan_logits(const Block& logits, std::int64_t first_row, std::int64_t first_id,
+                 const Shortlists& best, const Stretches& stretches) {
+  float spare[kLogitStretch];
+  for (std::int64_t row = first_row; row < first_row + logits.rows; ++row) {
+    const float& bar = best.logits[row * best.k + best.k - 1];
+    for (std::int64_t first = 0; first < logits.columns; first += kLogitStretch) {
+      const std::int64_t size = std::min(kLogitStretch, logits.columns - first);
+      const float* z = input_row(logits.column_range(first, size), row - first_row, spare);
+      const float peak = std::max(largest(z, size), std::numeric_limits<float>::lowest());
+      const std::int64_t place = row * stretches.count + (first_id + first) / kLogitStretch;
+      stretches.peaks[place] = peak;
+      stretches.masses[place] = mass_below(peak, z, size);
+      // Almost every stretch and vector falls short of the k-th best so far.
+      if (peak <= bar) continue;
+      for_each_chunk(size, [&](auto at) HWY_ATTR {
+        if (hn::AllFalse(kFloats, hn::Gt(at.load(z, kMinusInfinity), splat(bar)))) return;
+        for (std::int64_t n = at.first; n < at.first + at.count; ++n)
+          best.offer(row, z[n], first_id + first + n);
+      });
+    }
   }
+}
+
+float log_normalizer(const Stretches& stretches, std::int64_t row) {
+  const float* peaks = stretches.peaks + row * stretches.count;
+  const float* masses = stretches.masses + row * stretches.count;
+  const float peak = largest(peaks, stretches.count);
+  Vector sum = splat(0);
+  for_each_chunk(stretches.count, [&](auto at) HWY_ATTR {
+    sum = hn::MulAdd(exp_of_negative(hn::Sub(at.load(peaks, kMinusInfinity), splat(peak))),
+                     at.load(masses), sum);
+  });
+  return peak + std::log(total(sum));
 }
 
 }  // namespace onmt::ops::simd::HWY_NAMESPACE
@@ -93,9 +101,15 @@ void cross_entropy(const Block& logits, const std::int64_t* targets, float smoot
   HWY_DYNAMIC_DISPATCH(cross_entropy)(logits, targets, smoothing, gradient_scale, statistics);
 }
 
-HWY_EXPORT(best_tokens);
-void best_tokens(const Block& logits, std::int64_t k, float* log_probs, std::int64_t* ids) {
-  HWY_DYNAMIC_DISPATCH(best_tokens)(logits, k, log_probs, ids);
+HWY_EXPORT(scan_logits);
+void scan_logits(const Block& logits, std::int64_t first_row, std::int64_t first_id,
+                 const Shortlists& best, const Stretches& stretches) {
+  HWY_DYNAMIC_DISPATCH(scan_logits)(logits, first_row, first_id, best, stretches);
+}
+
+HWY_EXPORT(log_normalizer);
+float log_normalizer(const Stretches& stretches, std::int64_t row) {
+  return HWY_DYNAMIC_DISPATCH(log_normalizer)(stretches, row);
 }
 
 }  // namespace onmt::ops::simd

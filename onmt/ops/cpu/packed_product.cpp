@@ -1,0 +1,45 @@
+#include "onmt/ops/cpu/packed_product.h"
+
+#include <ATen/ATen.h>
+
+#include "onmt/ops/cpu/cpu_kernels.h"
+
+namespace onmt::ops {
+namespace cpu {
+
+simd::Int8Weight int8_weight(const Matrix& weight, std::int64_t first) {
+  return {weight.values.data_ptr<std::int8_t>() + first * weight.values.size(1),
+          weight.scales.data_ptr<float>() + first, weight.sums.data_ptr<std::int32_t>() + first};
+}
+
+simd::Int8Rows PackedProduct::int8_rows(std::int64_t first) const {
+  return {bytes.data_ptr<std::uint8_t>() + first * bytes.size(1), scales.data_ptr<float>() + first};
+}
+
+void PackedProduct::compute(std::int64_t row, std::int64_t column, const simd::Block& out) const {
+  const std::int64_t depth = weight.values.size(1);
+  const float* offsets = bias.defined() ? bias.data_ptr<float>() + column : nullptr;
+  if (bytes.defined()) {
+    simd::multiply_int8(int8_rows(row), depth, int8_weight(weight, column), offsets, out);
+  } else {
+    simd::multiply_packed(block(x).row_range(row, out.rows),
+                          weight.values.data_ptr<float>() + column * depth, offsets, out);
+  }
+}
+
+}  // namespace cpu
+
+cpu::PackedProduct CpuKernels::prepare_product(const Tensor& x, const Matrix& weight,
+                                               const Tensor& bias) const {
+  TORCH_INTERNAL_ASSERT(x.scalar_type() == at::kFloat && x.stride(1) == 1);
+  cpu::PackedProduct product{x, weight, bias};
+  if (weight.layout != Matrix::Layout::int8_panels) return product;
+  product.bytes = allocate({x.size(0), weight.values.size(1)}, at::kByte);
+  product.scales = allocate({x.size(0)}, at::kFloat);
+  share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::quantize_rows(cpu::block(x).row_range(first, count), product.int8_rows(first));
+  });
+  return product;
+}
+
+}  // namespace onmt::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "onmt/ops/cpu/bridge.h"
+
+namespace onmt::ops::cpu {
+
+// The memory of a packed int8 weight, from output `first` on.
+simd::Int8Weight int8_weight(const Matrix& weight, std::int64_t first);
+
+// x times a weight in panels, plus a bias, to be computed a rectangle at a time by any threads.
+struct PackedProduct {
+  const Tensor& x;
+  const Matrix& weight;
+  const Tensor& bias;
+  Tensor bytes;  // For an int8 weight, x in 8 bits, and what a step of each row is worth.
+  Tensor scales;
+
+  simd::Int8Rows int8_rows(std::int64_t first) const;
+
+  // `out` starts at this row, and at this column, which is the first of a panel.
+  void compute(std::int64_t row, std::int64_t column, const simd::Block& out) const;
+};
+
+}  // namespace onmt::ops::cpu

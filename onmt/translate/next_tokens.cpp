@@ -1,0 +1,27 @@
+#include "onmt/translate/next_tokens.h"
+
+#include <ATen/ATen.h>
+
+#include "onmt/device/transfer.h"
+
+namespace onmt {
+
+const at::Tensor& NextTokens::logits() {
+  if (!logits_.defined()) logits_ = kernels_.linear(hidden_, generator_.weight, generator_.bias);
+  return logits_;
+}
+
+ops::BestTokens NextTokens::best(std::int64_t k, const at::Tensor& skipped) const {
+  if (logits_.defined()) return kernels_.best_tokens_(logits_, k, {removed_, skipped});
+  return kernels_.best_outputs(hidden_, generator_.weight, generator_.bias, k, {removed_, skipped});
+}
+
+NextTokens NextTokens::of_rows(std::int64_t first, const std::vector<std::int64_t>& rows) const {
+  const auto picked = [&](const at::Tensor& x) {
+    return x.slice(0, first).index_select(0, upload(rows, x.device()));
+  };
+  if (logits_.defined()) return {kernels_, picked(logits_), removed_};
+  return {kernels_, picked(hidden_), generator_, removed_};
+}
+
+}  // namespace onmt
