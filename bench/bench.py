@@ -22,6 +22,15 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def cpu_field(name: str) -> str:
+    found = re.search(rf"^{name}\s*: (.*)", Path("/proc/cpuinfo").read_text("utf-8"), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def has_instructions(flag: str) -> bool:
+    return flag in cpu_field("flags").split()
+
+
 def gpu_names() -> list[str]:
     if shutil.which("nvidia-smi") is None:
         return []
@@ -55,8 +64,10 @@ class Bench:
         return self.peers / "bin/python"
 
     def processor(self) -> str:
-        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text("utf-8"))
-        return f"{self.threads} threads of {model[1] if model else 'the CPU'}"
+        """Virtual machines often hide the model, so the widest instructions are named too."""
+        names = {"avx2": "AVX2", "avx512f": "AVX-512", "avx512_vnni": "VNNI", "avx512_bf16": "bf16"}
+        able = ", ".join(name for flag, name in names.items() if has_instructions(flag))
+        return f"{self.threads} threads of {cpu_field('model name') or 'the CPU'} ({able})"
 
     def hardware(self) -> str:
         return f"{gpu_names()[0]} and {self.processor()}" if self.gpu else self.processor()

@@ -1,16 +1,16 @@
-"""Decoding speed on test2016: ours and CTranslate2 take turns with the same weights."""
+"""Decoding speed of real models: ours and CTranslate2 take turns with the same weights."""
 
 import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from . import multi30k, pretrained, training
-from .arithmetic import forward_flops, matrix_rate, share, streaming_rate
+from .arithmetic import BYTES, forward_flops, matrix_rate, reading_rate, share, step_weights
 from .bench import Bench, Result, Suite, note
+from .models import model_named
 from .process import Finished, Settings
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
 from .translators import Work, translate_ctranslate2, translate_opennmt, translate_ours
@@ -20,14 +20,23 @@ ALL = 1000
 WORKS = {
     "reference-beam": Work("Reference, beam 4", "reference", 4, 2 * ALL, target=1.2),
     "reference-greedy": Work("Reference, greedy", "reference", 1, 4 * ALL, target=1.2),
-    "reference-int8": Work("Reference, beam 4", "reference", 4, 2 * ALL, "int8"),
-    "base-beam": Work("Base, beam 4", "base", 4, 256, target=1.2),
-    "base-greedy": Work("Base, greedy", "base", 1, 256, target=1.2),
-    "base-int8": Work("Base, beam 4", "base", 4, 256, "int8", target=1.1),
-    "base-single": Work("Base, beam 4, one at a time", "base", 4, 24, one_at_a_time=True, target=1),
+    "reference-int8": Work(
+        "Reference, beam 4", "reference", 4, 2 * ALL, "int8", target=2, target_with_vnni=2.5
+    ),
+    "t5-small": Work("t5-small, beam 4", "t5-small", 4, 128, target=1.5),
+    "t5-small-int8": Work(
+        "t5-small, beam 4", "t5-small", 4, 128, "int8", target=1.8, target_with_vnni=2.2
+    ),
+    "t5-small-single": Work(
+        "t5-small, beam 4, one at a time", "t5-small", 4, 32, "int8", one_at_a_time=True, target=1.5
+    ),
+    "t5-base": Work("t5-base, beam 4", "t5-base", 4, 48, target=1.5),
+    "t5-base-int8": Work(
+        "t5-base, beam 4", "t5-base", 4, 48, "int8", target=1.8, target_with_vnni=2.2
+    ),
 }
+BATCH_SIZES = {"reference": [32, 16, 64, 128], "t5-small": [16, 8, 32, 64], "t5-base": [12, 6, 24]}
 TRANSLATORS = {"ours": translate_ours, "CTranslate2": translate_ctranslate2}
-MOST_INT8_LOSS = 0.3
 
 
 def choices(bench: Bench, work: Work, name: str) -> dict[str, list[int]]:
@@ -38,7 +47,7 @@ def choices(bench: Bench, work: Work, name: str) -> dict[str, list[int]]:
         if not work.one_at_a_time:
             found["inter_threads"] = sorted({bench.threads, max(bench.threads // 2, 1), 1})[::-1]
     if not work.one_at_a_time:
-        found["batch_size"] = [256, 64, ALL] if bench.gpu else [32, 16, 64, 128]
+        found["batch_size"] = [256, 64, ALL] if bench.gpu else BATCH_SIZES[work.model]
     return found
 
 
@@ -57,10 +66,13 @@ def speed_of(finished: Finished) -> float:
     return finished.number_after("Tokens per second:")
 
 
-def first_lines(name: str, count: int, folder: Path) -> Path:
-    lines = multi30k.text(name).read_text("utf-8").splitlines(keepends=True)
-    (folder / name).write_text("".join(islice(cycle(lines), count)), "utf-8")
-    return folder / name
+def spread_lines(path: Path, count: int, folder: Path) -> Path:
+    """So many lines, taken evenly from the whole file. A short file is read several times over."""
+    lines = path.read_text("utf-8").split("\n")[:-1]
+    stride = max(len(lines) // count, 1)
+    chosen = [lines[index * stride % len(lines)] + "\n" for index in range(count)]
+    (folder / path.name).write_text("".join(chosen), "utf-8")
+    return folder / path.name
 
 
 class Contest:
@@ -74,8 +86,12 @@ class Contest:
             work = replace(work, sentences=max(work.sentences, ALL), precision=precision)
         self.part, self.bench, self.work = part, bench, work
         self.folder = bench.folder(f"decoding/{part}")
-        self.source = first_lines("test2016.en", work.sentences, self.folder)
-        self.reference = first_lines("test2016.de", work.sentences, self.folder)
+        self.model = model_named(bench, work.model)
+        self.vocabulary = len(
+            json.loads((self.model.exported / "shared_vocabulary.json").read_bytes())
+        )
+        self.source = spread_lines(self.model.source, work.sentences, self.folder)
+        self.reference = spread_lines(self.model.reference, work.sentences, self.folder)
         self.source_tokens = 0.0
 
     def output(self, name: str) -> Path:
@@ -98,19 +114,22 @@ class Contest:
             "resident_bytes": finished.resident_bytes,
         }
 
-    def flops(self, run: Result) -> float:
-        """Counts each beam only until the best translation ends, which no search can undercut."""
-        _, exported = multi30k.released(self.bench, self.work.model)
-        vocabulary = len(json.loads((exported / "shared_vocabulary.json").read_bytes()))
-        shape = multi30k.SHAPES[self.work.model]
-        source = self.source_tokens / self.work.sentences
-        # The first step has a single beam, and the last one writes the end marker.
-        a_line = forward_flops(shape, vocabulary, source, 1 + self.work.beam * run["length"])
-        return float(a_line * run["speed"] / run["length"])
+    def step_bytes(self) -> float:
+        return step_weights(self.model.shape, self.vocabulary) * BYTES[self.work.precision]
 
-    def peak_flops(self) -> float:
+    def rate(self, run: Result) -> float:
+        """Counts each beam only until the best translation ends, which no search can undercut."""
+        lines_a_second = float(run["speed"] / run["length"])
         if self.work.one_at_a_time:
-            return streaming_rate(self.bench, self.work.beam)
+            # With so few rows, a step takes as long as reading its weights.
+            return self.step_bytes() * float(run["length"] + 1) * lines_a_second
+        source = self.source_tokens / self.work.sentences
+        rows = 1 + self.work.beam * run["length"]  # The first step has a single beam.
+        return forward_flops(self.model.shape, self.vocabulary, source, rows) * lines_a_second
+
+    def limit(self) -> float:
+        if self.work.one_at_a_time:
+            return reading_rate(self.bench, self.step_bytes())
         return matrix_rate(self.bench, self.work.precision)
 
     def best_settings(self, name: str) -> Settings:
@@ -135,9 +154,9 @@ def measure(part: str, bench: Bench) -> Result:
     work = contest.work
     settings = {name: contest.best_settings(name) for name in TRANSLATORS}
     runs: dict[str, list[Result]] = {name: [] for name in TRANSLATORS}
-    peak_flops = []
+    limits = []
     for _ in range(bench.rounds):
-        peak_flops.append(contest.peak_flops())
+        limits.append(contest.limit())
         for name in TRANSLATORS:
             runs[name].append(contest.translate(name, settings[name]))
     if part == "reference-beam" and multi30k.opennmt_model():
@@ -149,8 +168,9 @@ def measure(part: str, bench: Bench) -> Result:
         "same_lines": contest.same_lines(),
         "settings": settings,
         "runs": runs,
-        "flops": median(map(contest.flops, runs["ours"])),
-        "peak_flops": max(peak_flops),
+        "rate": median(map(contest.rate, runs["ours"])),
+        "limit": max(limits),
+        "unit": "GB/s" if work.one_at_a_time else "GOP/s",
         "bleu": {name: contest.bleu(name) for name in runs},
     }
 
@@ -158,7 +178,7 @@ def measure(part: str, bench: Bench) -> Result:
 def rows_of(part: str, result: Result) -> list[list[str]]:
     rows = []
     for name, runs in result["runs"].items():
-        target = WORKS[part].target if name == "CTranslate2" else None
+        target = WORKS[part].goal() if name == "CTranslate2" else None
         settings = result["settings"].get(name, {})
         rows.append(
             [
@@ -197,15 +217,11 @@ def draw_chart(bench: Bench) -> Path:
 def report(bench: Bench, results: dict[str, Result]) -> str:
     header = ["Decoding", "Program", "Tokens/s", "Ours is (range)", "Target", "BLEU"]
     header += ["Tokens a line", "Lines like ours", "Resident MiB"]
-    header += ["Share of the matrix-product rate", "Best settings"]
+    header += ["Share of the limit", "Best settings"]
     rows = [row for part in results if part in WORKS for row in rows_of(part, results[part])]
     text = [table(header, rows)] if rows else []
     if "pretrained" in results:
         text.append(pretrained.report(results["pretrained"]))
-    exact, rounded = results.get("reference-beam"), results.get("reference-int8")
-    if exact and rounded:
-        loss = exact["bleu"]["ours"] - rounded["bleu"]["ours"]
-        text.append(f"Lower precision loses {loss:.2f} BLEU; the most allowed is {MOST_INT8_LOSS}.")
     text.append(f"Chart: {draw_chart(bench)}")
     return "\n\n".join(text)
 

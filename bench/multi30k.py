@@ -1,4 +1,4 @@
-"""Multi30k, the recipes that are trained on it, and the two models that are decoded with."""
+"""Multi30k, the recipes that are trained on it, and the reference model."""
 
 import os
 import shutil
@@ -45,21 +45,6 @@ def shape(layers: int, width: int, heads: int, inner: int) -> Settings:
 
 SHAPES = {"reference": shape(3, 128, 4, 512), "base": shape(6, 512, 8, 2048)}
 
-# Half an epoch, in many small updates and with nothing to slow learning: the base model need not
-# translate well, only end its sentences.
-JUST_ENOUGH: Settings = {
-    "vocab_size_multiple": 32000,
-    "batch_size": 768,
-    "train_steps": 260,
-    "learning_rate": 0.1,
-    "warmup_steps": 50,
-    "max_grad_norm": 1,
-    "label_smoothing": 0,
-    "dropout": [0],
-    "attention_dropout": [0],
-    "report_every": 20,
-}
-
 
 def given(name: str) -> Path | None:
     """A file of the reference data, if there is any."""
@@ -97,25 +82,23 @@ def recipe(bench: Bench, size: str) -> Settings:
     return RECIPE | SHAPES[size] | data
 
 
-def released(bench: Bench, size: str) -> tuple[Path, Path]:
-    """The same weights for us and for CTranslate2. They are trained once, and kept."""
+def released(bench: Bench) -> tuple[Path, Path]:
+    """The reference model for us and for CTranslate2. It is trained once, and kept."""
     folder = bench.folder("models")
-    ours, theirs = folder / f"{size}.safetensors", folder / f"{size}.ctranslate2"
+    ours, theirs = folder / "reference.safetensors", folder / "reference.ctranslate2"
 
     def release(settings: Settings) -> None:
         run([bench.program("onmt_release_model"), *as_flags(settings)], folder / "release.log")
 
-    if not ours.exists() and size == "reference" and opennmt_model():
+    if not ours.exists() and opennmt_model():
         release(
             {"model": opennmt_model(), "output": ours, "transforms": "sentencepiece"}
             | subwords(bench)
         )
     if not ours.exists():
-        note(f"Training the {size} model; see {folder / size / 'log'}")
-        settings = recipe(bench, size) | (JUST_ENOUGH if size == "base" else {})
-        checkpoint = train_ours(
-            bench, folder / size, settings | {"keep_checkpoint": 1}
-        ).checkpoint()
+        note(f"Training the reference model; see {folder / 'reference/log'}")
+        settings = recipe(bench, "reference") | {"keep_checkpoint": 1}
+        checkpoint = train_ours(bench, folder / "reference", settings).checkpoint()
         release({"model": checkpoint, "output": ours})
         checkpoint.unlink()
         shutil.rmtree(theirs, ignore_errors=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from .bench import ROOT, Bench, Result, note
+from .models import downloaded
 from .process import Finished, Settings, as_flags, run
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
 
@@ -20,22 +21,8 @@ BATCH = 64
 PEERS = ("CTranslate2", "transformers")
 
 
-def folders(bench: Bench) -> tuple[Path, Path]:
-    """The model as it is downloaded, and our export of it. Both are made once, and kept."""
-    models = bench.folder("models")
-    original = Path(os.getenv("ONMT_PRETRAINED", models / Path(MODEL).name)).absolute()
-    if not (original / "model.safetensors").exists():
-        note(f"Downloading {MODEL} to {original}")
-        bench.run_worker("download_model", {"name": MODEL, "folder": original})
-    exported = models / f"{original.name}.ctranslate2"
-    if not (exported / "model.bin").exists():
-        flags = as_flags({"model": original, "output": exported, "format": "ctranslate2"})
-        run([bench.program("onmt_release_model"), *flags], models / "release.log")
-    return original, exported
-
-
 def translate(bench: Bench, name: str, source: Path, output: Path) -> Finished:
-    original, exported = folders(bench)
+    original, exported = downloaded(bench, MODEL, os.getenv("ONMT_PRETRAINED"))
     settings: Settings = {
         "model": original,
         "src": source,

@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arithmetic import best_blas
 from .bench import Bench, Result
 from .process import Attendant, Finished, Settings, as_flags, run
 
@@ -64,7 +65,9 @@ def train_opennmt(
 ) -> Finished:
     own = peer_settings(bench) | {"save_model": emptied(folder) / "model"}
     flags = config_flags(folder, own | settings)
-    return bench.run_python(["-m", "onmt.bin.train", *flags], folder / "log", attend=attend)
+    return bench.run_python(
+        ["-m", "onmt.bin.train", *flags], folder / "log", best_blas(bench), attend
+    )
 
 
 def train_eole(bench: Bench, folder: Path, settings: Settings) -> Finished:
@@ -96,4 +99,5 @@ def train_eole(bench: Bench, folder: Path, settings: Settings) -> Finished:
     }
     path = folder / "config.yaml"
     path.write_text(json.dumps(config, indent=1, default=str), "utf-8")
-    return bench.run_python(["-m", "eole.bin.main", "train", "-config", str(path)], folder / "log")
+    command = ["-m", "eole.bin.main", "train", "-config", str(path)]
+    return bench.run_python(command, folder / "log", best_blas(bench))

@@ -7,7 +7,7 @@ from statistics import median
 
 from . import multi30k
 from .arithmetic import matrix_rate, share, training_flops
-from .bench import Bench, Result, Suite, note
+from .bench import Bench, Result, Suite, has_instructions, note
 from .process import BenchError, Finished, Settings
 from .tables import mebibytes, ratios_to, speeds, table, with_spread
 from .trainers import STEP_LINE, train_eole, train_opennmt, train_ours
@@ -18,11 +18,14 @@ TRAINERS: dict[str, Callable[[Bench, Path, Settings], Finished]] = {
     "Eole": train_eole,
 }
 
+BF16 = "ours in bf16"
+
 # Steps between log lines, and how many lines count. One more comes first, as the warm-up.
 SCHEDULES = {"reference": (4, 5), "base": (1, 3)}
 GPU_SCHEDULE = (50, 4)
 
 TARGETS = {"reference": 2.2, "base": 1.3}
+SHARES = {"reference": 0.6, "base": 0.78}
 TITLES = {"reference": "Training, reference recipe", "base": "Training, base size"}
 
 
@@ -42,15 +45,21 @@ def speed_after_warm_up(finished: Finished) -> Result:
     }
 
 
+def train_in_bf16(bench: Bench, folder: Path, settings: Settings) -> Finished:
+    return train_ours(bench, folder, settings | {"model_dtype": "bf16"})
+
+
 def measure(size: str, bench: Bench) -> Result:
     every, reports = GPU_SCHEDULE if bench.gpu else SCHEDULES[size]
     steps = {"report_every": every, "train_steps": every * (1 + reports * bench.scale)}
     settings = multi30k.recipe(bench, size) | steps
-    runs: dict[str, list[Result]] = {name: [] for name in TRAINERS}
+    has_bf16 = not bench.gpu and has_instructions("avx512_bf16")
+    trainers = TRAINERS | ({BF16: train_in_bf16} if has_bf16 else {})
+    runs: dict[str, list[Result]] = {name: [] for name in trainers}
     flops, peak_flops = [], []
     for turn in range(1, bench.rounds + 1):
         peak_flops.append(matrix_rate(bench))
-        for name, train in TRAINERS.items():
+        for name, train in trainers.items():
             folder = bench.work / "training" / size / name
             finished = train(bench, folder, settings | {"seed": turn})
             runs[name].append(speed := speed_after_warm_up(finished))
@@ -58,7 +67,7 @@ def measure(size: str, bench: Bench) -> Result:
             if name == "ours":
                 vocabulary = finished.number_after("vocabularies of")
                 flops.append(training_flops(settings, vocabulary, speed))
-    return {"runs": runs, "flops": median(flops), "peak_flops": max(peak_flops)}
+    return {"runs": runs, "rate": median(flops), "limit": max(peak_flops)}
 
 
 def report(_: Bench, results: dict[str, Result]) -> str:
@@ -73,7 +82,7 @@ def report(_: Bench, results: dict[str, Result]) -> str:
                     "" if name == "ours" else with_spread(ratios_to(result, name)),
                     f"{TARGETS[size]}x" if name == "OpenNMT-py" else "",
                     mebibytes(max(run["resident_bytes"] for run in runs)),
-                    share(result) if name == "ours" else "",
+                    f"{share(result)}; target {SHARES[size]:.0%}" if name == "ours" else "",
                 ]
             )
     header = ["Work", "Program", "Target tokens/s", "Ours is (range)", "Target", "Resident MiB"]

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import multi30k
-from .arithmetic import DTYPES
-from .bench import Bench
+from .arithmetic import DTYPES, best_blas
+from .bench import Bench, has_instructions
+from .models import Model, model_named
 from .process import Finished, Process, Settings, as_flags, run
-
-MAX_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,18 @@ class Work:
     precision: str = "fp32"
     one_at_a_time: bool = False
     target: float | None = None
+    target_with_vnni: float | None = None
 
-    def search(self) -> Settings:
-        """As in CTranslate2's published benchmark, there is no length penalty."""
-        lengths = {"max_length": MAX_LENGTH, "max_length_ratio": 0}
-        return {"beam_size": self.beam, "length_penalty": "none", "alpha": 0} | lengths
+    def goal(self) -> float | None:
+        return (has_instructions("avx512_vnni") and self.target_with_vnni) or self.target
+
+    def search(self, model: Model) -> Settings:
+        penalty = {
+            "length_penalty": "avg" if model.length_penalty else "none",
+            "alpha": model.length_penalty,
+        }
+        lengths = {"max_length": model.max_length, "max_length_ratio": 0}
+        return {"beam_size": self.beam} | penalty | lengths | model.flags
 
 
 def converse(process: Process, source: Path, output: Path) -> None:
@@ -44,9 +50,9 @@ def converse(process: Process, source: Path, output: Path) -> None:
 def translate_ours(
     bench: Bench, work: Work, source: Path, output: Path, tuned: Settings
 ) -> Finished:
-    model, _ = multi30k.released(bench, work.model)
-    engine = {"model": model, "precision": work.precision, "device": bench.device}
-    settings = engine | work.search() | tuned | {"threads": bench.threads, "report_time": True}
+    model = model_named(bench, work.model)
+    engine = {"model": model.ours, "precision": work.precision, "device": bench.device}
+    settings = engine | work.search(model) | tuned | {"threads": bench.threads, "report_time": True}
     command: list[str | Path] = [bench.program("onmt_translate"), *as_flags(settings)]
     log_path = output.with_suffix(".log")
     if not work.one_at_a_time:
@@ -58,11 +64,11 @@ def translate_ours(
 def translate_ctranslate2(
     bench: Bench, work: Work, source: Path, output: Path, tuned: Settings
 ) -> Finished:
-    _, model = multi30k.released(bench, work.model)
+    model = model_named(bench, work.model)
     workers = tuned.get("inter_threads", 1)
     job = {
         "translator": {
-            "model_path": model,
+            "model_path": model.exported,
             "device": bench.device,
             "compute_type": DTYPES[work.precision],
             "inter_threads": workers,
@@ -71,10 +77,12 @@ def translate_ctranslate2(
         "search": {
             "max_batch_size": tuned.get("batch_size", 1),
             "beam_size": work.beam,
-            "length_penalty": 0,
-            "max_decoding_length": MAX_LENGTH,
+            "length_penalty": model.length_penalty,
+            "max_decoding_length": model.max_length,
         },
-        "subwords": multi30k.subwords(bench)["src_subword_model"],
+        "subwords": model.exported / "source.spm",
+        "prompt": model.prompt,
+        "ending": model.ending,
         "source": source,
         "output": output,
         "one_at_a_time": work.one_at_a_time,
@@ -93,5 +101,9 @@ def translate_opennmt(bench: Bench, work: Work, source: Path, output: Path) -> F
         "gpu": 0 if bench.gpu else -1,
         "report_time": True,
     }
-    flags = as_flags(settings | work.search() | multi30k.subwords(bench))
-    return bench.run_python(["-m", "onmt.bin.translate", *flags], output.with_suffix(".log"))
+    flags = as_flags(
+        settings | work.search(model_named(bench, work.model)) | multi30k.subwords(bench)
+    )
+    return bench.run_python(
+        ["-m", "onmt.bin.translate", *flags], output.with_suffix(".log"), best_blas(bench)
+    )

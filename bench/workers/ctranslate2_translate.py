@@ -23,10 +23,14 @@ def main(job: dict[str, Any]) -> None:
     source_tokens = tokens = 0
     with Path(job["output"]).open("w", encoding="utf-8") as output:
         for request in [[line] for line in lines] if job["one_at_a_time"] else [lines]:
-            pieces = subwords.encode(request, out_type=str, num_threads=1)
+            pieces = subwords.encode(
+                [job["prompt"] + line for line in request], out_type=str, num_threads=1
+            )
+            pieces = [each + job["ending"] for each in pieces]
             results = translator.translate_batch(pieces, **job["search"])
             best = [result.hypotheses[0] for result in results]
-            print(*subwords.decode(best, num_threads=1), sep="\n", file=output)
+            known = [[piece for piece in each if piece != "<unk>"] for each in best]
+            print(*subwords.decode(known, num_threads=1), sep="\n", file=output)
             source_tokens += sum(map(len, pieces))
             tokens += sum(map(len, best))
     seconds = time.perf_counter() - start

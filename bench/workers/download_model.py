@@ -7,5 +7,5 @@ from huggingface_hub import snapshot_download
 
 if __name__ == "__main__":
     job = json.loads(sys.argv[1])
-    wanted = ["*.json", "*.txt", "*.safetensors"]
+    wanted = ["*.json", "*.txt", "*.model", "*.safetensors"]
     snapshot_download(job["name"], local_dir=job["folder"], allow_patterns=wanted)

@@ -24,8 +24,6 @@ def best_seconds(product: Callable[[], object], device: str) -> float:
 
 
 def ways_to_multiply(left: torch.Tensor, right: torch.Tensor) -> dict[str, Callable[[], object]]:
-    if left.dtype == torch.int8:
-        return {"oneDNN": partial(torch._int_mm, left, right.T)}
     ways: dict[str, Callable[[], object]] = {
         "BLAS": partial(torch.mm, left, right.T, out=torch.empty_like(left))
     }
@@ -35,19 +33,15 @@ def ways_to_multiply(left: torch.Tensor, right: torch.Tensor) -> dict[str, Calla
     return ways
 
 
-def main(device: str, dtype: str, size: int | None = None, rows: int | None = None) -> None:
-    size = size or (8192 if device == "cuda" else 2048)
-    rows = rows or size
-    left, right = (
-        torch.randn(height, size, device=device).to(getattr(torch, dtype))
-        for height in (rows, size)
-    )
+def main(device: str, dtype: str) -> None:
+    size = 8192 if device == "cuda" else 2048
+    left, right = torch.randn(2, size, size, device=device).to(getattr(torch, dtype))
     rates = {
-        name: 2 * rows * size**2 / best_seconds(product, device)
+        name: 2 * size**3 / best_seconds(product, device)
         for name, product in ways_to_multiply(left, right).items()
     }
-    print(rates)
-    print(f"FLOPS: {max(rates.values()):.0f}")
+    for name, rate in (rates | {"Best": max(rates.values())}).items():
+        print(f"{name}: {rate:.0f}")
 
 
 if __name__ == "__main__":
