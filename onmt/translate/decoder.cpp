@@ -10,6 +10,9 @@ namespace {
 // Target rows are taken for this many steps at a time.
 constexpr std::int64_t kStepsPerRun = 8;
 
+// Enough to multiply at full speed, and few enough for the activations to stay in the caches.
+constexpr std::int64_t kTokensEncodedOnCpu = 192;
+
 // The rest is for the activations. A job that runs alone needs so few that its cache may take all.
 std::int64_t cache_bytes(const Decoder::Limits& limits) {
   return limits.most_jobs == 1 ? limits.memory : limits.memory / 3 * 2;
@@ -89,6 +92,9 @@ void Decoder::encode_new_jobs() {
 
   std::vector<TokenIds> sentences;
   std::vector<std::int64_t> rows;
+  const auto encode_gathered = [&] {
+    if (!sentences.empty()) encode(std::exchange(sentences, {}), std::exchange(rows, {}));
+  };
   longest_source_ = 0;
   for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
     const TokenIds& source = slot->job.request.source;
@@ -102,8 +108,14 @@ void Decoder::encode_new_jobs() {
     slot->source = *run;
     sentences.push_back(source);
     for (std::int64_t row = 0; row < run->count; ++row) rows.push_back(run->first + row);
+    if (ensemble_.backend.device.is_cpu() && std::ssize(rows) >= kTokensEncodedOnCpu)
+      encode_gathered();
   }
-  if (sentences.empty()) return;
+  encode_gathered();
+}
+
+void Decoder::encode(const std::vector<TokenIds>& sentences,
+                     const std::vector<std::int64_t>& rows) {
   const PackedTokens packed = pack_sentences(sentences, ensemble_.backend.device);
   const Tensor cache_rows = upload(rows, ensemble_.backend.device);
   for (std::size_t index = 0; index < ensemble_.models.size(); ++index) {

@@ -40,6 +40,7 @@ class Decoder {
  private:
   bool has_room_for(const Job& job, const Footprint& footprint) const;
   void encode_new_jobs();
+  void encode(const std::vector<TokenIds>& sentences, const std::vector<std::int64_t>& rows);
   bool find_rows(Slot& slot, std::int64_t steps);
   void evict_newest();
   Job remove(Slots::iterator slot);

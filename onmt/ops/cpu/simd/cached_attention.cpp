@@ -1,112 +1,157 @@
 // A decoding step's attention: one query against rows that lie anywhere in the cache.
+#include <vector>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "onmt/ops/cpu/simd/cached_attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include "onmt/ops/cpu/simd/tile-inl.h"
+#include "onmt/ops/cpu/simd/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace onmt::ops::simd::HWY_NAMESPACE {
 
+// Keys are scored four at a time, and a head's scores fill whole vectors. So the list of rows is
+// padded with its last one, which then gets no weight.
+constexpr std::int64_t kKeysAtOnce = 4;
+constexpr std::int64_t kPadding = std::max(kKeysAtOnce, kLanes);
+
 // One query's rows of the cache, as fp32.
-class SeenRows {
- public:
-  SeenRows(const Block& cache, const std::int32_t* rows, std::int64_t count, float* spare)
-      : first_(static_cast<const float*>(cache.data)), stride_(cache.row_stride), rows_(rows) {
-    if (cache.element == Element::f32) return;
-    for (std::int64_t n = 0; n < count; ++n) read_row(cache, rows[n], spare + n * cache.columns);
-    first_ = spare;
-    stride_ = cache.columns;
-    rows_ = nullptr;
-  }
-
-  const float* operator[](std::int64_t n) const {
-    return first_ + (rows_ ? rows_[n] : n) * stride_;
-  }
-
- private:
-  const float* first_;
-  std::int64_t stride_;
-  const std::int32_t* rows_;
-};
-
-// Independent sums in flight, which hide each other's latency.
-constexpr int kSumsAtOnce = 4;
-
-template <int kKeys>
-HWY_INLINE void score_keys(const float* query, const SeenRows& keys, std::int64_t first,
-                           std::int64_t column, std::int64_t width, float* scores) {
-  Vector sums[kKeys];
-  const float* key[kKeys];
-  for (int n = 0; n < kKeys; ++n) {
-    sums[n] = splat(0);
-    key[n] = keys[first + n] + column;
-  }
-  for_each_chunk(width, [&](auto at) HWY_ATTR {
-    const Vector part = at.load(query);
-    for (int n = 0; n < kKeys; ++n) sums[n] = hn::MulAdd(part, at.load(key[n]), sums[n]);
-  });
-  for (int n = 0; n < kKeys; ++n) scores[first + n] = total(sums[n]);
+void list_rows(const Block& cache, const CachedRule& rule, float* spare,
+               std::vector<const float*>& rows) {
+  rows.resize(round_up(rule.count, kPadding));
+  for (std::int64_t n = 0; n < rule.count; ++n)
+    rows[n] = input_row(cache, rule.rows[n], spare + n * cache.columns);
+  std::fill(rows.begin() + rule.count, rows.end(), rows[rule.count - 1]);
 }
 
-void mix_values(const float* weights, const SeenRows& values, std::int64_t count,
-                std::int64_t column, std::int64_t width, float* out) {
+// Adds up the groups of four lanes.
+template <class Tag>
+HWY_INLINE void store_quad_sum(Tag tag, hn::Vec<Tag> quads, float* out) {
+  if constexpr (hn::MaxLanes(Tag()) <= 4) {
+    hn::StoreU(quads, tag, out);
+  } else {
+    const hn::Half<Tag> half;
+    store_quad_sum(half, hn::Add(hn::LowerHalf(half, quads), hn::UpperHalf(half, quads)), out);
+  }
+}
+
+// The totals of four vectors, in half the steps that they would take one by one.
+HWY_INLINE void store_totals(const Vector (&sums)[kKeysAtOnce], float* out) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int n = 0; n < kKeysAtOnce; ++n) out[n] = total(sums[n]);
+#else
+  const auto fold = [](Vector a, Vector b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(kFloats, a, b), hn::InterleaveUpper(kFloats, a, b));
+  };
+  store_quad_sum(kFloats, fold(fold(sums[0], sums[2]), fold(sums[1], sums[3])), out);
+#endif
+}
+
+// It also fetches the keys' values, which are read too far apart for the processor to foresee.
+HWY_INLINE void score_keys(const float* query, const float* const* keys, const float* const* values,
+                           std::int64_t column, std::int64_t width, float* scores) {
+  Vector sums[kKeysAtOnce];
+  HWY_UNROLL(4)
+  for (Vector& sum : sums) sum = splat(0);
+  for_each_chunk(width, [&](auto at) HWY_ATTR {
+    const Vector part = at.load(query);
+    HWY_UNROLL(4)
+    for (int n = 0; n < kKeysAtOnce; ++n)
+      sums[n] = hn::MulAdd(part, at.load(keys[n] + column), sums[n]);
+  });
+  for (std::int64_t line = column; line < column + width; line += kLineFloats) {
+    HWY_UNROLL(4)
+    for (int n = 0; n < kKeysAtOnce; ++n) fetch(values[n] + line);
+  }
+  store_totals(sums, scores);
+}
+
+// out = factor * weights x values, for an even `count`.
+HWY_INLINE void mix_values(const float* weights, float factor, const float* const* values,
+                           std::int64_t count, std::int64_t column, std::int64_t width,
+                           float* out) {
+  constexpr int kVectors = 4;
   std::int64_t done = 0;
-  for (; done + kSumsAtOnce * kLanes <= width; done += kSumsAtOnce * kLanes) {
-    Vector sums[kSumsAtOnce];
-    for (Vector& sum : sums) sum = splat(0);
-    for (std::int64_t n = 0; n < count; ++n) {
-      const float* value = values[n] + column + done;
-      for (int v = 0; v < kSumsAtOnce; ++v) {
-        sums[v] = hn::MulAdd(splat(weights[n]), hn::LoadU(kFloats, value + v * kLanes), sums[v]);
+  for (; done + kVectors * kLanes <= width; done += kVectors * kLanes) {
+    Vector sums[2][kVectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) sums[0][v] = sums[1][v] = splat(0);
+    for (std::int64_t n = 0; n < count; n += 2) {
+      HWY_UNROLL(2)
+      for (int turn = 0; turn < 2; ++turn) {
+        const float* value = values[n + turn] + column + done;
+        HWY_UNROLL(4)
+        for (int v = 0; v < kVectors; ++v) {
+          sums[turn][v] = hn::MulAdd(splat(weights[n + turn]),
+                                     hn::LoadU(kFloats, value + v * kLanes), sums[turn][v]);
+        }
       }
     }
-    for (int v = 0; v < kSumsAtOnce; ++v) hn::StoreU(sums[v], kFloats, out + done + v * kLanes);
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      hn::StoreU(hn::Mul(hn::Add(sums[0][v], sums[1][v]), splat(factor)), kFloats,
+                 out + done + v * kLanes);
+    }
   }
   for_each_chunk(width - done, [&](auto at) HWY_ATTR {
     Vector sum = splat(0);
     for (std::int64_t n = 0; n < count; ++n) {
       sum = hn::MulAdd(splat(weights[n]), at.load(values[n] + column + done), sum);
     }
-    at.store(sum, out + done);
+    at.store(hn::Mul(sum, splat(factor)), out + done);
   });
 }
 
 void attend_cached(const HeadGroup& inputs, const CachedRule& rule, const Block& out,
                    float* first_head_weights) {
+  static thread_local Scratch scratch;
+  static thread_local std::vector<const float*> keys;
+  static thread_local std::vector<const float*> values;
   const std::int64_t width = rule.width;
   const std::int64_t count = rule.count;
-  static thread_local Scratch scratch;
+  const std::int64_t padded = round_up(count, kPadding);
   const std::int64_t heads = out.columns / width;
   const std::int64_t group = out.columns / inputs.key.columns;
   const std::int64_t widened = inputs.key.element == Element::f32 ? 0 : count * inputs.key.columns;
-  float* query = scratch.take(2 * out.columns + heads * count + widened);
-  const auto weights = [&](std::int64_t head) { return query + 2 * out.columns + head * count; };
+  float* query = scratch.take(2 * out.columns + heads * (padded + 1) + 2 * widened);
+  const auto weights = [&](std::int64_t head) { return query + 2 * out.columns + head * padded; };
+  const auto column_of = [&](std::int64_t head) {
+    return (group == 1 ? head : head / group) * width;
+  };
+  float* factors = weights(heads);
 
   read_row(inputs.query, 0, query);
   scale_row(query, out.columns, rule.scale);
-  const SeenRows keys(inputs.key, rule.rows, count, weights(heads));
-  for (std::int64_t n = 0; n < count; n += kSumsAtOnce) {
-    with_constant<kSumsAtOnce>(count - n, [&](auto some) HWY_ATTR {
-      for (std::int64_t head = 0; head < heads; ++head) {
-        const std::int64_t key_head = group == 1 ? head : head / group;
-        score_keys<decltype(some)::value>(query + head * width, keys, n, key_head * width, width,
-                                          weights(head));
-      }
+  list_rows(inputs.key, rule, factors + heads, keys);
+  list_rows(inputs.value, rule, factors + heads + widened, values);
+  for (std::int64_t n = 0; n < count; n += kKeysAtOnce) {
+    for (std::int64_t head = 0; head < heads; ++head) {
+      score_keys(query + head * width, &keys[n], &values[n], column_of(head), width,
+                 weights(head) + n);
+    }
+  }
+  // A softmax is a chain of short steps. So each step is taken for all heads, which then overlap.
+  for (std::int64_t head = 0; head < heads; ++head) {
+    for (std::int64_t n = 0; rule.bias && n < count; ++n)
+      weights(head)[n] += rule.bias.at(head, n + 1 - count);
+    float* last = weights(head) + padded - kPadding;
+    for_each_chunk(kPadding, [&](auto at) HWY_ATTR {
+      const auto is_key =
+          hn::FirstN(kFloats, std::max<std::int64_t>(count + kPadding - padded - at.first, 0));
+      at.store(hn::IfThenElse(is_key, at.load(last), splat(kMinusInfinity)), last);
     });
+    factors[head] = largest(weights(head), padded);
   }
   for (std::int64_t head = 0; head < heads; ++head) {
-    for (std::int64_t n = 0; rule.bias && n < count; ++n) {
-      weights(head)[n] += rule.bias.at(head, n + 1 - count);
-    }
-    softmax(weights(head), count);
+    factors[head] = 1 / exponentiate(weights(head), padded, factors[head]);
   }
-  if (first_head_weights) copy_floats(weights(0), count, first_head_weights);
+  for (std::int64_t n = 0; first_head_weights && n < count; ++n)
+    first_head_weights[n] = weights(0)[n] * factors[0];
 
   float* result = output_row(out, 0, query + out.columns);
-  const SeenRows values(inputs.value, rule.rows, count, weights(heads));
   for (std::int64_t head = 0; head < heads; ++head) {
-    mix_values(weights(head), values, count, head / group * width, width, result + head * width);
+    mix_values(weights(head), factors[head], values.data(), round_up(count, 2), column_of(head),
+               width, result + head * width);
   }
   write_row(result, out, 0);
 }

@@ -86,7 +86,7 @@ struct Chunk {
 };
 
 template <class Visit>
-HWY_INLINE void for_each_chunk(std::int64_t size, const Visit& visit) {
+HWY_INLINE HWY_FLATTEN void for_each_chunk(std::int64_t size, const Visit& visit) {
   std::int64_t first = 0;
   for (; first + kLanes <= size; first += kLanes) visit(Chunk<true>{first, kLanes});
   if (first < size) visit(Chunk<false>{first, size - first});
@@ -185,33 +185,70 @@ HWY_INLINE float largest(const float* row, std::int64_t size) {
 
 // exp(x) for x <= 0, flushed to zero before it turns subnormal and slow. NaN stays NaN. So narrow a
 // range needs half the instructions of a general exp: x = n ln 2 + r, and a polynomial gives exp(r)
-// to within 1e-7.
-HWY_INLINE Vector exp_of_negative(Vector x) {
-  // Adding this rounds to a whole number, and leaves n + 127, which is 2^n's exponent, in the low
-  // bits.
+// to within 1e-7. Each step waits for the last, so several vectors take turns.
+template <int kCount>
+HWY_INLINE void exp_of_negative_(Vector (&x)[kCount]) {
+  // Adding this rounds to a whole number, and leaves 2^n's exponent, n + 127, in the low bits.
   const Vector rounder = splat(0x1.8p23F + 127);
-  const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder);
-  const Vector r = hn::NegMulAdd(hn::Sub(shifted, rounder), splat(std::numbers::ln2_v<float>), x);
-  Vector power = splat(0.00829031453F);
+  Vector r[kCount];
+  Vector power[kCount];
+  HWY_UNROLL(4)
+  for (int v = 0; v < kCount; ++v) {
+    const Vector shifted = hn::MulAdd(x[v], splat(std::numbers::log2e_v<float>), rounder);
+    const auto is_tiny = hn::Lt(x[v], splat(-60));
+    r[v] = hn::IfThenZeroElse(
+        is_tiny, hn::NegMulAdd(hn::Sub(shifted, rounder), splat(std::numbers::ln2_v<float>), x[v]));
+    const auto two_to_n = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted));
+    x[v] = hn::IfThenZeroElse(is_tiny, hn::BitCast(kFloats, two_to_n));
+    power[v] = splat(0.00829031453F);
+  }
   HWY_UNROLL(5)
   for (const float coefficient : {0.0418979294F, 0.166676362F, 0.499991495F, 0.999999707F, 1.0F}) {
-    power = hn::MulAdd(power, r, splat(coefficient));
+    HWY_UNROLL(4)
+    for (int v = 0; v < kCount; ++v) power[v] = hn::MulAdd(power[v], r[v], splat(coefficient));
   }
-  const auto two_to_n = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted));
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-60)), hn::Mul(power, hn::BitCast(kFloats, two_to_n)));
+  HWY_UNROLL(4)
+  for (int v = 0; v < kCount; ++v) x[v] = hn::Mul(x[v], power[v]);
+}
+
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  Vector one[1] = {x};
+  exp_of_negative_(one);
+  return one[0];
+}
+
+// Returns the sum of exp(row - shift), and gives each vector of those to keep(chunk, vector).
+template <class Keep>
+HWY_INLINE float sum_of_exps(const float* row, std::int64_t size, float shift, const Keep& keep) {
+  constexpr int kAtOnce = 4;
+  Vector sum = splat(0);
+  std::int64_t first = 0;
+  for (; first + kAtOnce * kLanes <= size; first += kAtOnce * kLanes) {
+    Vector x[kAtOnce];
+    HWY_UNROLL(4)
+    for (int v = 0; v < kAtOnce; ++v)
+      x[v] = hn::Sub(hn::LoadU(kFloats, row + first + v * kLanes), splat(shift));
+    exp_of_negative_(x);
+    HWY_UNROLL(4)
+    for (int v = 0; v < kAtOnce; ++v) keep(Chunk<true>{first + v * kLanes, kLanes}, x[v]);
+    sum = hn::Add(sum, hn::Add(hn::Add(x[0], x[1]), hn::Add(x[2], x[3])));
+  }
+  for_each_chunk(size - first, [&](auto at) HWY_ATTR {
+    at.first += first;
+    const Vector power = exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(shift)));
+    keep(at, power);
+    sum = hn::Add(sum, power);
+  });
+  return total(sum);
 }
 
 // Replaces the row by exp(row - shift) and returns its sum. Memory is idle meanwhile, so as much as
 // follows the row is fetched.
 HWY_INLINE float exponentiate(float* row, std::int64_t size, float shift) {
-  Vector sum = splat(0);
-  for_each_chunk(size, [&](auto at) HWY_ATTR {
+  return sum_of_exps(row, size, shift, [&](auto at, Vector power) HWY_ATTR {
     fetch(row + size + at.first);
-    const Vector power = exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(shift)));
-    sum = hn::Add(sum, power);
     at.store(power, row);
   });
-  return total(sum);
 }
 
 HWY_INLINE void scale_row(float* row, std::int64_t size, float factor) {

@@ -12,11 +12,7 @@ namespace onmt::ops::simd::HWY_NAMESPACE {
 
 // The sum of exp(row - peak).
 HWY_INLINE float mass_below(float peak, const float* row, std::int64_t size) {
-  Vector sum = splat(0);
-  for_each_chunk(size, [&](auto at) HWY_ATTR {
-    sum = hn::Add(sum, exp_of_negative(hn::Sub(at.load(row, kMinusInfinity), splat(peak))));
-  });
-  return total(sum);
+  return sum_of_exps(row, size, peak, [](auto /*at*/, Vector /*power*/) HWY_ATTR {});
 }
 
 void cross_entropy(const Block& logits, const std::int64_t* targets, float smoothing,
