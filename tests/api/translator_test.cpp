@@ -208,5 +208,22 @@ TEST_F(Embedded, MistakesAreNamed) {
   EXPECT_THAT([&] { cramped.translate_all({"", sources_[0]}); }, FailsWith("segment 2, of"));
 }
 
+TEST(Translator, ACallsLanguagesBringTheirT5TasksSettings) {
+  const std::string t5 = source_path("tests/fixtures/huggingface/t5");
+  const Translator::Options french{{"src_lang", "en"}, {"tgt_lang", "fr"}};
+  const auto score = [](const Translator& translator, const Translator::Options& options) {
+    return translator.submit({{"The polite doctor sees a dog."}}, options)
+        .results[0]
+        .get()[0]
+        .score;
+  };
+  EXPECT_EQ(score(Translator(t5), french), score(Translator(t5, french), {}));
+  Translator::Options longer = french;
+  longer["max_length"] = "9";
+  EXPECT_EQ(score(Translator(t5, {{"max_length", "9"}}), french),
+            score(Translator(t5, longer), {}));
+  EXPECT_NE(score(Translator(t5), longer), score(Translator(t5), french));
+}
+
 }  // namespace
 }  // namespace onmt::testing

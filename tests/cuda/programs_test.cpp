@@ -58,6 +58,23 @@ TEST_F(EveryCardRuns, TheBigRecipeAtFullSize) {
   EXPECT_THAT(bytes("translated"), Launched({"embed", "attend", "attend_cached", "best_tokens"}));
 }
 
+TEST_F(OnTheMock, AT5sAttentionTakesOurKernels) {
+  const std::string t5 = source_path("tests/fixtures/huggingface/t5");
+  write("tune.yaml", "data: {batch: {path_src: batch.en, path_tgt: batch.de}}\n");
+  const auto has_fused_attention =
+      ::testing::Field(&Outcome::log, Not(HasSubstr("no fused kernel")));
+  EXPECT_THAT(succeed("ONMT_MOCK_REPORT=trained onmt_train -config tune.yaml -device cuda "
+                      "-model_dtype bf16 -train_steps 2 -train_from " +
+                      t5),
+              has_fused_attention);
+  EXPECT_THAT(bytes("trained"), Launched({"attend", "attend_backward"}));
+  EXPECT_THAT(succeed("ONMT_MOCK_REPORT=translated onmt_translate -src probe.en -device cuda "
+                      "-precision bf16 -model " +
+                      t5),
+              has_fused_attention);
+  EXPECT_THAT(bytes("translated"), Launched({"attend", "attend_cached"}));
+}
+
 TEST_F(OnTheMock, OurKernelsCanBeTurnedOff) {
   succeed(std::string("ONMT_MOCK_REPORT=report ") + kTrain + "-gpu_kernels libtorch");
   EXPECT_THAT(bytes("report"), AllOf(HasSubstr("layer_norm"), Not(HasSubstr("onmt"))));

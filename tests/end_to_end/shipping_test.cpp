@@ -120,6 +120,18 @@ class ModelBin {
 
 TEST_F(Shipping, ExportsEqualThoseThatCTranslate2RanCorrectly) {
   const std::string fixtures = source_path("tests/fixtures/ctranslate2/");
+  const auto expect_variables = [&](const std::string& name) {
+    const ModelBin exported(bytes(name + "/model.bin"));
+    const Lines expected = file_lines(fixtures + name + ".variables");
+    EXPECT_THAT(exported.sums, SizeIs(expected.size()));
+    for (const std::string& variable : expected) {
+      const std::size_t space = variable.rfind(' ');
+      EXPECT_THAT(exported.sums,
+                  ::testing::Contains(::testing::Pair(
+                      variable.substr(0, space),
+                      ::testing::DoubleNear(std::stod(variable.substr(space)), 0.01))));
+    }
+  };
   for (const std::string& line : file_lines(fixtures + "exports.txt")) {
     SCOPED_TRACE(line);
     std::string name;
@@ -138,16 +150,12 @@ TEST_F(Shipping, ExportsEqualThoseThatCTranslate2RanCorrectly) {
                         quantization, kSubwords));
     EXPECT_TRUE(bytes(name + "/source.spm") == bytes("spm.model"));
 
-    const ModelBin exported(bytes(name + "/model.bin"));
-    const Lines expected = file_lines(fixtures + name + ".variables");
-    EXPECT_THAT(exported.sums, SizeIs(expected.size()));
-    for (const std::string& variable : expected) {
-      const std::size_t space = variable.rfind(' ');
-      EXPECT_THAT(exported.sums,
-                  ::testing::Contains(::testing::Pair(
-                      variable.substr(0, space),
-                      ::testing::DoubleNear(std::stod(variable.substr(space)), 0.01))));
-    }
+    expect_variables(name);
+  }
+  for (const std::string name : {"t5", "madlad"}) {
+    succeed(fmt::format("onmt_release_model -m {} -o {} -f ctranslate2",
+                        source_path("tests/fixtures/huggingface/" + name), name));
+    expect_variables(name);
   }
 }
 
