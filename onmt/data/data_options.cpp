@@ -69,6 +69,16 @@ YAML::Node write_corpora(std::vector<CorpusOptions> corpora) {
   return node;
 }
 
+void check_reversible(const CorpusOptions& corpus, const Steps& steps, bool alignments,
+                      Problems& problems) {
+  const bool has_tags = steps.has(TransformKind::prefix) || steps.has(TransformKind::suffix);
+  if (corpus.is_validation() || (!has_tags && !alignments)) return;
+  problems.error(corpus.at,
+                 fmt::format("both_directions cannot turn the {} of corpus '{}' round; instead, "
+                             "list the corpus a second time with its sides swapped",
+                             has_tags ? "prefix or suffix" : "alignments", corpus.name));
+}
+
 void check_alignments(const CorpusOptions& corpus, const Steps& steps, Problems& problems) {
   if (corpus.path_align.empty()) {
     if (corpus.is_validation()) return;
@@ -128,6 +138,8 @@ void DataOptions::describe(OptionSet& option) {
                                  {"warning", SkipEmptyLevel::warning},
                                  {"error", SkipEmptyLevel::error}}),
          "What to say about a pair with an empty side, which is never trained on.");
+  option("both_directions", both_directions,
+         "Also train from target to source: each training pair turns round every other epoch.");
 
   option.section("Batches");
   option("batch_type", batch_type,
@@ -159,6 +171,7 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     const auto warn = [&](std::string_view message) {
       problems.warning(corpus.at, fmt::format("corpus '{}' {}", corpus.name, message));
     };
+    if (both_directions) check_reversible(corpus, steps, alignments, problems);
     if (alignments) {
       check_alignments(corpus, steps, problems);
     } else if (!corpus.path_align.empty()) {

@@ -34,6 +34,7 @@ enum class SkipEmptyLevel { silent, warning, error };
 struct DataOptions {
   std::vector<CorpusOptions> corpora;
   SkipEmptyLevel skip_empty_level = SkipEmptyLevel::warning;
+  bool both_directions = false;
 
   BatchType batch_type = BatchType::sents;
   std::int64_t batch_size = 64;

@@ -93,6 +93,10 @@ DrawPreparer::DrawPreparer(const Dataset& dataset, const TextModel& text, std::u
     : seed_(seed), longest_(longest), vocabularies_(text.vocabularies) {
   PipelineFactory factory(text.subwords);
   readers_ = PairReader::for_dataset(dataset, factory, &vocabularies_);
+  if (!dataset.options.both_directions) return;
+  if (vocabularies_.src != vocabularies_.tgt || text.subwords.src.model != text.subwords.tgt.model)
+    throw InputError("both_directions needs one vocabulary and one subword model for both sides");
+  reversed_readers_ = PairReader::for_dataset(dataset, factory, &vocabularies_, /*reversed=*/true);
 }
 
 std::int64_t DrawPreparer::epoch_of(Draw draw) const {
@@ -105,12 +109,19 @@ std::int64_t DrawPreparer::line_of(Draw draw) const {
                   derive_key(seed_, kLineOrder, draw.corpus, epoch_of(draw)));
 }
 
+// Half of an epoch's pairs go each way, and every pair goes both ways in two epochs.
+const PairReader& DrawPreparer::reader_of(Draw draw) const {
+  const bool is_reversed = !reversed_readers_.empty() && (line_of(draw) + epoch_of(draw)) % 2 == 1;
+  return (is_reversed ? reversed_readers_ : readers_)[draw.corpus];
+}
+
 Location DrawPreparer::location(Draw draw, Side side) const {
-  return readers_[draw.corpus].corpus().location(line_of(draw), side);
+  const PairReader& reader = reader_of(draw);
+  return reader.corpus().location(line_of(draw), reader.file_of(side));
 }
 
 Drawn DrawPreparer::prepare(Draw draw) const {
-  const PairReader& reader = readers_[draw.corpus];
+  const PairReader& reader = reader_of(draw);
   const std::int64_t line = line_of(draw);
   const std::uint64_t key = derive_key(seed_, kPair, draw.corpus, epoch_of(draw), line);
   Prepared prepared = reader.read(line, derive_key(key, kTransforms));

@@ -67,11 +67,13 @@ class DrawPreparer {
  private:
   std::int64_t epoch_of(Draw draw) const;
   std::int64_t line_of(Draw draw) const;
+  const PairReader& reader_of(Draw draw) const;
 
   std::uint64_t seed_;
   Sided<std::int64_t> longest_;
   Sided<Vocabulary> vocabularies_;
   std::vector<PairReader> readers_;
+  std::vector<PairReader> reversed_readers_;  // Only with both_directions.
 };
 
 // Shuffles a bucket's batches.

@@ -21,21 +21,28 @@ struct Prepared {
 class PairReader {
  public:
   // One for each training corpus. `vocabularies` is null while they are being counted.
+  // Readers that are `reversed` take the target file as the source.
   static std::vector<PairReader> for_dataset(const Dataset& dataset, PipelineFactory& factory,
-                                             const Sided<Vocabulary>* vocabularies);
+                                             const Sided<Vocabulary>* vocabularies,
+                                             bool reversed = false);
 
   // Sampling and noise follow from `key` alone.
   Prepared read(std::int64_t index, std::uint64_t key) const;
+
+  // The corpus's side that is read as this one, and the other way round.
+  Side file_of(Side side) const { return (side == Side::src) != reversed_ ? Side::src : Side::tgt; }
 
   const Corpus& corpus() const { return *corpus_; }
   const Pipeline& pipeline() const { return pipeline_; }
 
  private:
-  PairReader(const Corpus& corpus, Pipeline pipeline, const TrainingTransformOptions& options);
+  PairReader(const Corpus& corpus, Pipeline pipeline, const TrainingTransformOptions& options,
+             bool reversed);
 
   const Corpus* corpus_;
   Pipeline pipeline_;
   Sided<int> truncation_;  // 0 is none.
+  bool reversed_;
 };
 
 }  // namespace onmt

@@ -29,6 +29,12 @@ Residual Embedding::forward(const Context& context, Tape& tape) const {
     embedding.sinusoids = sinusoid_layout(model_.width, *model_.absolute_positions);
   }
   Residual words{context.kernels.embed(embedding, context.tokens.ids, context.tokens.positions)};
+  if (const PackedTokens& tokens = context.tokens; tokens.cut.defined()) {
+    // A token that is cut has only its position.
+    embedding.table = at::zeros({1, model_.width}, words.x.options());
+    words.x.lerp_(context.kernels.embed(embedding, at::zeros_like(tokens.ids), tokens.positions),
+                  tokens.cut.to(words.x.scalar_type()));
+  }
   return {
       .branch = norm_ ? norm_->forward(words, context, trainable() ? tape : Tape::off()) : words.x,
       .dropout = context.dropout(context.regime.dropout, site_)};
@@ -47,7 +53,10 @@ void Embedding::backward(ops::SumGradient gradient, const Context& context, Tape
   const ops::Kernels& kernels = context.kernels;
   Tensor kept = take_branch(gradient, context.dropout(context.regime.dropout, site_), kernels);
   if (norm_) kept = norm_->backward(kept, context, tape).sum;
-  kernels.scatter_rows_(table_.gradient, context.tokens.ids, kept, model_.embedding_scale);
+  const Tensor& cut = context.tokens.cut;
+  kernels.scatter_rows_(table_.gradient, context.tokens.ids,
+                        cut.defined() ? kept * cut.eq(0).to(kept.scalar_type()) : kept,
+                        model_.embedding_scale);
   if (table_.merged_adapter) pass_gradient_to_adapter(kernels);
   if (learned_ && learned_->trainable) {
     const Tensor rows = context.tokens.positions.clamp_max(model_.learned_positions - 1);

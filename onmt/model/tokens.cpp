@@ -24,10 +24,19 @@ class Packer {
     while (keys_.size() < ids_.size()) keys_.push_back(static_cast<std::int32_t>(random.next()));
   }
 
+  // Cuts each of the last `count` tokens with this chance.
+  void cut(std::size_t count, float chance, std::uint64_t key) {
+    if (chance == 0) return;
+    RandomStream random(derive_key_from_text(key, "cutoff"));
+    cut_.resize(ids_.size());
+    for (float& is_cut : std::span(cut_).last(count)) is_cut = random.uniform() < chance ? 1 : 0;
+  }
+
   PackedTokens finish(at::Device device) && {
     segments_.device_offsets = upload(segments_.offsets, device);
     return {std::move(segments_), upload(ids_, device), upload(positions_, device),
-            keys_.empty() ? Tensor() : upload(keys_, device)};
+            keys_.empty() ? Tensor() : upload(keys_, device),
+            cut_.empty() ? Tensor() : upload(cut_, device).unsqueeze(1)};
   }
 
  private:
@@ -35,6 +44,7 @@ class Packer {
   std::vector<std::int64_t> ids_;
   std::vector<std::int64_t> positions_;
   std::vector<std::int32_t> keys_;
+  std::vector<float> cut_;
 };
 
 }  // namespace
@@ -49,27 +59,36 @@ PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device devi
 }
 
 PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
-                       std::optional<std::uint64_t> update_key, at::Device device) {
+                       std::optional<std::uint64_t> update_key, at::Device device,
+                       std::optional<SecondView> second_view) {
   Packer source;
   Packer target;
+  const auto add = [&](const Pair& pair, int view, float cutoff) {
+    const auto finish_side = [&](Packer& packer, const TokenIds& ids, int side) {
+      const std::uint64_t key = derive_key(update_key.value_or(0), pair.key, 2 * view + side);
+      packer.add(ids);
+      packer.cut(ids.size(), cutoff, key);
+      packer.end_sentence(update_key ? std::optional(key) : std::nullopt);
+    };
+    finish_side(source, pair.src, 0);
+    target.add(markers.start);
+    finish_side(target, pair.tgt, 1);
+  };
+
   std::vector<std::int64_t> labels;
   ops::LinksByRow links;
   for (const Pair& pair : pairs) {
-    const auto key_of_side = [&](int side) {
-      return update_key ? std::optional(derive_key(*update_key, pair.key, side)) : std::nullopt;
-    };
-    source.add(pair.src);
-    source.end_sentence(key_of_side(0));
-    target.add(markers.start);
-    target.add(pair.tgt);
-    target.end_sentence(key_of_side(1));
-
+    add(pair, /*view=*/0, /*cutoff=*/0);
     const std::size_t first_row = labels.size();
     labels.insert(labels.end(), pair.tgt.begin(), pair.tgt.end());
     labels.push_back(markers.end);
     // A target token's row is the decoder position that predicts it.
     links.resize(labels.size());
     for (const Link& link : pair.links) links[first_row + link.tgt].push_back(link.src);
+  }
+  if (second_view) {
+    for (const Pair& pair : pairs) add(pair, /*view=*/1, second_view->cutoff);
+    links.resize(2 * labels.size());
   }
   return {std::move(source).finish(device), std::move(target).finish(device),
           upload(labels, device), std::move(links),

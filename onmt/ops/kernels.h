@@ -89,6 +89,11 @@ class Kernels {
   virtual Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                 std::optional<float> gradient_scale) const;
 
+  // As cross_entropy_, for logits that hold one view of all tokens and then the other. Returns a
+  // row for each token: the whole loss, and the first view's other two columns.
+  virtual Tensor consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
+                                   const Consistency& consistency, float gradient_scale) const;
+
   // The top of each row's log-softmax. It overwrites only the logits of removed tokens.
   virtual BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const;
 

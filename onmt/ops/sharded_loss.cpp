@@ -6,25 +6,36 @@ namespace onmt::ops {
 
 Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& targets,
                   const Generator& generator, const LossRequest& request) {
-  const std::int64_t tokens = hidden.size(0);
+  const std::int64_t views = request.consistency ? 2 : 1;
+  const std::int64_t tokens = targets.size(0);
   const std::int64_t shard_rows = request.shard_rows > 0
                                       ? request.shard_rows
                                       : kernels.loss_shard_rows(generator.weight.outputs);
+  const std::int64_t shard_tokens = std::max<std::int64_t>(shard_rows / views, 1);
   Loss loss{at::empty({tokens, Loss::kColumns}, hidden.options().dtype(at::kFloat)), {}};
   if (request.gradient_scale) loss.gradient = at::empty_like(hidden);
 
-  for (std::int64_t first = 0; first < tokens; first += shard_rows) {
-    const auto shard = [&](const Tensor& x) { return x.slice(0, first, first + shard_rows); };
-    const Tensor logits = kernels.linear(shard(hidden), generator.weight, generator.bias);
+  for (std::int64_t first = 0; first < tokens; first += shard_tokens) {
+    const auto shard = [&](const Tensor& x) { return x.slice(0, first, first + shard_tokens); };
+    // [views, tokens of the shard, width]
+    const auto in_each_view = [&](const Tensor& x) {
+      return x.unflatten(0, {views, tokens}).slice(1, first, first + shard_tokens);
+    };
+    const Tensor inputs = in_each_view(hidden).contiguous().flatten(0, 1);
+    const Tensor logits = kernels.linear(inputs, generator.weight, generator.bias);
     shard(loss.by_token)
-        .copy_(kernels.cross_entropy_(logits, shard(targets), request.smoothing,
-                                      request.gradient_scale));
+        .copy_(request.consistency
+                   ? kernels.consistency_loss_(logits, shard(targets), request.smoothing,
+                                               *request.consistency, request.gradient_scale.value())
+                   : kernels.cross_entropy_(logits, shard(targets), request.smoothing,
+                                            request.gradient_scale));
     if (!request.gradient_scale) continue;
 
     const Tensor& grad_logits = logits;
-    shard(loss.gradient).copy_(kernels.gemm(grad_logits, generator.weight.values));
+    in_each_view(loss.gradient)
+        .copy_(kernels.gemm(grad_logits, generator.weight.values).unflatten(0, {views, -1}));
     if (generator.weight_gradient.defined()) {
-      kernels.add_gemm_(generator.weight_gradient, grad_logits.t(), shard(hidden));
+      kernels.add_gemm_(generator.weight_gradient, grad_logits.t(), inputs);
     }
     if (generator.bias_gradient.defined()) kernels.add_rows_(generator.bias_gradient, grad_logits);
   }

@@ -15,6 +15,9 @@ struct LossRequest {
   float smoothing = 0;
   std::optional<float> gradient_scale;  // Unset for the loss alone.
   std::int64_t shard_rows = 0;          // 0 leaves the choice to the kernels.
+
+  // If set, the hidden states are two views of the tokens, one after the other. Needs a scale.
+  std::optional<Consistency> consistency;
 };
 
 struct Loss {

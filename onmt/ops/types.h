@@ -139,6 +139,14 @@ struct CachedAttention {
   Tensor first_head_weights;  // If defined, receives [queries, longest] fp32.
 };
 
+// The loss of two views of one token, whose predictions are p and q:
+//   (1 - second_share) CE(p) + second_share CE(q) + forward KL(p || q) + reverse KL(q || p)
+struct Consistency {
+  float second_share = 0;
+  float forward = 0;
+  float reverse = 0;
+};
+
 // Tokens that a step may not choose. Both are int64, and may be undefined.
 struct Bans {
   static constexpr float kRemovedLogit = -1e4;  // Still finite in fp16.

@@ -59,6 +59,7 @@ void UpdateOptions::describe(OptionSet& option) {
       "Precision of activations; master weights and sums are always fp32.");
   option("label_smoothing", label_smoothing, within(0, 1),
          "Probability spread over the vocabulary.");
+  views.describe(option);
   option(
       "normalization", normalization,
       one_of<Normalization>({{"sents", Normalization::sents}, {"tokens", Normalization::tokens}}),
@@ -224,6 +225,8 @@ void TrainConfig::check(Problems& problems) const {
           "update_vocab", "update_vocab needs reset_optim: states or all");
   require(run.new_languages.empty() || run.update_vocab, "new_languages",
           "new_languages needs update_vocab");
+  require(!fresh || !data.both_directions || data.vocabulary.share_vocab, "both_directions",
+          "both_directions needs share_vocab: true");
   for (const char* key : {"reset_optim", "override_opts", "update_vocab"})
     warn_unless(!fresh, key, "train_from");
 
@@ -259,6 +262,16 @@ void TrainConfig::check(Problems& problems) const {
   warn_unless(!validation.text_metrics().empty(), "dump_preds", "valid_metrics");
   warn_unless(std::ranges::count(validation.text_metrics(), Criterion::bleu) > 0, "bleu_tokenize",
               "BLEU among valid_metrics");
+  warn_unless(update.views.consistency != ConsistencyMethod::none, "consistency_weight",
+              "consistency");
+  if (update.views.consistency == ConsistencyMethod::rdrop) {
+    const auto drops = [](const std::vector<double>& rates) {
+      return std::ranges::any_of(rates, [](double rate) { return rate > 0; });
+    };
+    warn_unless(drops(dropout.dropout) || drops(dropout.attention_dropout) ||
+                    drops(dropout.ffn_dropout) || lora.lora_dropout > 0,
+                "consistency", "dropout");
+  }
   warn_unless(update.average_decay > 0, "average_every", "average_decay");
   if (initialisation.param_init > 0)
     warn_unless(!initialisation.param_init_glorot, "param_init", "param_init_glorot: false");

@@ -5,6 +5,7 @@
 #include "onmt/device/device.h"
 #include "onmt/metrics/bleu_tokenizer.h"
 #include "onmt/ranks/placement.h"
+#include "onmt/train/consistency.h"
 #include "onmt/train/optimizer.h"
 
 namespace onmt {
@@ -30,6 +31,7 @@ struct DropoutOptions {
 struct UpdateOptions {
   at::ScalarType model_dtype = at::kFloat;
   double label_smoothing = 0;
+  ConsistencyOptions views;
   Normalization normalization = Normalization::sents;
   std::vector<int> accum_count{1};
   std::vector<std::int64_t> accum_steps{0};

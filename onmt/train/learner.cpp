@@ -34,10 +34,13 @@ void Learner::begin_update() {
 }
 
 void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
-                    const Objective& objective) {
+                    Objective objective) {
   has_gradients_ = true;
   if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
-  const PackedPairs pairs = pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device);
+  const ConsistencyOptions& views = options_.update.views;
+  objective.consistency = views.loss();
+  const PackedPairs pairs =
+      pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device, views.second_view());
   losses_.add_(loss_.learn(kernels, pairs, regime, objective));
 }
 

@@ -31,8 +31,7 @@ class Learner {
   // Forgets the gradients and losses summed so far.
   void begin_update();
 
-  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
-             const Objective& objective);
+  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime, Objective objective);
 
   // [Loss::kColumns] fp32, summed over the update so far.
   const Tensor& losses() const { return losses_; }

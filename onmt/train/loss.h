@@ -9,6 +9,7 @@ struct Objective {
   float gradient_scale = 1;     // The loss scale over the update's divisor.
   std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
   GradientsFinal on_final;
+  std::optional<ops::Consistency> consistency;  // For pairs that are packed in two views.
 };
 
 // A term that is added to the cross-entropy. To add one, write its class and its line in

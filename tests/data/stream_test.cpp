@@ -354,6 +354,30 @@ TEST_F(Stream, ValidationSkipsNothingForLengthAndRepeatsItself) {
   }
 }
 
+TEST_F(Stream, WithBothDirectionsEachPairGoesEachWayOnceInTwoEpochs) {
+  add("a", "a\nb\nc\nd\n", "A\nB\nC\nD\n");
+  configure("{both_directions: true}");
+  open();
+  const auto pairs_of = [&](double epochs) {
+    settings.epochs = epochs;
+    Tokens pairs;
+    TrainingStream stream = start();
+    const Vocabulary& vocabulary = text->vocabularies.src;
+    while (const std::optional<Batch> batch = stream.next()) {
+      for (const Pair& pair : *batch)
+        pairs.push_back(vocabulary.token(pair.src.front()) + vocabulary.token(pair.tgt.front()));
+    }
+    std::ranges::sort(pairs);
+    return join(pairs);
+  };
+  EXPECT_EQ(pairs_of(1), "Bb Dd aA cC");
+  EXPECT_EQ(pairs_of(2), "Aa Bb Cc Dd aA bB cC dD");
+
+  options.transform.transforms = {TransformKind::prefix};
+  options.corpora.front().steps.prefix.src = "<2de>";
+  EXPECT_THAT([&] { open(); }, is_refused("cannot turn the prefix or suffix of corpus 'a' round"));
+}
+
 TEST_F(Stream, ValidationRefusesADamagedLineAtOnce) {
   add_numbered("a", 10);
   add("valid", "x\nx\n", "y\n\xff\n");

@@ -46,6 +46,7 @@ std::map<std::string, Entry> entries_for(const std::string& type) {
           {name("attend_cached", 1), entry(attend_cached<T, 1>)},
           {name("attend_cached", 4), entry(attend_cached<T, 4>)},
           {name("cross_entropy"), entry(cross_entropy<T>)},
+          {name("consistency_loss"), entry(consistency_loss<T>)},
           {name("best_tokens"), entry(best_tokens<T>)},
           {name("adam"), entry(adam<T>)}};
 }

@@ -73,6 +73,18 @@ TEST(GpuKernels, CrossEntropy) {
   }
 }
 
+TEST(GpuKernels, ConsistencyLoss) {
+  for (const std::int64_t vocabulary : {3, 1001, 9003}) {
+    expect_match_in_every_type([&](const ops::Kernels& kernels, const Inputs& in) {
+      const Tensor logits = in.misaligned(6, vocabulary, 3);
+      const Tensor targets = Inputs::below(vocabulary, {3});
+      targets[0].copy_(logits[0].argmax());
+      const Tensor statistics = kernels.consistency_loss_(logits, targets, 0.1F, {0.3F, 2, 1}, 64);
+      return Results{statistics, statistics.select(1, 1), statistics.select(1, 2), logits};
+    });
+  }
+}
+
 TEST(GpuKernels, ANonFiniteLogitIsNeverHidden) {
   for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
     for (const double bad : {NAN, INFINITY}) {

@@ -66,6 +66,7 @@ Tensor PlainTransformer::norm(const std::string& name, const Tensor& x) const {
 
 Tensor PlainTransformer::embed(const std::string& stack, const TokenIds& ids) const {
   Tensor x = weight(stack + ".embedding.weight").index({as_tensor(ids)});
+  x = x * as_tensor(ids).ge(0).unsqueeze(1);
   if (!options_.position_encoding) return x;
   const int half = options_.hidden_size / 2;
   const Tensor position = counting(std::ssize(ids)).unsqueeze(1);

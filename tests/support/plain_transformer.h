@@ -13,7 +13,7 @@ class PlainTransformer {
   // Copies the weights, which must be allocated for training.
   explicit PlainTransformer(const Transformer& model);
 
-  // [target tokens + 1, vocabulary]
+  // [target tokens + 1, vocabulary]. A negative id stands for a token that is cut.
   Tensor log_probs(const TokenIds& source, const TokenIds& target) const;
 
   // The smoothed loss plus the alignment loss, summed.

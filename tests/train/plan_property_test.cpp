@@ -35,6 +35,7 @@ OptionValues random_run(RandomStream& random) {
                              {"lora_layers", pick({"[]", "[]", "[linear_query, w_1]"})},
                              {"freeze_encoder", pick({"false", "false", "true"})},
                              {"average_decay", pick({"0", "0.1"})},
+                             {"consistency", pick({"none", "none", "rdrop", "simcut"})},
                              {"batch_size", std::to_string(100 + random.below(1000))}});
   for (const char* key : {"src_seq_length", "tgt_seq_length"}) {
     if (random.below(3) == 0) options[key] = std::to_string(3 + random.below(600));

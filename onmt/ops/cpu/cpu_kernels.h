@@ -34,6 +34,8 @@ class CpuKernels final : public Kernels {
                               const Dropout& dropout) const override;
   Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                         std::optional<float> gradient_scale) const override;
+  Tensor consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
+                           const Consistency& consistency, float gradient_scale) const override;
   BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
   BestTokens best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias, std::int64_t k,
                           const Bans& bans) const override;

@@ -2,6 +2,7 @@
 
 #include "onmt/ops/cpu/bridge.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
+#include "onmt/ops/cpu/simd/consistency.h"
 
 namespace onmt::ops {
 namespace {
@@ -107,6 +108,21 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
     simd::cross_entropy(
         block(logits).row_range(first, count), targets.data_ptr<std::int64_t>() + first, smoothing,
         gradient_scale ? &*gradient_scale : nullptr, statistics.data_ptr<float>() + first * 3);
+  });
+  return statistics;
+}
+
+Tensor CpuKernels::consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
+                                     const Consistency& consistency, float gradient_scale) const {
+  const std::int64_t tokens = targets.size(0);
+  const simd::ViewWeights weights{consistency.second_share, consistency.forward,
+                                  consistency.reverse};
+  Tensor statistics = allocate({tokens, 3}, logits.options().dtype(at::kFloat));
+  share(tokens, 2 * logits.size(1), [&](std::int64_t first, std::int64_t count) {
+    simd::consistency_loss(block(logits).row_range(first, count),
+                           block(logits).row_range(tokens + first, count),
+                           targets.data_ptr<std::int64_t>() + first, smoothing, weights,
+                           gradient_scale, statistics.data_ptr<float>() + first * 3);
   });
   return statistics;
 }

@@ -39,6 +39,8 @@ class CudaKernels final : public LibTorchKernels {
 
   Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                         std::optional<float> gradient_scale) const override;
+  Tensor consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
+                           const Consistency& consistency, float gradient_scale) const override;
   BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
 
   void adam(const AdamStep& step) const override;

@@ -195,6 +195,28 @@ Tensor CudaKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, 
   return statistics;
 }
 
+Tensor CudaKernels::consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
+                                      const Consistency& consistency, float gradient_scale) const {
+  if (!uses(Fusion::cross_entropy)) {
+    return LibTorchKernels::consistency_loss_(logits, targets, smoothing, consistency,
+                                              gradient_scale);
+  }
+  const Tensor first_view = logits.narrow(0, 0, targets.size(0));
+  Tensor statistics = per_row(first_view, 3);
+  KernelCall call(launcher_.get(), "consistency_loss", logits);
+  call.run(block_per_row(first_view),
+           gpu::ConsistencyArguments{.logits = call.rows(logits),
+                                     .targets = call.longs(targets),
+                                     .statistics = call.floats(statistics),
+                                     .vocabulary = column_count(logits),
+                                     .smoothing = smoothing,
+                                     .second_share = consistency.second_share,
+                                     .forward = consistency.forward,
+                                     .reverse = consistency.reverse,
+                                     .gradient_scale = gradient_scale});
+  return statistics;
+}
+
 BestTokens CudaKernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
   // Our kernel finds one token after another, so past this a sort is quicker.
   constexpr std::int64_t kMostTokens = 64;

@@ -214,10 +214,15 @@ Trial Trials::cached_attention(bool with_bias) const {
 Trial Trials::cross_entropy() const {
   const std::int64_t rows = rows_for(sizes_.vocabulary);
   return [logits = sample(rows, sizes_.vocabulary, 1).mul_(4),
+          views = timed_ || !sizes_.trains ? Tensor() : sample(2, sizes_.vocabulary, 2).mul_(4),
           targets = indices(rows, sizes_.vocabulary), timed = timed_](const Kernels& kernels) {
     Results results{kernels.cross_entropy_(logits, targets, 0.1F, 64.0F), logits};
     // The target's gradient is so large that it would hide an error in all the others.
     if (!timed) results.push_back(logits.clamp_min(0));
+    if (!views.defined()) return results;
+    results.push_back(
+        kernels.consistency_loss_(views, targets.narrow(0, 0, 1), 0.1F, {0.25F, 2, 1}, 64));
+    results.insert(results.end(), {views, views.clamp_min(0)});
     return results;
   };
 }

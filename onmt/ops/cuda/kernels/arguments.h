@@ -179,6 +179,18 @@ struct CrossEntropyArguments {
   float gradient_scale;
 };
 
+struct ConsistencyArguments {
+  Rows logits;  // One view's row for each block, and then the other's.
+  const Int64* targets;
+  float* statistics;  // [blocks, 3]
+  int vocabulary;
+  float smoothing;
+  float second_share;
+  float forward;
+  float reverse;
+  float gradient_scale;
+};
+
 struct BestTokensArguments {
   Rows logits;
   const Int64* removed;  // [removed_count]

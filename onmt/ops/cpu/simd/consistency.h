@@ -1,0 +1,19 @@
+#pragma once
+
+#include "onmt/ops/cpu/simd/primitives.h"
+
+namespace onmt::ops::simd {
+
+// As ops::Consistency.
+struct ViewWeights {
+  float second_share = 0;
+  float forward = 0;
+  float reverse = 0;
+};
+
+// Overwrites both views' logits with their gradients. `statistics` is [rows, 3].
+void consistency_loss(const Block& first, const Block& second, const std::int64_t* targets,
+                      float smoothing, const ViewWeights& weights, float gradient_scale,
+                      float* statistics);
+
+}  // namespace onmt::ops::simd
