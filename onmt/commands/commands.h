@@ -11,6 +11,7 @@ using Arguments = std::span<const std::string>;
 void build_vocab_command(Arguments arguments);
 void train_command(Arguments arguments);
 void translate_command(Arguments arguments);
+void score_command(Arguments arguments);
 void average_models_command(Arguments arguments);
 void release_model_command(Arguments arguments);
 void report_command(Arguments arguments);

@@ -147,7 +147,6 @@ void train_command(Arguments arguments) {
     log::info("world_size is {} with {} running, so each does the work of several ranks",
               config.ranks.world_size, place.size);
   }
-  if (place.rank > 0) config.validation.dump_preds.clear();
 
   Ranks ranks(place, config.ranks, device, arguments);
   install_signal_handlers();  // MPI has replaced them.

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <array>
-
 #include "onmt/metrics/metric.h"
-#include "onmt/metrics/ngrams.h"
 
 namespace onmt {
 
-// chrF2 (Popović, 2015), as sacreBLEU's nrefs:1|case:mixed|eff:yes|nc:6|nw:0|space:no.
+// chrF (Popović, 2015). A line counts against the reference that suits it best.
 class Chrf final : public Metric {
  public:
-  void add(std::string_view hypothesis, std::string_view reference) override;
-  double score() const override;
-
- private:
-  std::array<NgramCounts, 6> orders_;
+  Counts count(std::string_view hypothesis, References references) const override;
+  double score_of(std::span<const double> counts) const override;
+  std::string name() const override { return "chrF2"; }
+  std::string settings() const override { return "case:mixed|eff:yes|nc:6|nw:0|space:no"; }
 };
 
 }  // namespace onmt

@@ -158,19 +158,26 @@ int count_edits(Sentence hypothesis, const Sentence& reference) {
 
 }  // namespace
 
-void Ter::add(std::string_view hypothesis, std::string_view reference) {
+// The counts are the fewest edits to any reference, and the references' mean number of words.
+Metric::Counts Ter::count(std::string_view hypothesis, References references) const {
   WordAlphabet alphabet;
   const auto sentence = [&](std::string_view text) {
     return alphabet.spell(words::split(words::lower(words::decode(text))));
   };
-  const Sentence theirs = sentence(reference);
-  edits_ += count_edits(sentence(hypothesis), theirs);
-  reference_words_ += std::ssize(theirs);
+  const Sentence ours = sentence(hypothesis);
+  double edits = std::numeric_limits<double>::infinity();
+  double words = 0;
+  for (const std::string_view reference : references) {
+    const Sentence theirs = sentence(reference);
+    edits = std::min<double>(edits, count_edits(ours, theirs));
+    words += theirs.size();
+  }
+  return {edits, words / references.size()};
 }
 
-double Ter::score() const {
-  if (reference_words_ == 0) return edits_ > 0 ? 100 : 0;
-  return 100.0 * edits_ / reference_words_;
+double Ter::score_of(std::span<const double> counts) const {
+  if (counts[1] == 0) return counts[0] > 0 ? 100 : 0;
+  return 100 * counts[0] / counts[1];
 }
 
 }  // namespace onmt

@@ -96,8 +96,14 @@ std::string draw_line(const ChartLine& line, const Axis& x, const Axis& y) {
     corners += fmt::format("{:.1f},{:.1f} ", across, down);
     if (line.points.size() > kMostDots) continue;
     dots += fmt::format(R"(<circle class="dot" cx="{:.1f}" cy="{:.1f}" r="2.5">)"
-                        "<title>{}: {:.4g} at {}</title></circle>",
+                        "<title>{}: {:.4g} at {:.8g}</title></circle>",
                         across, down, name, point.y, point.x);
+  }
+  if (line.best) {
+    dots += fmt::format(R"(<circle class="ring" cx="{:.1f}" cy="{:.1f}" r="6.5">)"
+                        "<title>{}: {:.4g} at its best checkpoint</title></circle>",
+                        x.place(bounded(line.best->x), kLeft, kRight),
+                        y.place(bounded(line.best->y), kBottom, kTop), name, line.best->y);
   }
   return fmt::format(R"(<g class="{}"><polyline class="line" points="{}"><title>{}</title>)"
                      "</polyline>{}</g>\n",

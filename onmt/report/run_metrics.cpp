@@ -1,9 +1,10 @@
 #include "onmt/report/run_metrics.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <optional>
+#include <utility>
 
 #include "onmt/base/line_reader.h"
 #include "onmt/base/log.h"
@@ -16,6 +17,8 @@ using nlohmann::json;
 
 constexpr std::string_view kSuffix = ".metrics.jsonl";
 
+std::string text_of(const json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
 class RunBuilder {
  public:
   // False if the line is not an event.
@@ -25,8 +28,16 @@ class RunBuilder {
     const auto kind = event["event"].get<std::string>();
     if (kind == "plan") {
       add_plan(event);
-    } else if (event["step"].is_number_unsigned()) {
-      add_numbers(kind, event["step"].get<std::int64_t>(), event);
+      return true;
+    }
+    if (!event["step"].is_number_unsigned()) return true;
+    const auto step = event["step"].get<std::int64_t>();
+    if (kind == "best") {
+      run_.best = {step, text_of(event["criterion"]), text_of(event["checkpoint"])};
+    } else {
+      go_to(step);
+      add_numbers(kind, step, event);
+      add_samples(step, event["samples"]);
     }
     return true;
   }
@@ -35,6 +46,7 @@ class RunBuilder {
 
  private:
   void add_plan(json& plan) {
+    earlier_seconds_.reset();
     planned_bytes_.reset();
     if (plan["peak_bytes"].is_number()) planned_bytes_ = plan["peak_bytes"].get<double>();
     run_.settings.clear();
@@ -43,12 +55,25 @@ class RunBuilder {
     }
   }
 
-  void add_numbers(const std::string& kind, std::int64_t step, const json& event) {
-    // Going back means a resume from an earlier checkpoint, which abandons all that followed it.
-    if (step < last_step_) {
-      for (auto& [name, curve] : run_.curves) curve.erase(curve.upper_bound(step), curve.end());
+  // Going back means a resume from an earlier checkpoint, which abandons all that followed it.
+  void go_to(std::int64_t step) {
+    if (step >= std::exchange(last_step_, step)) return;
+    const auto cut = [&](auto& by_step) {
+      by_step.erase(by_step.upper_bound(step), by_step.end());
+    };
+    for (auto& [name, curve] : run_.curves) cut(curve);
+    for (auto& [line, by_step] : run_.translations) cut(by_step);
+    if (run_.best && run_.best->step > step) run_.best.reset();
+  }
+
+  void add_numbers(const std::string& kind, std::int64_t step, json& event) {
+    if (kind == "train" && event["seconds"].is_number()) {
+      const Curve& seconds = run_.curve("train/seconds");
+      const auto after = seconds.lower_bound(step);
+      if (!earlier_seconds_)
+        earlier_seconds_ = after == seconds.begin() ? 0 : std::prev(after)->second;
+      event["seconds"] = *earlier_seconds_ + event["seconds"].get<double>();
     }
-    last_step_ = step;
     for (const auto& [field, value] : event.items()) {
       if (!value.is_number()) continue;
       run_.curves[fmt::format("{}/{}", kind, field)][step] = value.get<double>();
@@ -56,8 +81,18 @@ class RunBuilder {
     if (kind == "train" && planned_bytes_) run_.curves["plan/peak_bytes"][step] = *planned_bytes_;
   }
 
+  void add_samples(std::int64_t step, json& samples) {
+    for (json& sample : samples) {
+      if (!sample.is_object() || !sample["line"].is_number_unsigned()) continue;
+      const SampleLine line{sample["line"].get<std::int64_t>(), text_of(sample["source"]),
+                            text_of(sample["reference"])};
+      run_.translations[line][step] = text_of(sample["translation"]);
+    }
+  }
+
   RunMetrics run_;
   std::optional<double> planned_bytes_;
+  std::optional<double> earlier_seconds_;  // Before this process; known at its first report.
   std::int64_t last_step_ = 0;
 };
 
@@ -67,6 +102,16 @@ const Curve& RunMetrics::curve(const std::string& name) const {
   static const Curve empty;
   const auto found = curves.find(name);
   return found == curves.end() ? empty : found->second;
+}
+
+std::optional<double> RunMetrics::seconds_at(std::int64_t step) const {
+  const Curve& seconds = curve("train/seconds");
+  if (seconds.empty()) return std::nullopt;
+  const auto after = seconds.lower_bound(step);
+  if (after == seconds.end()) return seconds.rbegin()->second;
+  if (after->first == step) return after->second;
+  const auto [from, then] = after == seconds.begin() ? Curve::value_type() : *std::prev(after);
+  return std::lerp(then, after->second, static_cast<double>(step - from) / (after->first - from));
 }
 
 RunMetrics read_run_metrics(const std::string& path) {

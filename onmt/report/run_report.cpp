@@ -10,7 +10,7 @@
 #include "onmt/base/units.h"
 #include "onmt/report/line_chart.h"
 #include "onmt/report/markup.h"
-#include "onmt/report/run_metrics.h"
+#include "onmt/report/sample_section.h"
 
 namespace onmt {
 namespace {
@@ -37,11 +37,21 @@ code { white-space: pre-wrap; overflow-wrap: anywhere; }
   gap: 1.5rem; }
 figure { margin: 0; }
 small { opacity: .7; }
+tr > th:first-child, td small { white-space: nowrap; }
 .grid { stroke: var(--rule); }
 .tick { fill: currentColor; opacity: .7; font-size: 12px; }
 .line { fill: none; stroke: var(--run); stroke-width: 1.6; stroke-linejoin: round; }
 .line:hover { stroke-width: 3.5; }
 .dot { fill: var(--run); }
+.ring { fill: transparent; stroke: var(--run); stroke-width: 2; }
+h2 small { font-size: .85rem; font-weight: normal; }
+mark { background: #f5c40055; color: inherit; border-radius: 2px; }
+.samples th, .samples td { border: 0; padding-block: .15rem; }
+.samples td:not(:last-child) { white-space: nowrap; }
+.samples td:last-child { min-width: 20em; overflow-wrap: anywhere; }
+.samples tbody { border-top: 1px solid var(--rule); }
+.samples tr:first-child > * { padding-top: .6rem; }
+.samples tr:last-child > * { padding-bottom: .6rem; }
 .plan .line { stroke-dasharray: 5 4; }
 .plan .dot { fill: none; }
 .key { display: inline-block; width: .8em; height: .8em; margin-right: .45em; border-radius: 2px;
@@ -62,30 +72,31 @@ struct ChartKind {
   const char* planned_curve = "";
 };
 
-constexpr auto kCharts = std::to_array<ChartKind>({
+// How good the model is, which is worth plotting against time too.
+constexpr auto kQualityCharts = std::to_array<ChartKind>({
     {"Training loss", "cross-entropy per token", "train/xent"},
     {"Validation loss", "cross-entropy per token", "valid/xent"},
     {"Validation accuracy", "percent of tokens", "valid/acc"},
     {"BLEU", "on the validation set", "valid/BLEU"},
     {"chrF", "on the validation set", "valid/chrF"},
     {"TER", "lower is better", "valid/TER"},
+});
+
+constexpr auto kOtherCharts = std::to_array<ChartKind>({
     {"Learning rate", "", "train/lr", Baseline::zero},
     {"Throughput", "target tokens a second", "train/tgt_tokens_per_second", Baseline::zero},
     {"Peak memory", "GB; the plan is dashed", "train/peak_bytes", Baseline::zero, 1e9,
      "plan/peak_bytes"},
 });
 
-struct Run : RunMetrics {
-  std::string css_class;
-
-  std::string label() const {
-    return fmt::format(R"(<span class="key {}"></span>{})", css_class, escape_markup(save_model));
-  }
+struct TimeUnit {
+  std::string_view name;
+  double seconds;
 };
 
-std::vector<Run> read_runs(std::span<const std::string> arguments) {
+std::vector<ShownRun> read_runs(std::span<const std::string> arguments) {
   std::vector<std::string> paths;
-  std::vector<Run> runs;
+  std::vector<ShownRun> runs;
   for (const std::string& argument : arguments) {
     for (const std::string& path : find_metrics_files(argument)) {
       const auto is_this = [&](const std::string& seen) { return same_file(seen, path); };
@@ -134,13 +145,23 @@ std::string most_bytes(const Curve& curve) {
   return format_bytes(static_cast<std::int64_t>(std::clamp(most, 0.0, 1e18)));
 }
 
-std::string summary(const std::vector<Run>& runs) {
-  std::vector<Row> rows{{"Run", "Steps", "Best perplexity", "Best BLEU", "Target tokens/s",
-                         "Peak memory", "Planned"}};
-  for (const Run& run : runs) {
+std::string best_checkpoint(const RunMetrics& run) {
+  if (!run.best) return std::string(kAbsent);
+  const auto& [step, criterion, path] = *run.best;
+  const Curve& scores = run.curve(criterion == "accuracy" ? "valid/acc" : "valid/" + criterion);
+  const auto score = scores.find(step);
+  return fmt::format("<code>{}</code><br><small>by {}{}</small>",
+                     escape_markup(path.substr(path.rfind('/') + 1)), escape_markup(criterion),
+                     score == scores.end() ? "" : fmt::format(", {:.2f}", score->second));
+}
+
+std::string summary(const std::vector<ShownRun>& runs) {
+  std::vector<Row> rows{{"Run", "Steps", "Best checkpoint", "Best perplexity", "Best BLEU",
+                         "Target tokens/s", "Peak memory", "Planned"}};
+  for (const ShownRun& run : runs) {
     const Curve& steps = run.curve("train/step");
     rows.push_back({run.label(), std::to_string(steps.empty() ? 0 : steps.rbegin()->first),
-                    best_of(run.curve("valid/ppl"), std::less()),
+                    best_checkpoint(run), best_of(run.curve("valid/ppl"), std::less()),
                     best_of(run.curve("valid/BLEU"), std::greater()),
                     median_of(run.curve("train/tgt_tokens_per_second")),
                     most_bytes(run.curve("train/peak_bytes")),
@@ -149,35 +170,64 @@ std::string summary(const std::vector<Run>& runs) {
   return table(rows);
 }
 
+// The largest in which the longest run has enough ticks.
+TimeUnit time_unit_for(const std::vector<ShownRun>& runs) {
+  double longest = 0;
+  for (const ShownRun& run : runs)
+    longest = std::max(longest, run.seconds_at(INT64_MAX).value_or(0));
+  for (const TimeUnit unit : {TimeUnit{"hours", 3600}, TimeUnit{"minutes", 60}}) {
+    if (longest >= 5 * unit.seconds) return unit;
+  }
+  return {"seconds", 1};
+}
+
+// By time if a unit is given, and otherwise by step.
+void plot_curve(const RunMetrics& run, const Curve& curve, double value_unit,
+                std::optional<TimeUnit> time, ChartLine& line) {
+  for (const auto& [step, value] : curve) {
+    const std::optional<double> x = time ? run.seconds_at(step) : static_cast<double>(step);
+    if (!x) return;
+    line.points.push_back({time ? *x / time->seconds : *x, value / value_unit});
+    if (run.best && run.best->step == step) line.best = line.points.back();
+  }
+}
+
 // Empty if no run has the numbers.
-std::string chart(const ChartKind& kind, const std::vector<Run>& runs) {
+std::string chart(const ChartKind& kind, const std::vector<ShownRun>& runs,
+                  std::optional<TimeUnit> time = std::nullopt) {
   std::vector<ChartLine> lines;
-  const auto add = [&](const Curve& curve, ChartLine line) {
-    for (const auto& [step, value] : curve) {
-      line.points.push_back({static_cast<double>(step), value / kind.unit});
-    }
-    if (!curve.empty()) lines.push_back(std::move(line));
-  };
-  for (const Run& run : runs) {
-    add(run.curve(kind.curve), {run.save_model, run.css_class});
-    add(run.curve(kind.planned_curve), {run.save_model + ", planned", run.css_class + " plan"});
+  for (const ShownRun& run : runs) {
+    const auto add = [&](const std::string& curve, ChartLine line) {
+      plot_curve(run, run.curve(curve), kind.unit, time, line);
+      if (!curve.starts_with("valid/")) line.best.reset();
+      if (!line.points.empty()) lines.push_back(std::move(line));
+    };
+    add(kind.curve, {run.save_model, run.css_class});
+    add(kind.planned_curve, {run.save_model + ", planned", run.css_class + " plan"});
   }
   if (lines.empty()) return {};
   return fmt::format("<figure><figcaption><b>{}</b> <small>{}</small></figcaption>\n{}</figure>\n",
                      kind.title, kind.note, line_chart_svg(lines, kind.baseline));
 }
 
+std::string chart_section(std::string_view title, std::string_view note,
+                          const std::string& charts) {
+  if (charts.empty()) return {};
+  return fmt::format("<h2>{} <small>{}</small></h2>\n<div class=\"charts\">\n{}</div>\n", title,
+                     note, charts);
+}
+
 // One run has nothing to differ from, and so shows all its settings.
-std::string settings(const std::vector<Run>& runs) {
+std::string settings(const std::vector<ShownRun>& runs) {
   std::set<std::string> keys;
   std::vector<Row> rows{{"Setting"}};
-  for (const Run& run : runs) {
+  for (const ShownRun& run : runs) {
     for (const auto& [key, value] : run.settings) keys.insert(key);
     rows.front().push_back(run.label());
   }
   for (const std::string& key : keys) {
     Row row{escape_markup(key)};
-    for (const Run& run : runs) {
+    for (const ShownRun& run : runs) {
       const auto found = run.settings.find(key);
       row.push_back(found == run.settings.end()
                         ? std::string(kAbsent)
@@ -193,11 +243,19 @@ std::string settings(const std::vector<Run>& runs) {
 }  // namespace
 
 std::string run_report_html(std::span<const std::string> runs) {
-  const std::vector<Run> read = read_runs(runs);
-  std::string charts;
-  for (const ChartKind& kind : kCharts) charts += chart(kind, read);
-  return fmt::format("{}{}<h2>By step</h2>\n<div class=\"charts\">\n{}</div>\n{}</html>\n", kHead,
-                     summary(read), charts, settings(read));
+  const std::vector<ShownRun> read = read_runs(runs);
+  const TimeUnit time = time_unit_for(read);
+  std::string by_step;
+  std::string by_time;
+  for (const ChartKind& kind : kQualityCharts) {
+    by_step += chart(kind, read);
+    by_time += chart(kind, read, time);
+  }
+  for (const ChartKind& kind : kOtherCharts) by_step += chart(kind, read);
+  return fmt::format("{}{}{}{}{}{}</html>\n", kHead, summary(read),
+                     chart_section("By step", "a ring marks the best checkpoint", by_step),
+                     chart_section("By time", fmt::format("{} of training", time.name), by_time),
+                     sample_section(read), settings(read));
 }
 
 }  // namespace onmt

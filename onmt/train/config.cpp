@@ -16,27 +16,7 @@ Value scheduled(const std::vector<Value>& values, const std::vector<std::int64_t
   return values[std::clamp<std::int64_t>(begun - 1, 0, std::ssize(values) - 1)];
 }
 
-Choices<Criterion> criteria(std::initializer_list<Criterion> allowed) {
-  Choices<Criterion> choices;
-  for (const Criterion criterion : allowed)
-    choices.names.emplace_back(criterion_name(criterion), criterion);
-  return choices;
-}
-
-Choices<BleuTokenize> bleu_tokenizers() {
-  using enum BleuTokenizer;
-  Choices<BleuTokenize> choices{{{"auto", {}}}};
-  for (const BleuTokenizer tokenizer : {v13a, international, chinese, characters, none})
-    choices.names.emplace_back(name_of(tokenizer), BleuTokenize{tokenizer});
-  return choices;
-}
-
 }  // namespace
-
-const char* criterion_name(Criterion criterion) {
-  constexpr std::array kNames = {"ppl", "accuracy", "BLEU", "chrF", "TER"};
-  return kNames[static_cast<std::size_t>(criterion)];
-}
 
 void DropoutOptions::describe(OptionSet& option) {
   const Range rate = within(0, 0.99);
@@ -86,10 +66,10 @@ void ValidationOptions::describe(OptionSet& option) {
          "Steps between validations; the last step has one too.");
   option("valid_metrics", valid_metrics, criteria({bleu, chrf, ter}),
          "Scores of greedy translations, as sacreBLEU gives them.");
-  option("bleu_tokenize", bleu_tokenize, bleu_tokenizers(),
-         "sacreBLEU's tokeniser. auto takes zh for Chinese references, char for other scripts "
-         "without spaces, and otherwise 13a.");
-  option("dump_preds", dump_preds, "A folder in which to keep those translations.").incidental();
+  bleu_tokenize.describe(option);
+  option("dump_preds", dump_preds,
+         "A folder for each validation's sources, references and greedy translations.")
+      .incidental();
   option("early_stopping", early_stopping, at_least(0),
          "Stop after this many validations without improvement; 0 is never.");
   option("early_stopping_criteria", early_stopping_criteria,
@@ -254,12 +234,11 @@ void TrainConfig::check(Problems& problems) const {
           "under LoRA, the new tokens of update_vocab are trained only with lora_embedding");
 
   const bool validates = std::ranges::any_of(data.corpora, &CorpusOptions::is_validation);
-  for (const char* key : {"early_stopping", "valid_metrics"}) {
+  for (const char* key : {"early_stopping", "valid_metrics", "dump_preds"}) {
     warn_unless(validates, key, "a corpus named valid");
   }
   warn_unless(validation.valid_steps > 0, "early_stopping", "valid_steps");
   warn_unless(run.tensorboard, "tensorboard_log_dir", "tensorboard");
-  warn_unless(!validation.text_metrics().empty(), "dump_preds", "valid_metrics");
   warn_unless(std::ranges::count(validation.text_metrics(), Criterion::bleu) > 0, "bleu_tokenize",
               "BLEU among valid_metrics");
   warn_unless(update.views.consistency != ConsistencyMethod::none, "consistency_weight",

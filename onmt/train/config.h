@@ -3,19 +3,16 @@
 #include "onmt/data/build_vocabulary.h"
 #include "onmt/data/data_options.h"
 #include "onmt/device/device.h"
-#include "onmt/metrics/bleu_tokenizer.h"
 #include "onmt/ranks/placement.h"
 #include "onmt/train/consistency.h"
 #include "onmt/train/optimizer.h"
+#include "onmt/train/text_metrics.h"
 
 namespace onmt {
 
 enum class Normalization { sents, tokens };
 enum class Recompute { ffn, mha, lora };
-enum class Criterion { ppl, accuracy, bleu, chrf, ter };
 enum class ResetOptim { none, states, keep_states, all };
-
-const char* criterion_name(Criterion criterion);
 
 struct DropoutOptions {
   std::vector<double> dropout{0.3};
@@ -57,12 +54,6 @@ struct LearningOptions {
   Regime regime_at(std::int64_t step, std::uint64_t seed) const;
 };
 
-struct BleuTokenize {
-  std::optional<BleuTokenizer> tokenizer;  // Nothing is auto.
-
-  bool operator==(const BleuTokenize&) const = default;
-};
-
 struct ValidationOptions {
   std::int64_t valid_steps = 10000;
   std::vector<Criterion> valid_metrics;
@@ -75,6 +66,8 @@ struct ValidationOptions {
 
   // Those that need translations: the ones asked for, and the ones that stopping depends on.
   std::vector<Criterion> text_metrics() const;
+
+  bool translates() const { return !text_metrics().empty() || !dump_preds.empty(); }
 };
 
 // How a run starts, ends, saves and reports.

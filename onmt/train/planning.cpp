@@ -37,7 +37,7 @@ Planner::Planner(const LearningOptions& learning, const DataOptions& data,
                  const ops::Backend& backend, std::int64_t limit,
                  std::optional<Lengths> longest_validation)
     : data_(data),
-      validation_translates_(!validation.text_metrics().empty()),
+      validation_translates_(validation.translates()),
       allowance_(Allowance::of(backend.device)),
       regime_(costliest_regime(learning)),
       rehearsal_(learning, spec, {}, backend.rehearsal()) {

@@ -53,8 +53,9 @@ Reporter::Reporter(const RunOptions& options, const Learner& learner, const RunF
   meter_.reset_peak();
 }
 
-void Reporter::append(const std::string& record) {
-  if (metrics_ && !(metrics_ << record << '\n' << std::flush)) {
+void Reporter::append(const Record& record) {
+  const std::string line = record.dump(-1, ' ', false, Record::error_handler_t::replace);
+  if (metrics_ && !(metrics_ << line << '\n' << std::flush)) {
     log::warning("{}: cannot write to it; training goes on without it", metrics_path_);
   }
 }
@@ -100,7 +101,7 @@ void Reporter::report_plan(const MemoryPlan& plan, const OptionValues& settings)
                       {"allowance_bytes", plan.allowance},
                       {"parameters", learner_.model().parameters().count(false)},
                       {"settings", settings}};
-  append(record.dump(-1, ' ', false, Record::error_handler_t::replace));
+  append(record);
 }
 
 void Reporter::add_update(const Statistics& statistics) {
@@ -141,7 +142,7 @@ void Reporter::report_training(std::int64_t step, double epochs) {
                        {"tgt_tokens_per_second", target_speed},
                        {"seconds", seconds},
                        {"peak_bytes", peak}});
-  append(record.dump());
+  append(record);
   plot("progress", recent, step);
   if (tensorboard_)
     tensorboard_->add_scalar("progress/peak_bytes", static_cast<double>(peak), step);
@@ -170,7 +171,21 @@ void Reporter::report_validation(std::int64_t step, const Validation& validation
     if (tensorboard_) tensorboard_->add_scalar("valid/" + name, score, step);
   }
   record["peak_bytes"] = take_recent_peak();
-  append(record.dump());
+  for (const TranslatedLine& sample : validation.samples) {
+    record["samples"].push_back({{"line", sample.line},
+                                 {"source", sample.source},
+                                 {"reference", sample.reference},
+                                 {"translation", sample.translation}});
+  }
+  append(record);
+}
+
+void Reporter::report_best(const TrainingState& state, Criterion criterion,
+                           const std::string& checkpoint) {
+  append({{"event", "best"},
+          {"step", state.best_step},
+          {"criterion", criterion_name(criterion)},
+          {"checkpoint", checkpoint}});
 }
 
 }  // namespace onmt

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <nlohmann/json_fwd.hpp>
 
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/device/memory_meter.h"
@@ -24,6 +25,7 @@ class Reporter {
   // Covers the updates since the last call, if there were any.
   void report_training(std::int64_t step, double epochs);
   void report_validation(std::int64_t step, const Validation& validation);
+  void report_best(const TrainingState& state, Criterion criterion, const std::string& checkpoint);
 
   // Of the whole run so far.
   std::int64_t peak_bytes() const { return std::max(peak_bytes_, meter_.peak()); }
@@ -31,7 +33,7 @@ class Reporter {
  private:
   std::int64_t take_recent_peak();
   void watch_loss(std::int64_t step, double xent);
-  void append(const std::string& record);
+  void append(const nlohmann::ordered_json& record);
   void plot(const std::string& group, const Statistics& statistics, std::int64_t step);
 
   const RunOptions& options_;

@@ -109,6 +109,8 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   reporter_.emplace(config.run, *learner_, files_,
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
   reporter_->report_plan(planner_->plan(), config.options.values());
+  // A kill may have come between the checkpoint and its record.
+  if (state_.best_step > 0) report_best();
 }
 
 void Trainer::require_one_run() {
@@ -297,8 +299,13 @@ void Trainer::validate_now() {
   if (!validation_data_) return;
   const Phase phase("Validating");
   const Clock::time_point start = Clock::now();
+  const std::string& folder = config_.validation.dump_preds;
+  const std::string predictions_path =
+      folder.empty() || !ranks_.is_first()
+          ? ""
+          : fmt::format("{}/preds.valid_step_{}.txt", folder, state_.step);
   validation_ = validate(config_.validation, *learner_, *planner_, *validation_data_,
-                         text_.markers(), state_.step);
+                         text_.markers(), predictions_path);
   validation_->statistics.seconds = seconds_since(start);
   if (reporter_) reporter_->report_validation(state_.step, *validation_);
 }
@@ -323,6 +330,12 @@ void Trainer::save() {
   log::info("Saving checkpoint {}", path);
   write_checkpoint(path, {config_.options.values(), text_, learner_->tensors_to_save(), state_});
   saved_step_ = state_.step;
+  if (state_.best_step == state_.step) report_best();
+}
+
+void Trainer::report_best() {
+  reporter_->report_best(state_, config_.validation.early_stopping_criteria.front(),
+                         files_.checkpoint(state_.best_step));
 }
 
 // Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier

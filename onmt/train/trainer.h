@@ -39,6 +39,7 @@ class Trainer {
   void validate_now();
   bool is_new_best() const;
   void save();
+  void report_best();
   void trust_checkpoint();
   std::string advice_after_divergence() const;
   void warn_of_bad_loss() const;

@@ -4,15 +4,11 @@
 
 #include <compare>
 
-#include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
 #include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/device/transfer.h"
-#include "onmt/metrics/bleu.h"
-#include "onmt/metrics/chrf.h"
-#include "onmt/metrics/ter.h"
 #include "onmt/translate/batcher.h"
 #include "onmt/translate/direction.h"
 #include "onmt/translate/engine_options.h"
@@ -36,32 +32,22 @@ BleuTokenizer tokenizer_for_script(const ValidationStream& stream) {
   return chooser.choice();
 }
 
-std::unique_ptr<Metric> make_metric(Criterion criterion, const ValidationOptions& options,
-                                    const ValidationStream& stream) {
-  if (criterion == Criterion::bleu) {
-    const std::optional<BleuTokenizer> chosen = options.bleu_tokenize.tokenizer;
-    return std::make_unique<Bleu>(chosen ? *chosen : tokenizer_for_script(stream));
-  }
-  if (criterion == Criterion::chrf) return std::make_unique<Chrf>();
-  return std::make_unique<Ter>();
-}
-
 // Translates greedily, some hundreds of lines at a time, and feeds the metrics.
 class TextScorer {
  public:
   TextScorer(const ValidationOptions& options, Learner& learner, const ValidationStream& stream,
-             const Markers& markers, std::int64_t step, std::int64_t memory)
+             const Markers& markers, std::string predictions_path, std::int64_t memory)
       : batcher_({learner.backend(), {&learner.model()}},
                  {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
                   at::get_num_threads(),
                   memory}),
         direction_(std::make_shared<TextCodec>(stream.codec()), {.beam_size = 1, .seed = 0},
-                   markers) {
+                   markers),
+        predictions_(std::move(predictions_path)) {
+    const BleuTokenizer tokenizer =
+        options.bleu_tokenize.tokenizer.value_or(tokenizer_for_script(stream));
     for (const Criterion criterion : options.text_metrics())
-      metrics_[criterion] = make_metric(criterion, options, stream);
-    if (!options.dump_preds.empty()) {
-      dump_.emplace(fmt::format("{}/preds.valid_step_{}.txt", options.dump_preds, step));
-    }
+      metrics_[criterion] = make_metric(criterion, tokenizer);
   }
 
   void add(ValidationBatch batch) {
@@ -71,24 +57,22 @@ class TextScorer {
     if (requests_.size() >= kLinesAtOnce) translate();
   }
 
-  std::map<Criterion, double> finish() {
+  void finish(Validation& validation) {
     translate();
-    if (dump_) dump_->commit();
-    std::map<Criterion, double> scores;
-    for (const auto& [criterion, metric] : metrics_) scores[criterion] = metric->score();
-    return scores;
+    validation.samples = predictions_.finish();
+    for (const auto& [criterion, metric] : metrics_)
+      validation.text_scores[criterion] = metric->score();
   }
 
  private:
   void translate() {
     const auto results = search_all(batcher_, direction_.rules(), std::exchange(requests_, {}));
     for (std::size_t index = 0; index < results.size(); ++index) {
-      const std::string translation = direction_.codec().decode(results[index].front().tokens);
-      const auto& [line, source, reference] = origins_[index];
-      for (const auto& [criterion, metric] : metrics_) metric->add(translation, reference);
-      if (!dump_) continue;
-      dump_->write(fmt::format("LINE: {}\nSOURCE: {}\nREF: {}\nPRED: {}\n\n", line, source,
-                               reference, translation));
+      TranslatedLine prediction{std::move(origins_[index]),
+                                direction_.codec().decode(results[index].front().tokens)};
+      for (const auto& [criterion, metric] : metrics_)
+        metric->add(prediction.translation, prediction.reference);
+      predictions_.add(std::move(prediction));
     }
     origins_.clear();
   }
@@ -96,7 +80,7 @@ class TextScorer {
   Batcher batcher_;
   Direction direction_;
   std::map<Criterion, std::unique_ptr<Metric>> metrics_;
-  std::optional<AtomicFile> dump_;
+  PredictionLog predictions_;
   std::vector<Request> requests_;
   std::vector<ValidationBatch::Origin> origins_;
 };
@@ -123,34 +107,26 @@ double Validation::merit(Criterion criterion) const {
 }
 
 void log_scoring(const ValidationOptions& options, const ValidationStream& stream) {
-  using enum BleuTokenizer;
   const std::vector<Criterion> metrics = options.text_metrics();
   if (metrics.empty()) return;
   const BleuTokenizer fitting = tokenizer_for_script(stream);
-  if (std::ranges::count(metrics, Criterion::ter) > 0 && fitting != v13a) {
-    log::warning("TER counts words, and the references have no spaces between them; prefer chrF");
-  }
-  if (std::ranges::count(metrics, Criterion::bleu) == 0) return;
-  const std::optional<BleuTokenizer> chosen = options.bleu_tokenize.tokenizer;
-  if (!chosen) {
+  warn_of_unfit_metrics(metrics, options.bleu_tokenize, fitting);
+  if (std::ranges::count(metrics, Criterion::bleu) > 0 && !options.bleu_tokenize.tokenizer)
     log::info("BLEU uses the tokeniser {}, chosen from the references' script", name_of(fitting));
-  } else if (fitting != v13a && chosen != chinese && chosen != characters) {
-    log::warning("bleu_tokenize: {} goes by spaces, which the references' script lacks; prefer {}",
-                 name_of(*chosen), name_of(fitting));
-  }
 }
 
 Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
-                    const ValidationStream& stream, const Markers& markers, std::int64_t step) {
+                    const ValidationStream& stream, const Markers& markers,
+                    const std::string& predictions_path) {
   // Search only estimates its activations, so the allocator holds it to what the plan says.
   const MemoryPlan& plan = planner.plan();
   MemoryMeter& meter = memory_meter(learner.backend().device);
 
   std::optional<ScopedLimit> limit;
   std::optional<TextScorer> scorer;
-  if (!options.text_metrics().empty()) {
+  if (options.translates()) {
     limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
-    scorer.emplace(options, learner, stream, markers, step, plan.validation);
+    scorer.emplace(options, learner, stream, markers, predictions_path, plan.validation);
   }
 
   Validation validation;
@@ -164,7 +140,7 @@ Validation validate(const ValidationOptions& options, Learner& learner, Planner&
       progress.advance(std::ssize(batch.pairs));
       if (scorer) scorer->add(std::move(batch));
     });
-    if (scorer) validation.text_scores = scorer->finish();
+    if (scorer) scorer->finish(validation);
   });
   return validation;
 }

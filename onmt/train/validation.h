@@ -2,6 +2,7 @@
 
 #include "onmt/data/validation_stream.h"
 #include "onmt/train/planning.h"
+#include "onmt/train/prediction_log.h"
 #include "onmt/train/statistics.h"
 
 namespace onmt {
@@ -9,6 +10,7 @@ namespace onmt {
 struct Validation {
   Statistics statistics;
   std::map<Criterion, double> text_scores;
+  std::vector<TranslatedLine> samples;  // A few, if it has translated.
 
   // Signed so that higher is better.
   double merit(Criterion criterion) const;
@@ -17,9 +19,11 @@ struct Validation {
 // Says how BLEU cuts the references into words, and warns of scores that will mean nothing.
 void log_scoring(const ValidationOptions& options, const ValidationStream& stream);
 
-// Streams the validation corpus through the model, within the plan's memory.
+// Streams the validation corpus through the model, within the plan's memory. Its translations go to
+// `predictions_path`, unless that is empty.
 Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
-                    const ValidationStream& stream, const Markers& markers, std::int64_t step);
+                    const ValidationStream& stream, const Markers& markers,
+                    const std::string& predictions_path);
 
 // Whether its weights beat the best checkpoint's by the first criterion, or tie and have the lower
 // perplexity.

@@ -108,6 +108,21 @@ TEST_F(Training, WritesEventsAndAReport) {
   succeed("onmt_report run");
   EXPECT_THAT(bytes("report.html"), AllOf(HasSubstr("<svg"), HasSubstr("label_smoothing"),
                                           HasSubstr("run/&#60;b&#62;"), Not(HasSubstr("run/<b>"))));
+  EXPECT_THAT(bytes("report.html"), AllOf(HasSubstr("m_step_6.safetensors</code><br><small>by ppl"),
+                                          HasSubstr("By time"), HasSubstr("Sample translations")));
+}
+
+TEST_F(Training, DumpPredsAloneWritesEachLineInOrder) {
+  EXPECT_THAT(train("-dump_preds preds").log, Not(HasSubstr("no effect")));
+  const Lines dump = lines("preds/preds.valid_step_6.txt");
+  const Lines sources = lines("probe.en");
+  const Lines references = lines("probe.de");
+  ASSERT_THAT(dump, SizeIs(5 * sources.size()));
+  for (std::size_t line = 0; line < sources.size(); ++line) {
+    EXPECT_THAT(std::span(dump).subspan(5 * line, 4),
+                ElementsAre(fmt::format("LINE: {}", line + 1), "SOURCE: " + sources[line],
+                            "REF: " + references[line], StartsWith("PRED: ")));
+  }
 }
 
 TEST_F(Training, SamplesAreWrittenInsteadOfTraining) {

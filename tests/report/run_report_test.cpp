@@ -1,5 +1,7 @@
 #include "onmt/report/run_report.h"
 
+#include <fmt/format.h>
+
 #include "onmt/report/line_chart.h"
 #include "onmt/report/run_metrics.h"
 #include "tests/support/files.h"
@@ -30,6 +32,44 @@ TEST(RunMetrics, AResumeReplacesTheStepsThatItTakesAgain) {
   EXPECT_EQ(run.curve("valid/ppl"), Curve());
   EXPECT_EQ(run.curve("train/acc"), Curve());
   EXPECT_EQ(run.settings.at("seed"), "2");
+}
+
+TEST(RunMetrics, TimeGoesOnOverAResume) {
+  const testing::TempDir folder;
+  const RunMetrics run = read_run_metrics(folder.write("m.metrics.jsonl", R"(
+{"event":"plan"}
+{"event":"train","step":10,"seconds":4}
+{"event":"train","step":20,"seconds":10}
+{"event":"plan"}
+{"event":"best","step":10,"criterion":"ppl"}
+{"event":"train","step":30,"seconds":5}
+{"event":"train","step":40,"seconds":11})"));
+  EXPECT_EQ(run.curve("train/seconds"), (Curve{{10, 4}, {20, 10}, {30, 15}, {40, 21}}));
+  EXPECT_EQ(run.seconds_at(5), 2);
+  EXPECT_EQ(run.seconds_at(35), 18);
+  EXPECT_EQ(RunMetrics().seconds_at(5), std::nullopt);
+}
+
+TEST(RunReport, MarksTheBestCheckpointAndWhatChangedInTheSamples) {
+  const testing::TempDir folder;
+  const auto validation = [](int step, int bleu, const char* translation) {
+    return fmt::format(R"({{"event":"valid","step":{},"BLEU":{},"samples":[{{"line":7,)"
+                       R"("source":"<i>","reference":"<u>","translation":"{}"}}]}})"
+                       "\n",
+                       step, bleu, translation);
+  };
+  folder.write("m.metrics.jsonl",
+               validation(1, 10, "ein Hund") + validation(2, 30, "ein <script> Hund") +
+                   R"({"event":"best","step":2,"criterion":"BLEU","checkpoint":"m_step_2"})"
+                   "\n" +
+                   validation(3, 20, "ein Hund") + R"({"event":"train","step":3,"seconds":900})");
+  const std::string page = run_report_html(std::vector<std::string>{folder.path()});
+  for (const char* part :
+       {"<code>m_step_2</code><br><small>by BLEU, 30.00", "30 at its best checkpoint",
+        "minutes of training", ": 30 at 10<", "ein <mark>&#60;script&#62;</mark> Hund", "Line 7"}) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  for (const char* absent : {"<script", "<i>", "<u>"}) EXPECT_THAT(page, Not(HasSubstr(absent)));
 }
 
 TEST(RunMetrics, ARunIsAFileAPrefixOrAFolder) {
