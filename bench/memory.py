@@ -1,4 +1,4 @@
-"""The five cases of docs/memory.md at full size, on generated corpora.
+"""The cases of docs/memory.md at full size, on generated corpora.
 
 Gradients and the optimiser's state exist before the first step, so one update shows a run's peak.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 from .bench import ROOT, Bench, Result, Suite, note
 from .corpora import Lengths, generate, write_pairs
 from .multi30k import shape
-from .process import Finished, Settings, as_flags, run
+from .process import BenchError, Finished, Settings, as_flags, run
 from .tables import GIB, MIB, mebibytes, table
 from .trainers import Trained, train_opennmt, train_ours
 
@@ -66,7 +66,7 @@ def measured(what: str, finished: Finished, most: float | None = None, remark: s
     holds = peak <= min(most or math.inf, plan or math.inf)
     target = ""
     if most:
-        target = f"{most / GB:g} GB" if most % GB == 0 else f"{most / GIB:g} GiB"
+        target = f"{most / GB:g} GB" if most % (GB // 2) == 0 else f"{most / GIB:g} GiB"
     return Finding(what, target, holds, remark, plan, peak, finished.resident_bytes)
 
 
@@ -255,6 +255,66 @@ def long_sequences_fit(bench: Bench) -> Iterator[Finding]:
     )
 
 
+NLLB = stacks(24, 24, 2048, 16, 8192) | TIED | {"add_qkvbias": True, "add_ffnbias": True}
+NLLB |= {"model_dtype": "bf16", "batch_type": "tokens", "batch_size": 4096}
+NLLB |= {"src_seq_length": 200, "tgt_seq_length": 200}
+NLLB_VOCABULARY = 256_206
+LORA: Settings = {"lora_layers": ["linear_query", "linear_values"], "lora_rank": 16}
+PROJECTIONS = ["linear_query", "linear_keys", "linear_values", "final_linear", "w_1", "w_2"]
+NLLB_RUNS: dict[str, tuple[Settings, int]] = {
+    "everything": ({"optim": "adafactor", "adam_beta1": 0, "master_weights": False}, 23 * GB),
+    "LoRA": (LORA, 8 * GB),
+    "LoRA over 8 bits": (LORA | {"quant_layers": PROJECTIONS}, 11 * GB // 2),
+}
+
+
+def nllb_fits_a_card(bench: Bench) -> Iterator[Finding]:
+    data = corpus(bench, NLLB_VOCABULARY, [(200, 198)])
+    for index, (name, (settings, limit)) in enumerate(NLLB_RUNS.items()):
+        on_card = {"dry_run": True, "device": "cuda", "memory_limit": limit}
+        plan = train(bench, f"nllb-plan-{index}", NLLB | data | settings | on_card)
+        peak = round(plan.number_after("  peak") * GB)
+        holds = peak <= limit and "Longest pair: 200 source + 198 target" in plan.log
+        yield Finding(f"The plan for a GPU, {name}", f"{limit / GB:g} GB", holds, plan=peak)
+
+    tests = ROOT / "build-cuda/tests/cuda"
+    if not (tests / "cuda_test").exists():
+        yield Finding("The real allocator", remark="not measured; run `make test-cuda` first")
+        return
+    mock = {"LD_PRELOAD": f"{tests}/mock/libcuda.so.1", "LD_LIBRARY_PATH": f"{tests}/mock"}
+    command = [tests / "cuda_test", "--gtest_filter=Allocator.Nllb*"]
+    log = run(command, bench.work / "memory/nllb-mock.log", mock).log
+    figures = re.findall(r"limit of (\d+): planned (\d+), peaked at (\d+)", log)
+    for name, numbers in zip(NLLB_RUNS, figures, strict=True):
+        limit, planned, peak = map(int, numbers)
+        what = f"The real allocator on the mock, {name}"
+        yield Finding(what, f"{limit / GB:g} GB", peak <= planned <= limit, "", planned, peak)
+
+
+def nllb_on_this_machine(bench: Bench) -> Iterator[Finding]:
+    """As deep as two thirds of the free memory allow, on one pair of 200 tokens a side."""
+    free = re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text("utf-8"))
+    assert free
+    embeddings, two_layers = NLLB_VOCABULARY * 2048, 117_500_000
+    depth = min((int(free[1]) * 1024 * 2 // 3 // 6 - embeddings) // two_layers, 24)
+    if depth < 1:
+        raise BenchError("too little memory is free for even one layer of NLLB-3.3B")
+    settings = NLLB | {"enc_layers": depth, "dec_layers": depth} | sentence_batches(1, (200, 198))
+    settings |= corpus(bench, NLLB_VOCABULARY, [(200, 198)]) | {"keep_checkpoint": 1}
+    parent: Settings = {}
+    checkpoints = []
+    for index, (name, (own, limit)) in enumerate(NLLB_RUNS.items()):
+        trained = train(bench, f"nllb-{index}", settings | own | parent)
+        yield measured(
+            f"{depth} + {depth} layers, {name}", trained, limit, "with loading and saving"
+        )
+        checkpoints.append(trained.checkpoint())
+        parent = {"train_from": checkpoints[0], "reset_optim": "all"}
+        if index > 0:
+            checkpoints[-1].unlink()
+    checkpoints[0].unlink()
+
+
 CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "1": follows_the_data,
     "1-peer": follows_the_data_in_opennmt,
@@ -263,6 +323,8 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "4": depth_adds_evenly,
     "5": evaluation_keeps_nothing,
     "5-long": long_sequences_fit,
+    "6": nllb_fits_a_card,
+    "6-resident": nllb_on_this_machine,
 }
 
 

@@ -4,7 +4,7 @@ if(NOT LibTorch_HAS_CUDA)
 endif()
 
 file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} onmt/ops/cuda/kernels/*)
-list(APPEND kernel_files onmt/ops/activation.h onmt/ops/dropout_hash.h)
+list(APPEND kernel_files onmt/ops/activation.h onmt/ops/dropout_hash.h onmt/ops/update_math.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
 set(embedded "")
 foreach(path IN LISTS kernel_files)

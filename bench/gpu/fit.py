@@ -1,4 +1,4 @@
-"""Whether it all fits: the five memory cases, and config/big.yaml as it is shipped."""
+"""Whether it all fits: memory cases 1 to 5, and config/big.yaml as it is shipped."""
 
 import math
 import random

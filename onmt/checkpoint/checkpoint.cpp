@@ -34,6 +34,14 @@ void require_readable_version(const SafetensorsFile& file, const std::string& pa
 
 }  // namespace
 
+CheckpointTensor CheckpointTensor::of(std::string name, const Tensor& tensor) {
+  return {std::move(name), tensor.sizes().vec(),
+          [tensor](const RowRange& rows) { rows.values.copy_(rows.of(tensor)); },
+          tensor.scalar_type()};
+}
+
+std::int64_t CheckpointTensor::bytes() const { return byte_count(element_type_of(dtype), shape); }
+
 void write_checkpoint(const std::string& path, const CheckpointContents& contents) {
   using nlohmann::json;
   Metadata metadata{
@@ -41,23 +49,28 @@ void write_checkpoint(const std::string& path, const CheckpointContents& content
       {kOptionsKey, json(contents.options).dump(-1, ' ', false, json::error_handler_t::replace)}};
   if (contents.state) metadata[kStateKey] = contents.state->to_json();
 
+  // Wider types come first, so that every tensor is aligned.
+  std::vector<CheckpointTensor> tensors = contents.tensors;
+  std::ranges::stable_sort(tensors, std::greater(), [](const CheckpointTensor& tensor) {
+    return c10::elementSize(tensor.dtype);
+  });
   const TextModel::Blobs blobs = contents.text.to_blobs();
   std::vector<TensorDeclaration> declarations;
   declarations.reserve(contents.tensors.size() + blobs.size());
-  for (const CheckpointTensor& tensor : contents.tensors) {
-    declarations.push_back({tensor.name, element_type_of(contents.dtype), tensor.shape});
+  for (const CheckpointTensor& tensor : tensors) {
+    declarations.push_back({tensor.name, element_type_of(tensor.dtype), tensor.shape});
   }
   for (const auto& [name, bytes] : blobs) {
     declarations.push_back(
         {std::string(kTextPrefix) + name, ElementType::uint8, {std::ssize(bytes)}});
   }
 
-  constexpr std::int64_t kPieceElements = 4 << 20;
   SafetensorsWriter writer(path, declarations, metadata);
-  for (const CheckpointTensor& tensor : contents.tensors) {
-    for (const Tensor& piece : tensor.get().view(-1).split(kPieceElements)) {
-      writer.append(bytes_of(piece.to(at::kCPU).to(contents.dtype)));
-    }
+  for (const CheckpointTensor& tensor : tensors) {
+    for_each_row_range(tensor.shape, tensor.dtype, [&](const RowRange& rows) {
+      tensor.read(rows);
+      writer.append(bytes_of(rows.values));
+    });
   }
   for (const auto& [name, bytes] : blobs) writer.append(bytes);
   writer.commit();

@@ -10,7 +10,13 @@ inline constexpr int kCheckpointVersion = 1;
 struct CheckpointTensor {
   std::string name;
   Shape shape;
-  std::function<Tensor()> get;  // Called once, so that only one tensor need exist at a time.
+  std::function<void(const RowRange&)> read;  // Fills some rows, on the host and of type `dtype`.
+  at::ScalarType dtype = at::kFloat;
+
+  // A tensor that is in memory, on any device, in its own type.
+  static CheckpointTensor of(std::string name, const Tensor& tensor);
+
+  std::int64_t bytes() const;
 };
 
 struct CheckpointContents {
@@ -18,7 +24,6 @@ struct CheckpointContents {
   const TextModel& text;
   std::vector<CheckpointTensor> tensors;
   std::optional<TrainingState> state;
-  at::ScalarType dtype = at::kFloat;
 };
 
 // Atomic, and allocates nothing on the tensors' device.

@@ -9,13 +9,11 @@
 
 namespace onmt {
 
-// Between LibTorch's types and those of files, for the types that weights have.
+// Between LibTorch's types and those of files, for the types that weights and their state have.
 inline constexpr std::pair<ElementType, at::ScalarType> kWeightTypes[] = {
-    {ElementType::float32, at::kFloat},
-    {ElementType::float16, at::kHalf},
-    {ElementType::bfloat16, at::kBFloat16},
-    {ElementType::float64, at::kDouble},
-    {ElementType::int8, at::kChar}};
+    {ElementType::float32, at::kFloat},     {ElementType::float16, at::kHalf},
+    {ElementType::bfloat16, at::kBFloat16}, {ElementType::float64, at::kDouble},
+    {ElementType::int8, at::kChar},         {ElementType::uint8, at::kByte}};
 
 inline std::optional<at::ScalarType> scalar_type_of(ElementType type) {
   for (const auto& [element, scalar] : kWeightTypes) {

@@ -21,7 +21,8 @@ ModelSpec SavedModel::spec() const {
   return spec;
 }
 
-void SavedModel::read(const std::string& name, const Tensor& into) const {
+void SavedModel::read(const std::string& name, at::IntArrayRef wanted_shape,
+                      const RowRange& into) const {
   const auto found = tensors.find(name);
   if (found == tensors.end()) throw InputError({path}, "it has no tensor '" + name + "'");
 
@@ -35,45 +36,48 @@ void SavedModel::read(const std::string& name, const Tensor& into) const {
     }
     if (&block != blocks.data()) shape[0] += block.shape[0];
   }
-  if (shape != into.sizes()) {
+  if (shape != wanted_shape) {
     throw InputError({path}, fmt::format("its tensor '{}' is {}, but the model needs {}", name,
-                                         fmt::join(shape, " x "), fmt::join(into.sizes(), " x ")));
+                                         fmt::join(shape, " x "), fmt::join(wanted_shape, " x ")));
   }
 
   // Piece by piece, so that the file never counts as resident beside its copy.
   constexpr std::int64_t kPieceElements = 1 << 20;
   const std::int64_t piece_rows =
-      std::max<std::int64_t>(kPieceElements * shape[0] / into.numel(), 1);
-  std::int64_t row = 0;
+      std::max<std::int64_t>(kPieceElements / c10::multiply_integers(wanted_shape.slice(1)), 1);
+  std::int64_t block_first = 0;
   for (const TensorView& block : blocks) {
     const Tensor stored = at::from_blob(const_cast<char*>(block.bytes.data()), block.shape,
                                         block.strides, *scalar_type_of(block.type));
-    for (const Tensor& piece : stored.split(piece_rows)) {
-      into.narrow(0, row, piece.size(0)).copy_(piece);
-      row += piece.size(0);
+    const RowRange wanted = into.within(block_first, block.shape[0]);
+    for (std::int64_t first = wanted.first; first < wanted.end(); first += piece_rows) {
+      wanted.within(first, piece_rows)
+          .values.copy_(stored.slice(0, first, std::min(first + piece_rows, wanted.end())));
       release(block.bytes);
     }
+    block_first += block.shape[0];
   }
 }
 
-void SavedModel::merge_adapters(const Parameter& weight, const Tensor& into) const {
-  const std::vector<Tensor> parts =
-      weight.fused_rows.empty() ? std::vector{into} : into.split_with_sizes(weight.fused_rows);
-  for (std::size_t index = 0; index < parts.size(); ++index) {
+void SavedModel::merge_adapters(const Parameter& weight, const RowRange& into) const {
+  const std::vector<std::int64_t> parts = weight.part_rows();
+  std::int64_t part_first = 0;
+  for (std::size_t index = 0; index < parts.size(); part_first += parts[index++]) {
+    const RowRange rows = into.within(part_first, parts[index]);
     const auto name = [&](char factor) {
       return slot::name(slot::kWeights, Adapter::name(weight.name, index, factor));
     };
-    if (!has(name('A'))) continue;
+    if (rows.count() == 0 || !has(name('A'))) continue;
     LoraOptions lora;
     OptionSet declared;
     lora.describe(declared);
     declared.assign(options, path);
 
-    const Tensor& part = parts[index];
+    const Tensor& part = rows.values;
     const Tensor a = at::empty({lora.lora_rank, part.size(1)});
     const Tensor b = at::empty({part.size(0), lora.lora_rank});
     read(name('A'), a);
-    read(name('B'), b);
+    read(name('B'), {parts[index], lora.lora_rank}, {b, rows.first});
     part.copy_(part.to(at::kCPU).to(at::kFloat).addmm_(b, a, 1, lora.scale()));
   }
 }
@@ -90,8 +94,8 @@ OptionValues SavedModel::merged_options() const {
 }
 
 Parameters::Reader SavedModel::reader(const char* slot) const {
-  return [this, slot](const Parameter& parameter, const Tensor& into) {
-    read(slot::name(slot, parameter.name), into);
+  return [this, slot](const Parameter& parameter, const RowRange& into) {
+    read(slot::name(slot, parameter.name), parameter.shape, into);
     merge_adapters(parameter, into);
   };
 }

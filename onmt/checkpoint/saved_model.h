@@ -18,6 +18,12 @@ inline constexpr const char* kWeights = "model";  // The moving average, if the 
 inline constexpr const char* kRawWeights = "raw";
 inline constexpr const char* kAdamMean = "adam_mean";
 inline constexpr const char* kAdamSquare = "adam_square";
+inline constexpr const char* kAdam8Mean = "adam8_mean";
+inline constexpr const char* kAdam8Square = "adam8_square";
+inline constexpr const char* kAdam8Scales = "adam8_scales";
+inline constexpr const char* kAdafactorMean = "adafactor_mean";
+inline constexpr const char* kAdafactorRows = "adafactor_rows";
+inline constexpr const char* kAdafactorColumns = "adafactor_columns";
 
 inline std::string name(const char* slot, const std::string& parameter) {
   return std::string(slot) + "/" + parameter;
@@ -44,10 +50,11 @@ struct SavedModel {
   bool has(const std::string& name) const { return tensors.contains(name); }
 
   // Converts to the type and device of `into`. Throws InputError if it is missing or misshapen.
-  void read(const std::string& name, const Tensor& into) const;
+  void read(const std::string& name, const Tensor& into) const { read(name, into.sizes(), into); }
+  void read(const std::string& name, at::IntArrayRef wanted_shape, const RowRange& into) const;
 
-  // Adds to a weight that has been read whatever LoRA adapters the file holds for it.
-  void merge_adapters(const Parameter& weight, const Tensor& into) const;
+  // Adds to rows of a weight that have been read whatever LoRA adapters the file holds for them.
+  void merge_adapters(const Parameter& weight, const RowRange& into) const;
   bool has_adapters() const;
 
   // Reads and merges.

@@ -28,14 +28,15 @@ void require_same_model(const SavedModel& first, const SavedModel& other) {
   }
 }
 
-Tensor mean_of(const std::vector<SavedModel>& models, const Parameter& parameter) {
-  const Tensor sum = at::zeros(parameter.shape, at::kDouble);
+void read_mean(const std::vector<SavedModel>& models, const Parameter& parameter,
+               const RowRange& into) {
+  const Tensor sum = at::zeros(into.values.sizes(), at::kDouble);
   const Tensor value = at::empty_like(sum);
   for (const SavedModel& model : models) {
-    model.reader(slot::kWeights)(parameter, value);
+    model.reader(slot::kWeights)(parameter, {value, into.first});
     sum.add_(value);
   }
-  return sum.div_(std::ssize(models));
+  into.values.copy_(sum.div_(std::ssize(models)));
 }
 
 }  // namespace
@@ -62,12 +63,11 @@ void average_models_command(Arguments arguments) {
   }
   const SavedModel& first = models.front();
   const Transformer model(first.spec());
-  CheckpointContents contents{.options = first.merged_options(),
-                              .text = first.text,
-                              .dtype = fp32 ? at::kFloat : at::kHalf};
+  CheckpointContents contents{.options = first.merged_options(), .text = first.text};
   for (const Parameter& parameter : model.parameters().all()) {
     contents.tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape,
-                                [&] { return mean_of(models, parameter); }});
+                                [&](const RowRange& rows) { read_mean(models, parameter, rows); },
+                                fp32 ? at::kFloat : at::kHalf});
   }
   write_checkpoint(output, contents);
   log::info("Wrote the mean of {} models to {}", models.size(), output);

@@ -22,14 +22,18 @@ void write_weights_only(SavedModel& saved, const std::string& output, Quantizati
   saved.options.erase("data");  // Paths on the trainer's machine are nobody else's business.
   const Transformer model(saved.spec());
   CheckpointContents contents{.options = saved.merged_options(), .text = saved.text};
-  if (quantization != Quantization::none)
-    contents.dtype = quantization == Quantization::float16 ? at::kHalf : at::kBFloat16;
+  const at::ScalarType dtype = quantization == Quantization::none      ? at::kFloat
+                               : quantization == Quantization::float16 ? at::kHalf
+                                                                       : at::kBFloat16;
   for (const Parameter& parameter : model.parameters().all()) {
-    contents.tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape, [&] {
-                                  Tensor value = at::empty(parameter.shape);
-                                  saved.reader(slot::kWeights)(parameter, value);
-                                  return value;
-                                }});
+    // Adapters are merged before anything is rounded.
+    const auto read = [&](const RowRange& rows) {
+      const Tensor merged = at::empty(rows.values.sizes());
+      saved.reader(slot::kWeights)(parameter, {merged, rows.first});
+      rows.values.copy_(merged);
+    };
+    contents.tensors.push_back(
+        {slot::name(slot::kWeights, parameter.name), parameter.shape, read, dtype});
   }
   write_checkpoint(output, contents);
 }

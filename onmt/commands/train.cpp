@@ -13,6 +13,7 @@
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/device/cuda.h"
+#include "onmt/train/remedies.h"
 #include "onmt/train/trainer.h"
 
 namespace onmt {
@@ -62,9 +63,8 @@ void print_plan(const TrainConfig& config, const Start& start) {
   const ops::Backend backend =
       ops::checked(ops::make_backend(device, dtype, config.device.gpu_kernels),
                    sizes_of(spec, /*trains=*/true), limit);
-  const Planner planner(config.learning(), config.data, config.validation, spec, backend, limit,
-                        std::nullopt);
-  write_file("-", fmt::format("{}\n", fmt::join(planner.plan().lines(), "\n")));
+  const auto planner = plan_or_advise(config, spec, backend, limit, std::nullopt);
+  write_file("-", fmt::format("{}\n", fmt::join(planner->plan().lines(), "\n")));
 }
 
 void refuse_earlier_run(const RunFiles& files) {

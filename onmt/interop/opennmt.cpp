@@ -94,7 +94,9 @@ OptionValues read_options(const OpenNmtCheckpoint& file, const std::string& path
                  path);
   }
   if (file.before_version_3) options["adam_eps"] = "1e-9";
-  if (options["optim"] != "\"sgd\"" && options["optim"] != "\"adamw\"") options["optim"] = "adam";
+  // Their rates mean something else than Adam's, or they have weight decay.
+  constexpr std::array kKept{"\"sgd\"", "\"adamw\"", "\"adafactor\""};
+  if (std::ranges::count(kKept, options["optim"]) == 0) options["optim"] = "adam";
   return options;
 }
 

@@ -44,8 +44,8 @@ Residual Embedding::forward(const Context& context, Tape& tape) const {
 void Embedding::pass_gradient_to_adapter(const ops::Kernels& kernels) const {
   const Adapter& adapter = *table_.merged_adapter;
   const Tensor& grad_table = table_.gradient.mul_(adapter.scale);
-  kernels.add_gemm_(adapter.a->gradient, adapter.b->master.t(), grad_table);
-  kernels.add_gemm_(adapter.b->gradient, grad_table, adapter.a->master.t());
+  kernels.add_gemm_(adapter.a->gradient, adapter.b->master.to(at::kFloat).t(), grad_table);
+  kernels.add_gemm_(adapter.b->gradient, grad_table, adapter.a->master.to(at::kFloat).t());
   grad_table.zero_();
 }
 

@@ -10,6 +10,12 @@ Tensor columns_of(const Adapter& adapter, const Tensor& outputs) {
   return outputs.narrow(1, adapter.first_row, adapter.b->shape[0]);
 }
 
+// A matrix that is held in 8 bits is widened for each use, and let go at once.
+ops::Matrix usable_with(const Tensor& x, const ops::Matrix& matrix, const ops::Kernels& kernels) {
+  if (matrix.layout != ops::Matrix::Layout::int8_rows) return matrix;
+  return {.values = kernels.widen(matrix, x.scalar_type()), .outputs = matrix.outputs};
+}
+
 // [tokens, rank]. So cheap that the backward pass computes it again.
 Tensor low_rank(const Adapter& adapter, const Tensor& x, const ops::Kernels& kernels) {
   return kernels.linear(x, adapter.a->matrix, {}).mul_(adapter.scale);
@@ -23,6 +29,7 @@ Linear::Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>&
   for (const Part& part : parts) {
     weight_.shape[0] += part.outputs;
     weight_.fused_rows.push_back(part.outputs);
+    weight_.roles.push_back(part.role);
   }
   weight_.multiplied = true;
   if (has_bias) bias_ = &scope.declare("bias", {weight_.shape[0]}, Parameter::Kind::bias);
@@ -42,7 +49,8 @@ ops::Dropout Linear::adapter_dropout(std::size_t index, const Context& context) 
 Tensor Linear::forward(const Tensor& x, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
   if (keeps_input()) tape.push(this, x);
-  Tensor y = kernels.linear(x, weight_.matrix, bias_ ? bias_->value : Tensor());
+  Tensor y =
+      kernels.linear(x, usable_with(x, weight_.matrix, kernels), bias_ ? bias_->value : Tensor());
   for (std::size_t index = 0; index < adapters_.size(); ++index) {
     const Adapter& adapter = adapters_[index];
     const Tensor kept = kernels.dropout(x.contiguous(), adapter_dropout(index, context), {});
@@ -57,7 +65,9 @@ Tensor Linear::backward(const Tensor& gradient, const Context& context, Tape& ta
   const ops::Kernels& kernels = context.kernels;
   if (weight_.trainable) kernels.add_gemm_(weight_.gradient, gradient.t(), tape.pop<Tensor>(this));
   if (bias_ && bias_->trainable) kernels.add_rows_(bias_->gradient, gradient);
-  Tensor grad_input = input_wanted ? kernels.gemm(gradient, weight_.value) : Tensor();
+  Tensor grad_input =
+      input_wanted ? kernels.gemm(gradient, usable_with(gradient, weight_.matrix, kernels).values)
+                   : Tensor();
   if (adapters_.empty()) return grad_input;
 
   const Tensor x = tape.pop<Tensor>(this).contiguous();

@@ -194,18 +194,21 @@ std::int64_t AlignmentOptions::heads(const Architecture& model) const {
                              : model.heads.query;
 }
 
-void LoraOptions::describe(OptionSet& option) {
+Choices<Projection> projection_names() {
   using enum Projection;
+  return {{{"linear_query", query},
+           {"linear_keys", keys},
+           {"linear_values", values},
+           {"final_linear", attention_output},
+           {"w_1", inner},
+           {"w_2", outer},
+           {"w_3", inner_gate}}};
+}
+
+void LoraOptions::describe(OptionSet& option) {
   constexpr int kHighestRank = 4096;
   option.section("LoRA", {Inherit::on_resume, OnResume::fixed_with_adapters});
-  option("lora_layers", lora_layers,
-         one_of<Projection>({{"linear_query", query},
-                             {"linear_keys", keys},
-                             {"linear_values", values},
-                             {"final_linear", attention_output},
-                             {"w_1", inner},
-                             {"w_2", outer},
-                             {"w_3", inner_gate}}),
+  option("lora_layers", lora_layers, projection_names(),
          "Fix the model, and train a low-rank adapter on each of these matrices.");
   option("lora_embedding", lora_embedding,
          "Likewise on the embeddings, and whatever is tied to them.");

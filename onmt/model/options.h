@@ -10,6 +10,8 @@ namespace onmt {
 
 class OptionSet;
 class Problems;
+template <class T>
+struct Choices;
 
 // The architecture as users and checkpoints spell it.
 struct ModelOptions {
@@ -97,6 +99,8 @@ struct FreezeOptions {
 
 // The matrices of a layer, before we fuse them.
 enum class Projection { query, keys, values, attention_output, inner, outer, inner_gate };
+
+Choices<Projection> projection_names();
 
 // Low-rank adaptation (Hu et al., 2021): the model stays fixed, and chosen matrices W act as
 // W + scale * B A, where only A [rank, inputs] and B [outputs, rank] are trained.

@@ -7,6 +7,7 @@
 
 #include "onmt/base/random.h"
 #include "onmt/model/options.h"
+#include "onmt/ops/int8_rows.h"
 
 namespace onmt {
 namespace {
@@ -15,14 +16,32 @@ std::int64_t round_up(std::int64_t n, std::int64_t multiple) {
   return (n + multiple - 1) / multiple * multiple;
 }
 
+// The stream is at the first of the values.
 void fill_uniform(const Tensor& into, double bound, RandomStream& random) {
   constexpr std::int64_t kChunk = 4096;  // Small enough not to show in the memory plan.
   std::vector<float> values;
-  for (const Tensor& chunk : into.view(-1).split(kChunk)) {
+  for (std::int64_t first = 0; first < into.numel(); first += kChunk) {
+    const Tensor chunk = into.view(-1).slice(0, first, first + kChunk);
     values.resize(chunk.numel());
     for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * bound);
     chunk.copy_(at::from_blob(values.data(), {chunk.numel()}));
   }
+}
+
+// Through fp32 on the host, so that a weight is rounded once, and alike on every device.
+void read_into(const Parameter& parameter, const Parameters::Reader& read, const Tensor& tensor) {
+  if (tensor.is_cpu() && tensor.scalar_type() == at::kFloat) return read(parameter, tensor);
+  for_each_row_range(parameter.shape, at::kFloat, [&](const RowRange& rows) {
+    read(parameter, rows);
+    rows.of(tensor).copy_(rows.values);
+  });
+}
+
+void read_into_8_bits(const Parameter& parameter, const Parameters::Reader& read) {
+  for_each_row_range(parameter.shape, at::kFloat, [&](const RowRange& rows) {
+    read(parameter, rows);
+    ops::store_int8_rows_(rows.values, parameter.matrix, rows.first);
+  });
 }
 
 }  // namespace
@@ -50,43 +69,50 @@ std::int64_t Parameters::count(bool trainable_only) const {
   return total;
 }
 
-void Parameters::allocate_for_training(const ops::Backend& backend) {
+void Parameters::allocate_for_training(const ops::Backend& backend, const WeightStorage& storage) {
   constexpr std::int64_t kAlignment = 64;  // Elements; GPU GEMMs want aligned operands.
   std::int64_t size = 0;
   for (Parameter& parameter : all_) {
     parameter.offset = size;
     if (parameter.trainable) size += round_up(parameter.size(), kAlignment);
   }
-  const auto fp32 = at::TensorOptions(backend.device).dtype(at::kFloat);
-  master_ = at::zeros({round_up(size, kFlatMultiple)}, fp32);
+  const auto working = at::TensorOptions(backend.device).dtype(backend.dtype);
+  master_ = at::zeros({round_up(size, kFlatMultiple)},
+                      storage.master_weights ? working.dtype(at::kFloat) : working);
   working_ = master_.to(backend.dtype);
   for (Parameter& parameter : all_) {
+    const std::vector<Projection>& roles = parameter.roles;
     if (parameter.trainable) {
       parameter.master = parameter.part_of(master_);
       parameter.value = parameter.part_of(working_);
+    } else if (std::ranges::find_first_of(roles, storage.quant_layers) != roles.end()) {
+      parameter.matrix = ops::make_int8_rows(parameter.shape, backend.device);
+      continue;
     } else {
-      parameter.master = at::zeros(parameter.shape, fp32);
-      parameter.value = parameter.master.to(backend.dtype, /*non_blocking=*/false,
-                                            /*copy=*/parameter.merged_adapter.has_value());
+      parameter.master = at::zeros(parameter.shape, working);
+      parameter.value = parameter.merged_adapter ? parameter.master.clone() : parameter.master;
     }
     parameter.matrix = {.values = parameter.value, .outputs = parameter.shape[0]};
   }
 }
 
 void Parameters::allocate_gradients() {
-  gradient_ = at::zeros_like(master_);
+  gradient_ = at::zeros_like(master_, at::kFloat);
   for (Parameter& parameter : all_) {
     if (parameter.trainable) parameter.gradient = parameter.part_of(gradient_);
-    if (parameter.merged_adapter) parameter.gradient = at::zeros_like(parameter.master);
+    if (parameter.merged_adapter) parameter.gradient = at::zeros_like(parameter.master, at::kFloat);
   }
 }
 
 void Parameters::fill(const Reader& read) {
   for (const Parameter& parameter : all_) {
-    read(parameter, parameter.master);
-    if (!working_.is_same(master_)) parameter.value.copy_(parameter.master);
+    if (parameter.master.defined()) {
+      read_into(parameter, read, parameter.master);
+    } else {
+      read_into_8_bits(parameter, read);
+    }
   }
-  merge_table_adapters();
+  refresh();
 }
 
 void Parameters::refresh() {
@@ -100,7 +126,8 @@ void Parameters::merge_table_adapters() const {
     const Adapter& adapter = *table.merged_adapter;
     // The gradient is idle between passes, and gives room for the sum in fp32.
     table.gradient.copy_(table.master)
-        .addmm_(adapter.b->master, adapter.a->master, 1, adapter.scale);
+        .addmm_(adapter.b->master.to(at::kFloat), adapter.a->master.to(at::kFloat), 1,
+                adapter.scale);
     table.value.copy_(table.gradient);
   }
 }
@@ -108,17 +135,27 @@ void Parameters::merge_table_adapters() const {
 void Parameters::load_for_inference(const ops::Backend& backend, bool int8, const Reader& read) {
   for (Parameter& parameter : all_) {
     parameter.trainable = false;
+    if (int8 && !backend.device.is_cpu() && !parameter.roles.empty()) {
+      parameter.matrix = ops::make_int8_rows(parameter.shape, backend.device);
+      read_into_8_bits(parameter, read);
+      continue;
+    }
     const Tensor value =
         at::empty(parameter.shape, at::TensorOptions(backend.device).dtype(backend.dtype));
-    read(parameter, value);
-    if (parameter.multiplied) parameter.matrix = backend.kernels->pack(value, int8);
+    read_into(parameter, read, value);
+    if (parameter.multiplied)
+      parameter.matrix = backend.kernels->pack(value, int8 && backend.device.is_cpu());
     if (parameter.indexed || !parameter.multiplied) parameter.value = value;
   }
 }
 
 Parameters::Reader random_weights(const Initialisation& initialisation, std::uint64_t seed) {
-  return [=](const Parameter& parameter, const Tensor& into) {
-    RandomStream random(derive_key_from_text(seed, parameter.name));
+  return [=](const Parameter& parameter, const RowRange& rows) {
+    const Tensor& into = rows.values;
+    const std::int64_t row_size = parameter.size() / parameter.shape[0];
+    // Each draw moves a stream on by kGoldenGamma, so this one starts at the first of the rows.
+    RandomStream random(derive_key_from_text(seed, parameter.name) +
+                        rows.first * row_size * kGoldenGamma);
     if (parameter.factor_bound) {
       fill_uniform(into, *parameter.factor_bound, random);
     } else if (parameter.indexed && initialisation.embedding_init_std > 0) {
@@ -128,11 +165,11 @@ Parameters::Reader random_weights(const Initialisation& initialisation, std::uin
     } else if (parameter.kind != Parameter::Kind::matrix) {
       into.fill_(parameter.kind == Parameter::Kind::gain ? 1 : 0);
     } else {
-      const bool fused = !parameter.fused_rows.empty();
-      for (const Tensor& part :
-           fused ? into.split_with_sizes(parameter.fused_rows) : std::vector{into}) {
-        fill_uniform(part, std::sqrt(6.0 / static_cast<double>(part.size(0) + part.size(1))),
-                     random);
+      std::int64_t first = 0;
+      for (const std::int64_t part : parameter.part_rows()) {
+        fill_uniform(rows.within(first, part).values,
+                     std::sqrt(6.0 / static_cast<double>(part + row_size)), random);
+        first += part;
       }
     }
   };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "onmt/model/row_range.h"
 #include "onmt/ops/backend.h"
 
 namespace onmt {
@@ -12,6 +13,7 @@ namespace onmt {
 using at::Tensor;
 
 struct LoraOptions;
+enum class Projection;
 
 struct Parameter;
 
@@ -37,7 +39,8 @@ struct Parameter {
   bool trainable = true;
   // Rows of each matrix that was fused into this one, such as queries, keys and values.
   std::vector<std::int64_t> fused_rows;
-  bool multiplied = false;  // How the model reads it; a tied table is read in both ways.
+  std::vector<Projection> roles;  // Of those matrices; empty unless it is a layer's.
+  bool multiplied = false;        // How the model reads it; a tied table is read in both ways.
   bool indexed = false;
   std::optional<double>
       factor_bound;  // Of an adapter's factor only: it starts uniform within this.
@@ -46,13 +49,24 @@ struct Parameter {
   // table then has a gradient though it is fixed, which lasts only until it is passed on.
   std::optional<Adapter> merged_adapter;
 
-  Tensor master;            // fp32; training only.
-  Tensor value;             // In the working precision. In fp32 it is the master itself.
-  ops::Matrix matrix;       // The value as a linear layer reads it.
-  Tensor gradient;          // fp32; undefined when frozen.
+  // Training only. It is fp32, or else the value itself, as a frozen weight is kept once.
+  Tensor master;
+  Tensor value;        // In the working precision. Undefined if the matrix is held in another form.
+  ops::Matrix matrix;  // The value as a linear layer reads it.
+  Tensor gradient;     // fp32; undefined when frozen.
   std::int64_t offset = 0;  // In the flat buffers, where a frozen one takes no room.
 
   std::int64_t size() const;
+
+  // The rows of each matrix that it stands for.
+  std::vector<std::int64_t> part_rows() const {
+    return fused_rows.empty() ? std::vector{shape[0]} : fused_rows;
+  }
+
+  // Whether a frozen weight is held less exactly than it was read.
+  bool is_rounded() const {
+    return !trainable && (!master.defined() || master.scalar_type() != at::kFloat);
+  }
 
   // This parameter's part of a buffer that is laid out like the flat ones.
   Tensor part_of(const Tensor& flat) const { return flat.narrow(0, offset, size()).view(shape); }
@@ -64,11 +78,17 @@ struct Initialisation {
   double embedding_init_std = 0;
 };
 
+// Ways to train with fewer bytes a weight.
+struct WeightStorage {
+  bool master_weights = true;
+  std::vector<Projection> quant_layers;
+};
+
 // Owns a model's weights. Layers declare theirs, and memory comes afterwards, for one of two uses.
 class Parameters {
  public:
-  // Copies the named parameter's stored value into a tensor of its shape.
-  using Reader = std::function<void(const Parameter&, const Tensor&)>;
+  // Copies the named parameter's stored value, or some of its rows.
+  using Reader = std::function<void(const Parameter&, const RowRange&)>;
 
   // Flat buffers are a multiple of this long.
   static constexpr std::int64_t kFlatMultiple = 1024;
@@ -82,20 +102,21 @@ class Parameters {
 
   // Trainable weights and their gradients each lie in one flat buffer, so that the optimiser, the
   // clipping and the all-reduce are one call each.
-  void allocate_for_training(const ops::Backend& backend);
+  void allocate_for_training(const ops::Backend& backend, const WeightStorage& storage = {});
   void allocate_gradients();
   const Tensor& flat_master() const { return master_; }
   Tensor flat_working() const { return working_.is_same(master_) ? Tensor() : working_; }
   const Tensor& flat_gradient() const { return gradient_; }
 
-  // Sets each master weight, and then its working copy.
+  // Sets each weight in every form in which it is held.
   void fill(const Reader& read);
 
   // Brings the 16-bit working copy and adapted tables up to date with the master weights.
   void refresh();
   void merge_table_adapters() const;  // Only the tables.
 
-  // No master weights, and matrices in the form that the kernels read fastest.
+  // No master weights, and matrices in the form that the kernels read fastest. With `int8`, a
+  // GPU holds the layers' matrices as quant_layers does.
   void load_for_inference(const ops::Backend& backend, bool int8, const Reader& read);
 
  private:

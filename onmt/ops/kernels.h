@@ -28,6 +28,9 @@ class Kernels {
   // The form of a weight that `linear` reads fastest.
   virtual Matrix pack(const Tensor& weight, bool int8) const;
 
+  // A matrix of `int8_rows`, as plain values of this type.
+  virtual Tensor widen(const Matrix& weight, at::ScalarType dtype) const;
+
   // sum [width] += the rows of x.
   virtual void add_rows_(const Tensor& sum, const Tensor& x) const;
 
@@ -103,6 +106,19 @@ class Kernels {
 
   // Updates all of the step's buffers, and leaves the gradient at 0.
   virtual void adam(const AdamStep& step) const;
+
+  // Any other update takes two steps. The first brings the optimiser's moments up to date, and
+  // overwrites the gradient with the direction in which the second moves the weights.
+  virtual void adam_direction_(const Tensor& gradient, const AdamMoments& moments,
+                               const MomentRates& rates) const;
+
+  // Returns the rate's factor, [1] fp32: the weights' root mean square, over the direction's if
+  // that is above 1.
+  virtual Tensor adafactor_direction_(const Tensor& gradient, const Tensor& weights,
+                                      const FactoredMoments& moments,
+                                      const MomentRates& rates) const;
+
+  virtual void descend(const Descent& descent) const;
 
   // How many rows of logits to make at once: enough for fast GEMMs, and little memory.
   virtual std::int64_t loss_shard_rows(std::int64_t vocabulary) const;

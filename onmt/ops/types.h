@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "onmt/ops/update_math.h"
+
 // What operators take and give. Activations are packed: [tokens, width], with no padding.
 namespace onmt::ops {
 
@@ -23,15 +25,16 @@ struct Dropout {
   float keep_scale() const { return 1 / (1 - rate); }
 };
 
-// A linear layer's weight, [outputs, inputs], perhaps rearranged for decoding.
+// A linear layer's weight, [outputs, inputs], perhaps rearranged for decoding. `int8_rows` is the
+// plain layout in 8 bits, which is widened for each use.
 struct Matrix {
-  enum class Layout { plain, panels, int8_panels };
+  enum class Layout { plain, panels, int8_panels, int8_rows };
 
   Tensor values;
   Layout layout = Layout::plain;
   std::int64_t outputs = 0;
   Tensor scales;  // int8 only, [outputs]: what one step of a row is worth.
-  Tensor sums;    // int8 only, [outputs]: each row's sum, to undo the inputs' offset.
+  Tensor sums;    // int8_panels only, [outputs]: each row's sum, to undo the inputs' offset.
 };
 
 struct Norm {
@@ -179,6 +182,32 @@ struct AdamStep {
   double beta2 = 0;
   double epsilon = 0;
   double weight_decay = 0;
+};
+
+// Adam's state for a flat gradient: fp32, or if there are scales, the codes of update_math.h.
+struct AdamMoments {
+  Tensor mean;
+  Tensor square;
+  Tensor scales;  // [blocks, 2] fp32
+  std::uint32_t rounding_key = 0;
+};
+
+// Adafactor's state for one matrix, all fp32. A vector is a matrix of one row.
+struct FactoredMoments {
+  Tensor mean;     // Undefined without momentum.
+  Tensor rows;     // Averages of each row's sum of squared gradients,
+  Tensor columns;  // and of each column's.
+};
+
+// One step of flat weights against a direction.
+struct Descent {
+  Tensor weights;    // fp32, or bf16 that is rounded at random.
+  Tensor direction;  // fp32; it is left at 0.
+  Tensor working;    // The 16-bit copy of fp32 weights, if there is one.
+  Tensor average;    // fp32, if there is one.
+  Tensor factor;     // If defined, [1] fp32 that multiplies the rate.
+  DescentRates rates{};
+  std::uint32_t rounding_key = 0;
 };
 
 }  // namespace onmt::ops

@@ -80,7 +80,8 @@ struct Table {
     ignore({"shared_layer_norm"}, "it applies to parallel_residual only");
     ignore({"lm_prior_lambda", "lm_prior_tau", "lambda_prior_lambda", "lambda_prior_tau"},
            "it applies to lm_prior_model only");
-    ignore({"quant_type", "w_bit", "group_size"}, "it applies to quant_layers only");
+    ignore({"quant_type", "w_bit", "group_size"},
+           "quant_layers always holds 8 bits, with a scale for each row");
     ignore({"adagrad_accumulator_init"}, "it applies to Adagrad only");
     ignore({"embeddings_type"}, "it applies to pretrained word vectors only");
     ignore({"exp", "exp_host"}, "there is no Crayon logging; use tensorboard");
@@ -141,8 +142,6 @@ struct Table {
     refuse({"num_experts"}, "mixtures of experts are not implemented");
     refuse({"parallel_residual"}, "parallel residual layers are not implemented");
     refuse({"sliding_window"}, "the sliding cache of language models is not implemented");
-    refuse({"quant_layers"},
-           "quantised layers are not implemented; translate with -precision int8");
     refuse({"src_embeddings", "tgt_embeddings", "both_embeddings", "pre_word_vecs_enc",
             "pre_word_vecs_dec"},
            "pretrained word vectors are not implemented");
@@ -159,9 +158,7 @@ struct Table {
     refuse({"src_noise"}, "use the tokendrop, tokenmask or switchout transform");
     refuse({"dump_beam"}, "beams cannot be dumped; n_best gives the finished hypotheses");
     refuse({"ratio"}, "this stopping rule is not implemented; use length_penalty");
-    refuse_values("optim",
-                  {"adagrad", "adadelta", "adafactor", "sparseadam", "adamw8bit", "pagedadamw8bit",
-                   "pagedadamw32bit"},
+    refuse_values("optim", {"adagrad", "adadelta", "sparseadam"},
                   "the optimiser is not implemented; use adam");
   }
 

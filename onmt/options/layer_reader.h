@@ -14,7 +14,7 @@
 namespace onmt {
 
 // Decides what each key means to one program. Layers are read strongest first, so that a value
-// which is overridden is never judged: `-optim adam` mends a config that says `optim: adafactor`.
+// which is overridden is never judged: `-optim adam` mends a config that says `optim: adagrad`.
 class LayerReader {
  public:
   // What becomes of a key that only another program has.

@@ -36,7 +36,11 @@ void UpdateOptions::describe(OptionSet& option) {
   option(
       "model_dtype", model_dtype,
       one_of<at::ScalarType>({{"fp32", at::kFloat}, {"fp16", at::kHalf}, {"bf16", at::kBFloat16}}),
-      "Precision of activations; master weights and sums are always fp32.");
+      "Precision of activations and of frozen weights; sums are always fp32.");
+  option("master_weights", storage.master_weights,
+         "Keep the trained weights in fp32 too. If false, bf16 weights are rounded at random.");
+  option("quant_layers", storage.quant_layers, projection_names(),
+         "Hold these matrices in 8 bits, where they are frozen or under LoRA.");
   option("label_smoothing", label_smoothing, within(0, 1),
          "Probability spread over the vocabulary.");
   views.describe(option);
@@ -189,8 +193,16 @@ void TrainConfig::check(Problems& problems) const {
   }
   require(std::ssize(ranks.gpu_ranks) <= ranks.world_size, "gpu_ranks",
           "gpu_ranks lists more ranks than world_size");
-  require(optimizer.weight_decay == 0 || optimizer.optim == Method::adamw, "weight_decay",
-          "weight_decay needs optim: adamw");
+  require(optimizer.weight_decay == 0 || optimizer.optim == Method::adamw ||
+              optimizer.optim == Method::adamw8bit,
+          "weight_decay", "weight_decay needs optim: adamw or adamw8bit");
+  require(update.storage.master_weights || update.model_dtype != at::kHalf, "master_weights",
+          "master_weights: false cannot go with fp16, which loses small weights; use model_dtype: "
+          "bf16");
+  warn_unless(update.model_dtype != at::kFloat, "master_weights", "model_dtype: bf16");
+  require(update.storage.quant_layers.empty() || has_frozen_layers(), "quant_layers",
+          "quant_layers holds only frozen matrices, so it needs lora_layers, freeze_encoder or "
+          "freeze_decoder");
   require(!run.save_model.empty(), "save_model", "save_model cannot be empty");
   require(!validation.early_stopping_criteria.empty(), "early_stopping_criteria",
           "early_stopping_criteria cannot be empty");

@@ -27,6 +27,7 @@ struct DropoutOptions {
 // What one update is.
 struct UpdateOptions {
   at::ScalarType model_dtype = at::kFloat;
+  WeightStorage storage;
   double label_smoothing = 0;
   ConsistencyOptions views;
   Normalization normalization = Normalization::sents;
@@ -111,6 +112,10 @@ struct TrainConfig {
   // Whether update_vocab has no vocabulary file to read.
   bool adds_only_languages() const {
     return !run.new_languages.empty() && data.vocabulary.files.src.path.empty();
+  }
+
+  bool has_frozen_layers() const {
+    return lora.on() || frozen.freeze_encoder || frozen.freeze_decoder;
   }
 
   LearningOptions learning() const { return {dropout, lora, update, optimizer}; }

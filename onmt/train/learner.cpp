@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "onmt/base/random.h"
 #include "onmt/device/memory_meter.h"
 
 namespace onmt {
@@ -14,10 +15,10 @@ Learner::Learner(const LearningOptions& options, const ModelSpec& spec, const Ma
   const auto added = [&] { return meter.live() - std::exchange(mark, meter.live()); };
 
   Parameters& parameters = model_.parameters();
-  parameters.allocate_for_training(backend);
+  parameters.allocate_for_training(backend, options.update.storage);
   resident_.weights = added();
   parameters.allocate_gradients();
-  losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_master().options());
+  losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_gradient().options());
   resident_.gradients = added();
   optimizer_.emplace(options.optimizer, parameters, *backend.kernels);
   if (options.update.average_decay > 0) average_.emplace(options.update.average_decay, parameters);
@@ -50,7 +51,8 @@ void Learner::apply(double norm, double loss_scale, const TrainingState& state) 
   const double rate = rate_at(state.step);
   const bool averages = average_ && (state.step - 1) % options_.update.average_every == 0;
   optimizer_->step(rate, norm, loss_scale, state.optimizer_steps,
-                   averages ? average_->at_step(state.step) : AverageStep());
+                   averages ? average_->at_step(state.step) : AverageStep(),
+                   derive_key(derive_key_from_text(state.seed, "rounding"), state.step));
   has_gradients_ = false;
 }
 
@@ -60,22 +62,26 @@ Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pair
 }
 
 void Learner::with_final_weights(const std::function<void()>& use) {
-  if (average_) average_->swap();
+  if (average_) average_->lend();
   try {
     use();
   } catch (...) {
-    if (average_) average_->swap();  // The run may still be saved.
+    if (average_) average_->take_back();  // The run may still be saved.
     throw;
   }
-  if (average_) average_->swap();
+  if (average_) average_->take_back();
 }
 
 std::vector<CheckpointTensor> Learner::tensors_to_save() const {
   std::vector<CheckpointTensor> tensors;
   for (const Parameter& parameter : model_.parameters().all()) {
+    if (parameter.is_rounded()) {
+      tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape,
+                         [&](const RowRange& rows) { source_(parameter, rows); }});
+      continue;
+    }
     const auto add = [&](const char* heading, const Tensor& tensor) {
-      tensors.push_back(
-          {slot::name(heading, parameter.name), parameter.shape, [tensor] { return tensor; }});
+      tensors.push_back(CheckpointTensor::of(slot::name(heading, parameter.name), tensor));
     };
     const bool averaged = average_ && parameter.trainable;
     add(slot::kWeights, averaged ? average_->of(parameter) : parameter.master);
@@ -85,8 +91,9 @@ std::vector<CheckpointTensor> Learner::tensors_to_save() const {
   return tensors;
 }
 
-void Learner::set_weights(const Parameters::Reader& read) {
-  model_.parameters().fill(read);
+void Learner::set_weights(Parameters::Reader read) {
+  source_ = std::move(read);
+  model_.parameters().fill(source_);
   if (average_) average_->reset();
 }
 

@@ -49,7 +49,9 @@ class Learner {
   void with_final_weights(const std::function<void()>& use);
 
   std::vector<CheckpointTensor> tensors_to_save() const;
-  void set_weights(const Parameters::Reader& read);
+
+  // The reader is kept: a checkpoint takes frozen weights from it, since here they may be rounded.
+  void set_weights(Parameters::Reader read);
   void load_average(const SavedModel& saved);
   Optimizer& optimizer() { return *optimizer_; }
 
@@ -58,6 +60,7 @@ class Learner {
   Markers markers_;
   ops::Backend backend_;
   Transformer model_;
+  Parameters::Reader source_;
   TrainingLoss loss_;
   std::optional<Optimizer> optimizer_;
   std::optional<MovingAverage> average_;

@@ -5,7 +5,9 @@
 namespace onmt {
 
 MovingAverage::MovingAverage(double decay, Parameters& parameters)
-    : decay_(decay), parameters_(parameters), average_(at::empty_like(parameters.flat_master())) {}
+    : decay_(decay),
+      parameters_(parameters),
+      average_(at::empty_like(parameters.flat_gradient())) {}
 
 AverageStep MovingAverage::at_step(std::int64_t step) const {
   // Early on, the average forgets quickly.
@@ -13,13 +15,15 @@ AverageStep MovingAverage::at_step(std::int64_t step) const {
   return {average_, share};
 }
 
-void MovingAverage::swap() {
-  // Three exclusive-ors need no third buffer.
-  const Tensor ours = average_.view(at::kInt);
-  const Tensor theirs = parameters_.flat_master().view(at::kInt);
-  ours.bitwise_xor_(theirs);
-  theirs.bitwise_xor_(ours);
-  ours.bitwise_xor_(theirs);
+void MovingAverage::lend() {
+  parameters_.flat_gradient().copy_(parameters_.flat_master());
+  parameters_.flat_master().copy_(average_);
+  parameters_.refresh();
+}
+
+void MovingAverage::take_back() {
+  parameters_.flat_master().copy_(parameters_.flat_gradient());
+  parameters_.flat_gradient().zero_();
   parameters_.refresh();
 }
 

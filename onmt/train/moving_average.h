@@ -21,13 +21,16 @@ class MovingAverage {
 
   Tensor of(const Parameter& parameter) const { return parameter.part_of(average_); }
 
-  // Trades places with the model's weights; a second call undoes it exactly.
-  void swap();
+  // Puts the average in the place of the model's weights, which wait in the gradients' buffer. So
+  // it is for the time between updates. The second call undoes it exactly, and leaves the gradients
+  // at 0.
+  void lend();
+  void take_back();
 
  private:
   double decay_;
   Parameters& parameters_;
-  Tensor average_;
+  Tensor average_;  // fp32, whatever the weights are.
 };
 
 }  // namespace onmt

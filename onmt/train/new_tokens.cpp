@@ -1,10 +1,8 @@
 #include "onmt/train/new_tokens.h"
 
-#include <ATen/ATen.h>
 #include <fmt/format.h>
 
 #include "onmt/data/text_setup.h"
-#include "onmt/device/transfer.h"
 #include "onmt/options/yaml.h"
 #include "onmt/text/sentencepiece.h"
 #include "onmt/text/whole_tokens.h"
@@ -143,13 +141,6 @@ Sided<std::vector<TokenIds>> relatives_of_new_tokens(const TrainConfig& config,
     }
   }
   return relatives;
-}
-
-void start_from_relatives(const at::Tensor& table, const std::vector<TokenIds>& relatives) {
-  std::int64_t row = table.size(0) - std::ssize(relatives);
-  for (const TokenIds& ids : relatives) {
-    table[row++].copy_(table.index_select(0, upload(ids, table.device())).mean(0));
-  }
 }
 
 }  // namespace onmt

@@ -19,7 +19,4 @@ void update_vocabularies(const TrainConfig& config, TextModel& text);
 Sided<std::vector<TokenIds>> relatives_of_new_tokens(const TrainConfig& config,
                                                      const TextModel& old);
 
-// Sets the last rows of a table, one for each list of relatives.
-void start_from_relatives(const at::Tensor& table, const std::vector<TokenIds>& relatives);
-
 }  // namespace onmt

@@ -8,13 +8,16 @@ namespace onmt {
 
 void OptimizerOptions::describe(OptionSet& option) {
   option.section("Optimiser", {Inherit::with_optimizer});
-  option("optim", optim, method_names(), "The optimiser; all are fused.")
+  option("optim", optim, method_names(),
+         "The optimiser. adamw8bit and adafactor keep less state than Adam.")
       .on_resume(OnResume::fixed);
   option("learning_rate", learning_rate, at_least(0), "Multiplies the schedule's factor.");
-  option("adam_beta1", adam_beta1, within(0, 0.999999), "Decay of Adam's mean.");
-  option("adam_beta2", adam_beta2, within(0, 0.999999), "Decay of Adam's mean square.");
+  option("adam_beta1", adam_beta1, within(0, 0.999999),
+         "Decay of the gradient's mean. With 0, adafactor keeps none.");
+  option("adam_beta2", adam_beta2, within(0, 0.999999), "Decay of the gradient's mean square.");
   option("adam_eps", adam_eps, above(0), "Added to Adam's denominator.");
-  option("weight_decay", weight_decay, at_least(0), "Decoupled weight decay, for adamw.");
+  option("weight_decay", weight_decay, at_least(0),
+         "Decoupled weight decay, for adamw and adamw8bit.");
   option("max_grad_norm", max_grad_norm, at_least(0),
          "Clip each update's gradient to this; 0 is off.");
   option("decay_method", decay_method,
@@ -52,7 +55,7 @@ Tensor flat_norm(const Tensor& flat) {
   return at::linalg_vector_norm(rows, 2, 0, /*keepdim=*/true);
 }
 
-Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters,
+Optimizer::Optimizer(const OptimizerOptions& options, const Parameters& parameters,
                      const ops::Kernels& kernels)
     : options_(options),
       parameters_(parameters),
@@ -61,34 +64,27 @@ Optimizer::Optimizer(const OptimizerOptions& options, Parameters& parameters,
 Tensor Optimizer::gradient_norm() const { return flat_norm(parameters_.flat_gradient()); }
 
 void Optimizer::step(double rate, double norm, double loss_scale, std::int64_t count,
-                     const AverageStep& average) {
+                     const AverageStep& average, std::uint64_t key) {
   // Unscaling and clipping are one division, done inside the update.
   double divisor = loss_scale;
   if (options_.max_grad_norm > 0) {
     divisor *= std::max((norm / loss_scale + 1e-6) / options_.max_grad_norm, 1.0);
   }
-  rule_->step({rate, divisor, count, average});
+  rule_->step({rate, divisor, count, average, key});
+  parameters_.merge_table_adapters();
 }
 
 void Optimizer::save(std::vector<CheckpointTensor>& tensors) const {
-  for (const auto& [heading, flat] : rule_->state()) {
-    for (const Parameter& parameter : parameters_.all()) {
-      if (!parameter.trainable) continue;
-      tensors.push_back({slot::name(heading, parameter.name), parameter.shape,
-                         [part = parameter.part_of(flat)] { return part; }});
-    }
-  }
+  for (const auto& [name, tensor] : rule_->state())
+    tensors.push_back(CheckpointTensor::of(name, tensor));
 }
 
 bool Optimizer::load(const SavedModel& saved) {
   bool found = false;
-  for (const auto& [heading, flat] : rule_->state()) {
-    for (const Parameter& parameter : parameters_.all()) {
-      const std::string name = slot::name(heading, parameter.name);
-      if (!parameter.trainable || !saved.has(name)) continue;
-      saved.read(name, parameter.part_of(flat));
-      found = true;
-    }
+  for (const auto& [name, tensor] : rule_->state()) {
+    if (!saved.has(name)) continue;
+    saved.read(name, tensor);
+    found = true;
   }
   return found;
 }

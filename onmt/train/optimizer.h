@@ -31,15 +31,17 @@ struct OptimizerOptions {
 class Optimizer {
  public:
   // The kernels must outlive it.
-  Optimizer(const OptimizerOptions& options, Parameters& parameters, const ops::Kernels& kernels);
+  Optimizer(const OptimizerOptions& options, const Parameters& parameters,
+            const ops::Kernels& kernels);
 
   // [1] fp32, on the device. Not finite if any gradient is not.
   Tensor gradient_norm() const;
 
   // The gradients, whose norm is `norm`, still carry `loss_scale`, and are left at 0. `count`
   // includes this step. An average, if one is given, follows the new weights in the same pass.
+  // `key` decides any random rounding.
   void step(double rate, double norm, double loss_scale, std::int64_t count,
-            const AverageStep& average = {});
+            const AverageStep& average = {}, std::uint64_t key = 0);
 
   void save(std::vector<CheckpointTensor>& tensors) const;
 
@@ -50,11 +52,11 @@ class Optimizer {
 
  private:
   OptimizerOptions options_;
-  Parameters& parameters_;
+  const Parameters& parameters_;
   std::unique_ptr<UpdateRule> rule_;
 };
 
-// The Euclidean norm of a flat buffer, [1] fp32.
+// The Euclidean norm of a flat buffer, [1] of its type.
 Tensor flat_norm(const Tensor& flat);
 
 }  // namespace onmt

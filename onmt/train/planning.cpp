@@ -81,7 +81,7 @@ std::int64_t Planner::validation_cost(const PassShape& shape) {
 
 void Planner::refuse(const std::string& what, std::int64_t bytes, const char* remedy) const {
   const std::int64_t tensors = plan_.resident() + bytes;
-  throw InputError(
+  throw RunTooLarge(
       fmt::format("{} needs {}, but the memory limit is {}. Weights take {}, gradients {} and the "
                   "optimiser {}. {}. Without memory_limit, the limit is what the device, the job "
                   "and ulimit leave free",

@@ -5,8 +5,14 @@
 
 namespace onmt {
 
+// A run needs more memory than its limit.
+class RunTooLarge : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // Plans a run's memory by rehearsing its real updates on the Meta device, and then cuts its batches
-// to that plan. Throws InputError, with what to change, if the run cannot fit.
+// to that plan. Throws RunTooLarge if the run cannot fit.
 class Planner {
  public:
   // `longest_validation` is unknown in a dry run, which then assumes the training pairs' bound.

@@ -1,5 +1,6 @@
 #include "onmt/train/start.h"
 
+#include <ATen/ATen.h>
 #include <fmt/ranges.h>
 
 #include "onmt/base/log.h"
@@ -24,6 +25,20 @@ std::string canonical(const std::string& key, const std::string& value, const st
   TrainConfig scratch;
   scratch.options.assign({{key, value}}, path);
   return scratch.options.find(key)->text();
+}
+
+// Sets each new row to the mean of its relatives' rows.
+void start_from_relatives(const RowRange& rows, const std::vector<TokenIds>& relatives,
+                          const std::function<void(const RowRange&)>& read_old) {
+  for (std::int64_t row = rows.first; row < rows.end(); ++row) {
+    const Tensor mean = rows.within(row, 1).values.zero_();
+    const Tensor relative = at::empty_like(mean);
+    for (const TokenId id : relatives[row]) {
+      read_old({relative, id});
+      mean.add_(relative);
+    }
+    mean.div_(std::ssize(relatives[row]));
+  }
 }
 
 }  // namespace
@@ -140,7 +155,7 @@ void Start::choose_optimizer(Problems& problems) {
   const bool is_pretrained = saved_->text.is_pretrained();
   if (is_open("optim") && (is_pretrained || !is_rate_for_sgd)) choose("optim", "adam");
   if (is_open("learning_rate") && is_constant && (is_pretrained || optimizer.optim != Method::sgd))
-    choose("learning_rate", "5e-5");
+    choose("learning_rate", optimizer.optim == Method::adafactor ? "1e-3" : "5e-5");
 }
 
 void Start::check_architecture(Problems& problems) {
@@ -236,34 +251,43 @@ std::optional<DataCursor> Start::data_cursor(const Dataset& dataset) const {
   return std::nullopt;
 }
 
+// A run that goes on continues from its raw weights, and a new one from their average.
+std::string Start::stored_name(const Parameter& parameter) const {
+  const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
+  const std::string raw = slot::name(slot::kRawWeights, parameter.name);
+  return goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
+}
+
+bool Start::is_added_by_override(const Parameter& parameter) const {
+  const bool is_new_adapter = parameter.factor_bound && !resumes_;
+  return config_.run.override_opts && !is_new_adapter && !saved_->has(stored_name(parameter));
+}
+
 Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   Parameters::Reader draw = random_weights(config_.initialisation, seed);
   if (!saved_) return draw;
-  // A run that goes on continues from its raw weights, and a new one from their average.
-  const bool goes_on = resumes_ || config_.run.reset_optim == ResetOptim::none;
   const bool grows = config_.run.update_vocab && !resumes_;
   const auto relatives =
       grows ? relatives_of_new_tokens(config_, saved_->text) : Sided<std::vector<TokenIds>>();
-  return [this, draw, goes_on, grows, relatives](const Parameter& parameter, const Tensor& into) {
+  return [this, draw, grows, relatives](const Parameter& parameter, const RowRange& into) {
     // A new run has new adapters, and any earlier ones become part of the weights.
-    if (parameter.factor_bound && !resumes_) return draw(parameter, into);
-    const std::string raw = slot::name(slot::kRawWeights, parameter.name);
-    const std::string name =
-        goes_on && saved_->has(raw) ? raw : slot::name(slot::kWeights, parameter.name);
-    if (!saved_->has(name) && config_.run.override_opts) {
-      log::info("{} is not in {}, and starts afresh", parameter.name, saved_->path);
+    if ((parameter.factor_bound && !resumes_) || is_added_by_override(parameter))
       return draw(parameter, into);
-    }
+    Shape shape = parameter.shape;
+    const auto read_stored = [&](const RowRange& rows) {
+      saved_->read(stored_name(parameter), shape, rows);
+      if (!resumes_) saved_->merge_adapters(parameter, rows);
+    };
     const bool by_token = parameter.indexed || parameter.name.starts_with("generator");
-    Tensor stored = into;
+    if (!grows || !by_token) return read_stored(into);
+
     const Side side = parameter.name.starts_with("encoder") ? Side::src : Side::tgt;
-    if (by_token && grows) {
-      draw(parameter, into);
-      stored = into.narrow(0, 0, saved_->text.vocabularies[side].size());
-    }
-    saved_->read(name, stored);
-    if (!resumes_) saved_->merge_adapters(parameter, stored);
-    if (by_token) start_from_relatives(into, relatives[side]);
+    shape[0] = saved_->text.vocabularies[side].size();
+    if (into.end() > shape[0]) draw(parameter, into);
+    read_stored(into.within(0, shape[0]));
+    const std::int64_t count = std::ssize(relatives[side]);
+    start_from_relatives(into.within(parameter.shape[0] - count, count), relatives[side],
+                         read_stored);
   };
 }
 
@@ -290,6 +314,10 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
     state.seed = config_.run.seed >= 0 ? config_.run.seed : drawn_seed;
     if (saved_ && saved_->state && reset != ResetOptim::all) state.step = saved_->state->step;
   }
+  for (const Parameter& parameter : learner.model().parameters().all()) {
+    if (saved_ && is_added_by_override(parameter))
+      log::info("{} is not in {}, and starts afresh", parameter.name, saved_->path);
+  }
   learner.set_weights(stored_weights(state.seed));
   if (resumes_) learner.load_average(*saved_);
 
@@ -297,7 +325,8 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
     if ((resumes_ || !saved_->has_adapters()) && learner.optimizer().load(*saved_)) {
       state.optimizer_steps = saved_->state->optimizer_steps;
     } else if (learner.optimizer().has_state()) {
-      log::info("{} holds no Adam state for these weights, so that starts afresh", saved_->path);
+      log::info("{} holds no state of {} for these weights, so that starts afresh", saved_->path,
+                config_.options.find("optim")->text());
     }
   }
   return state;

@@ -27,7 +27,7 @@ class Start {
   std::optional<DataCursor> data_cursor(const Dataset& dataset) const;
 
   // Sets the learner's tensors, and returns the rest of the state. `drawn_seed` is for a run that
-  // has none.
+  // has none. The learner goes on reading frozen weights from here, and so must not outlive this.
   TrainingState restore(Learner& learner, std::int64_t drawn_seed) const;
 
  private:
@@ -38,6 +38,8 @@ class Start {
   void choose_optimizer(Problems& problems);
   void check_architecture(Problems& problems);
   void report_changes(Problems& problems) const;
+  std::string stored_name(const Parameter& parameter) const;
+  bool is_added_by_override(const Parameter& parameter) const;
   Parameters::Reader stored_weights(std::uint64_t seed) const;
 
   TrainConfig& config_;

@@ -2,7 +2,6 @@
 
 #include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
-#include <c10/util/accumulate.h>
 
 #include <random>
 
@@ -12,6 +11,7 @@
 #include "onmt/base/random.h"
 #include "onmt/base/units.h"
 #include "onmt/device/faults.h"
+#include "onmt/train/remedies.h"
 #include "onmt/train/updater.h"
 
 namespace onmt {
@@ -61,7 +61,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
       start_(start),
       text_(text),
       ranks_(ranks),
-      files_(config.run.save_model),
+      checkpoints_(config, start.resumed_step(), ranks.is_first()),
       loss_watch_(text.vocabularies.tgt.size(), steps_to_get_going(config.optimizer)) {
   const c10::InferenceMode without_autograd;
   if (dataset.validation)
@@ -77,8 +77,8 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   // The plan decides which pairs are too long, and on that the ranks must agree.
   const auto limit =
       static_cast<std::int64_t>(std::ranges::min(ranks.gather(static_cast<double>(memory_limit))));
-  planner_.emplace(config.learning(), config.data, config.validation, spec, backend, limit,
-                   validation_data_ ? validation_data_->longest() : Lengths{1, 1});
+  planner_ = plan_or_advise(config, spec, backend, limit,
+                            validation_data_ ? validation_data_->longest() : Lengths{1, 1});
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
   const auto drawn_seed = static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1)[0]);
@@ -92,7 +92,6 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
             spec.target_vocabulary, state_.seed);
   if (start.resumes()) {
     log::info("Resuming from {}", start.path());
-    saved_step_ = state_.step;
   } else if (is_finished()) {
     throw InputError({start.path()},
                      fmt::format("it is at step {}, and train_steps counts from the start; raise "
@@ -104,9 +103,9 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   planner_->try_worst_passes(*learner_);
   require_one_run();
   if (!ranks.is_first()) return;
-  make_room();
-  require_disk_space();
-  reporter_.emplace(config.run, *learner_, files_,
+  checkpoints_.make_room();
+  if (!is_finished()) checkpoints_.require_disk_space(*learner_, state_.step);
+  reporter_.emplace(config.run, *learner_, checkpoints_.files(),
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
   reporter_->report_plan(planner_->plan(), config.options.values());
   // A kill may have come between the checkpoint and its record.
@@ -132,33 +131,6 @@ StreamSettings Trainer::stream_settings() const {
           .epochs = config_.run.single_pass ? 1 : config_.run.train_epochs,
           .workers = {at::get_num_threads(), ranks_.rank(), ranks_.size(),
                       [this](const Workers::Numbers& own) { return ranks_.gather(own); }}};
-}
-
-void Trainer::require_disk_space() const {
-  const RunOptions& run = config_.run;
-  if (run.keep_checkpoint == 0 || is_finished()) return;
-  std::int64_t bytes = 0;
-  for (const CheckpointTensor& tensor : learner_->tensors_to_save()) {
-    bytes += c10::multiply_integers(tensor.shape) * std::int64_t{sizeof(float)};
-  }
-  std::int64_t count = 1;
-  if (run.save_checkpoint_steps > 0) {
-    count +=
-        std::max<std::int64_t>(run.train_steps - state_.step - 1, 0) / run.save_checkpoint_steps;
-  }
-  // Besides those kept, there are the best and the one being written.
-  if (run.keep_checkpoint > 0) {
-    count = std::min(count, run.keep_checkpoint + 2 - std::ssize(files_.steps()));
-  }
-  files_.require_space(bytes, count);
-}
-
-// Checkpoints past our start belong to another history, which a later resume must not pick up.
-void Trainer::make_room() const {
-  const std::vector<std::int64_t> steps = files_.steps();
-  if (steps.empty() || steps.back() <= start_.resumed_step()) return;
-  log::warning("Checkpoints up to step {} were in this run's way, and are now in {}", steps.back(),
-               files_.move_aside(start_.resumed_step()));
 }
 
 bool Trainer::is_finished() const {
@@ -194,12 +166,12 @@ int Trainer::run() {
     if (state_.step > first) {
       const bool was_stopped = stop_signal_ != 0 || error_ || has_any_rank_failed_;
       if (!validation_ && !was_stopped) keep_any_error([&] { validate_now(); });
-      if (saved_step_ != state_.step || is_new_best()) save();
+      if (checkpoints_.saved_step() != state_.step || is_new_best()) save();
       if (was_applied_) trust_checkpoint();
     }
   } catch (const Diverged& error) {
     throw Diverged(fmt::format("training has diverged at step {}: {}. {}", state_.step,
-                               error.what(), advice_after_divergence()));
+                               error.what(), checkpoints_.advice_after_divergence(state_)));
   }
   // A launcher kills all ranks when one fails, so the others wait until the first has saved.
   if (has_any_rank_failed_) ranks_.gather(0);
@@ -315,7 +287,7 @@ bool Trainer::is_new_best() const {
 }
 
 void Trainer::save() {
-  if (config_.run.keep_checkpoint == 0 || !ranks_.is_first()) return;
+  if (!checkpoints_.saves()) return;
   if (!std::isfinite(flat_norm(learner_->model().parameters().flat_master()).item<float>())) {
     throw Diverged("the weights are no longer finite");
   }
@@ -326,38 +298,17 @@ void Trainer::save() {
   }
   state_.data_cursor = cursor_.to_json();
 
-  const std::string path = files_.checkpoint(state_.step);
-  log::info("Saving checkpoint {}", path);
-  write_checkpoint(path, {config_.options.values(), text_, learner_->tensors_to_save(), state_});
-  saved_step_ = state_.step;
+  checkpoints_.save(*learner_, text_, state_);
   if (state_.best_step == state_.step) report_best();
 }
 
 void Trainer::report_best() {
   reporter_->report_best(state_, config_.validation.early_stopping_criteria.front(),
-                         files_.checkpoint(state_.best_step));
+                         checkpoints_.files().checkpoint(state_.best_step));
 }
 
-// Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier
-// ones out of the rotation only once training has gone on from it, or has ended well.
 void Trainer::trust_checkpoint() {
-  if (good_step_ == saved_step_) return;
-  good_step_ = saved_step_;
-  if (loss_watch_.bad_updates() == 0) sane_step_ = good_step_;
-  const int keep = config_.run.keep_checkpoint;
-  if (keep > 0 && ranks_.is_first())
-    files_.prune(good_step_, keep, state_.best_step > 0 ? state_.best_step : sane_step_);
-}
-
-std::string Trainer::advice_after_divergence() const {
-  constexpr const char* kRemedy = "a lower learning_rate, or with max_grad_norm";
-  // Rotation spares the best checkpoint if there is one, and else the last sane one.
-  const bool rotates = config_.run.keep_checkpoint > 0 && state_.best_step > 0;
-  const std::int64_t step = rotates ? std::min(state_.best_step, sane_step_) : sane_step_;
-  if (step == 0 || !std::filesystem::exists(files_.checkpoint(step)))
-    return fmt::format("It has no good checkpoint; start again with {}", kRemedy);
-  return fmt::format("The last good checkpoint is {}; give it to -train_from with {}",
-                     files_.checkpoint(step), kRemedy);
+  checkpoints_.trust_newest(state_, /*is_sane=*/loss_watch_.bad_updates() == 0);
 }
 
 void Trainer::warn_of_bad_loss() const {
@@ -366,7 +317,8 @@ void Trainer::warn_of_bad_loss() const {
       "{}. learning_rate is {:g}, and this step's rate {:.3g}. {}",
       state_.step, loss_watch_.perplexity(), text_.vocabularies.tgt.size(),
       config_.optimizer.learning_rate,
-      config_.optimizer.rate_at(state_.step, config_.model.hidden_size), advice_after_divergence());
+      config_.optimizer.rate_at(state_.step, config_.model.hidden_size),
+      checkpoints_.advice_after_divergence(state_));
 }
 
 void Trainer::report_end() const {
@@ -374,7 +326,8 @@ void Trainer::report_end() const {
   if (is_out_of_patience(config_.validation, state_))
     log::info("Stopping early: validation no longer improves");
   if (loss_watch_.bad_updates() >= kBadUpdatesToWarnAtEnd) warn_of_bad_loss();
-  if (state_.best_step > 0) log::info("Best checkpoint: {}", files_.checkpoint(state_.best_step));
+  if (state_.best_step > 0)
+    log::info("Best checkpoint: {}", checkpoints_.files().checkpoint(state_.best_step));
   warn_unless_start_is_beaten(state_);
   if (reporter_) {
     log::info("Ended at step {}. Peak memory: {}, of {} planned", state_.step,

@@ -3,6 +3,7 @@
 #include "onmt/base/signals.h"
 #include "onmt/data/training_stream.h"
 #include "onmt/ranks/ranks.h"
+#include "onmt/train/checkpoint_keeper.h"
 #include "onmt/train/loss_watch.h"
 #include "onmt/train/reporter.h"
 #include "onmt/train/start.h"
@@ -27,8 +28,6 @@ class Trainer {
  private:
   void require_one_run();
   StreamSettings stream_settings() const;
-  void require_disk_space() const;
-  void make_room() const;
   bool is_finished() const;
   void train(const GracefulScope& signals);
   void keep_any_error(const std::function<void()>& work);
@@ -41,7 +40,6 @@ class Trainer {
   void save();
   void report_best();
   void trust_checkpoint();
-  std::string advice_after_divergence() const;
   void warn_of_bad_loss() const;
   void report_end() const;
 
@@ -49,9 +47,9 @@ class Trainer {
   const Start& start_;
   const TextModel& text_;
   Ranks& ranks_;
-  RunFiles files_;
+  CheckpointKeeper checkpoints_;
   std::optional<ValidationStream> validation_data_;
-  std::optional<Planner> planner_;
+  std::unique_ptr<Planner> planner_;
   std::optional<Learner> learner_;
   TrainingState state_;
   std::optional<TrainingStream> stream_;
@@ -62,10 +60,7 @@ class Trainer {
   int stop_signal_ = 0;
   std::exception_ptr error_;
   bool has_any_rank_failed_ = false;
-  std::int64_t saved_step_ = 0;
-  std::int64_t good_step_ = 0;  // Of the newest checkpoint whose weights gave a finite update.
-  std::int64_t sane_step_ = 0;  // Of the newest that also predicted no worse than guessing.
-  bool was_applied_ = false;    // Whether the last update was finite.
+  bool was_applied_ = false;  // Whether the last update was finite.
 };
 
 }  // namespace onmt

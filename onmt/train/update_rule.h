@@ -8,7 +8,7 @@
 
 namespace onmt {
 
-enum class Method { sgd, adam, adamw };
+enum class Method { sgd, adam, adamw, adamw8bit, adafactor };
 
 struct OptimizerOptions;
 
@@ -18,6 +18,7 @@ struct Update {
   double gradient_divisor = 1;  // Undoes the loss scale, and clips.
   std::int64_t count = 1;       // Of updates, with this one.
   AverageStep average;
+  std::uint64_t key = 0;  // Decides all random rounding. It is the same on every rank.
 };
 
 // How gradients change the weights. To add one, name it in Method, and write its class and its row
@@ -25,24 +26,21 @@ struct Update {
 // checkpoint.
 class UpdateRule {
  public:
-  // A buffer that is laid out like the flat weights, and its heading in a checkpoint.
-  struct State {
-    const char* heading;
-    Tensor flat;
-  };
+  using State = std::vector<std::pair<std::string, Tensor>>;  // By its name in a checkpoint.
 
   virtual ~UpdateRule() = default;
 
   // Updates the weights, their working copy and the average, and leaves the gradients at 0.
   virtual void step(const Update& update) = 0;
 
-  virtual std::vector<State> state() const { return {}; }
+  virtual State state() const { return {}; }
 };
 
 Choices<Method> method_names();
 
 // The arguments must outlive the rule.
 std::unique_ptr<UpdateRule> make_update_rule(const OptimizerOptions& options,
-                                             Parameters& parameters, const ops::Kernels& kernels);
+                                             const Parameters& parameters,
+                                             const ops::Kernels& kernels);
 
 }  // namespace onmt

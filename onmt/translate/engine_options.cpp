@@ -12,7 +12,8 @@ void EngineOptions::describe(OptionSet& option) {
                             {"fp16", Precision::fp16},
                             {"bf16", Precision::bf16},
                             {"int8", Precision::int8}}),
-         "16 bits are for a GPU, and int8 for the CPU.");
+         "16 bits are for a GPU. int8 makes a CPU faster; on a GPU it only saves memory, and "
+         "computes in bf16.");
   // OpenNMT-py's default is read, but not offered.
   std::erase(option.find("precision")->choices, "");
   option("batch_size", batch_size, at_least(1),
@@ -37,14 +38,11 @@ BatchLimit EngineOptions::batch_on(c10::Device where) const {
 }
 
 c10::Device EngineOptions::wanted_device() const {
-  const c10::Device wanted = device.wanted(gpu >= 0 ? std::optional(gpu) : std::nullopt);
-  if (precision == Precision::int8 && !wanted.is_cpu()) {
-    throw InputError("-precision int8 runs on the CPU only; use fp16 on a GPU, or -device cpu");
-  }
-  return wanted;
+  return device.wanted(gpu >= 0 ? std::optional(gpu) : std::nullopt);
 }
 
 c10::ScalarType EngineOptions::dtype() const {
+  if (precision == Precision::int8 && !wanted_device().is_cpu()) return c10::kBFloat16;
   return precision == Precision::fp16   ? c10::kHalf
          : precision == Precision::bf16 ? c10::kBFloat16
                                         : c10::kFloat;

@@ -28,7 +28,6 @@ struct EngineOptions {
   // What a worker on this device takes at once, if memory allows.
   BatchLimit batch_on(c10::Device where) const;
 
-  // Throws InputError if the precision does not suit the device.
   c10::Device wanted_device() const;
   c10::ScalarType dtype() const;
 };

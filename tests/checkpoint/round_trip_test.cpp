@@ -45,7 +45,7 @@ class AnyCheckpoint {
   void write(const std::string& path) const {
     CheckpointContents contents{.options = options, .text = text, .state = state};
     for (const auto& [name, tensor] : tensors) {
-      contents.tensors.push_back({name, tensor.sizes().vec(), [copy = tensor] { return copy; }});
+      contents.tensors.push_back(CheckpointTensor::of(name, tensor));
     }
     write_checkpoint(path, contents);
   }
@@ -107,6 +107,29 @@ TEST(Checkpoint, AnyContentsSurviveToTheBit) {
       saved.read(name, read);
       EXPECT_TRUE(read.view(at::kInt).equal(tensor.view(at::kInt))) << name;
     }
+  }
+}
+
+TEST(Checkpoint, AnyRowsOfAFusedMatrixComeWithTheirAdapters) {
+  const TempDir folder;
+  const Parameter fused{.name = "w", .shape = {1200, 1000}, .fused_rows = {500, 700}};
+  const Tensor weight = at::randn(fused.shape);  // More than is written or read at once.
+  const Tensor a = at::randn({2, 1000});
+  const Tensor b = at::randn({700, 2});
+  const AnyCheckpoint any(1);
+  write_checkpoint(folder / "model", {{{"lora_rank", "2"}, {"lora_alpha", "6"}},
+                                      any.text,
+                                      {CheckpointTensor::of("odd", at::ones({3}, at::kChar)),
+                                       CheckpointTensor::of("model/w", weight),
+                                       CheckpointTensor::of("model/w.lora_A1", a),
+                                       CheckpointTensor::of("model/w.lora_B1", b)}});
+  const SavedModel saved = read_checkpoint(folder / "model");
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(saved.tensors.at("model/w")[0].bytes.data()) % 4, 0);
+  weight.narrow(0, 500, 700).addmm_(b, a, 1, 3);
+  for (const auto& [first, count] : {std::pair{0, 1200}, {3, 10}, {490, 20}, {50, 1150}}) {
+    const RowRange rows{at::empty({count, 1000}), first};
+    saved.reader(slot::kWeights)(fused, rows);
+    EXPECT_TRUE(rows.values.allclose(rows.of(weight), 0, 1e-4)) << first;
   }
 }
 

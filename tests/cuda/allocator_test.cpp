@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "onmt/commands/process.h"
@@ -72,6 +73,45 @@ TEST(EveryCard, TheRehearsalMatchesTheRealAllocator) {
         EXPECT_GE(real, rehearsed * (options.contains("heads") ? 0.7 : 0.95));
       }
     }
+  }
+}
+
+// Case 6 of docs/memory.md. bench/memory.py reads what this prints.
+TEST(Allocator, NllbTrainsAtFullSizeWithinItsLimits) {
+  const c10::InferenceMode without_autograd;
+  const OptionValues lora{{"lora_layers", "[linear_query, linear_values]"}, {"lora_rank", "16"}};
+  OptionValues quantized = lora;
+  quantized["quant_layers"] = "[linear_query, linear_keys, linear_values, final_linear, w_1, w_2]";
+  const OptionValues all{{"optim", "adafactor"}, {"adam_beta1", "0"}, {"master_weights", "false"}};
+  for (auto [options, limit] : {std::pair<OptionValues, std::int64_t>{all, 23'000'000'000},
+                                {lora, 8'000'000'000},
+                                {quantized, 5'500'000'000}}) {
+    options.merge(OptionValues{{"layers", "24"},
+                               {"hidden_size", "2048"},
+                               {"transformer_ff", "8192"},
+                               {"add_qkvbias", "true"},
+                               {"add_ffnbias", "true"},
+                               {"batch_size", "4096"},
+                               {"src_seq_length", "200"},
+                               {"tgt_seq_length", "200"}});
+    const auto config = small_config(shipped_model(options));
+    const ModelSpec spec = spec_of(*config, 256'206);
+    const ops::Backend backend = ops::make_backend(kMockCard, at::kBFloat16);
+    Planner planner(config->learning(), config->data, config->validation, spec, backend, limit,
+                    std::nullopt);
+    MemoryMeter& meter = memory_meter(kMockCard);
+    const ScopedLimit cap(meter, limit);
+    meter.reset_peak();
+    Learner learner(config->learning(), spec, {}, backend);
+    for (const PassShape& shape : {PassShape{20, {200, 198}}, PassShape{136, {30, 28}}}) {
+      const Batch batch = shape.example();
+      learner.learn(*backend.kernels, planner.training().cut(batch).front(),
+                    config->learning().regime_at(1, 1), {.smoothing = 0.1F});
+      learner.apply(1, 1, {.step = 1, .optimizer_steps = 1});
+    }
+    EXPECT_LE(meter.peak(), planner.plan().peak());
+    fmt::print("Under a limit of {}: planned {}, peaked at {}\n", limit, planner.plan().peak(),
+               meter.peak());
   }
 }
 

@@ -48,6 +48,8 @@ std::map<std::string, Entry> entries_for(const std::string& type) {
           {name("cross_entropy"), entry(cross_entropy<T>)},
           {name("consistency_loss"), entry(consistency_loss<T>)},
           {name("best_tokens"), entry(best_tokens<T>)},
+          {name("widen"), entry(widen<T>)},
+          {name("descend"), entry(descend<T>)},
           {name("adam"), entry(adam<T>)}};
 }
 
@@ -56,6 +58,12 @@ const std::map<std::string, Entry>& entries() {
     std::map<std::string, Entry> table = entries_for<float>("float");
     table.merge(entries_for<Fp16>("Fp16"));
     table.merge(entries_for<Bf16>("Bf16"));
+    table.insert({{"adam_direction<float>", entry(adam_direction<float>)},
+                  {"adam_8bit_direction<float>", entry(adam_8bit_direction<float>)},
+                  {"adafactor_columns<float>", entry(adafactor_columns<float>)},
+                  {"adafactor_rows<float>", entry(adafactor_rows<float>)},
+                  {"adafactor_rows<Bf16>", entry(adafactor_rows<Bf16>)},
+                  {"adafactor_factor<float>", entry(adafactor_factor<float>)}});
     return table;
   }();
   return all;

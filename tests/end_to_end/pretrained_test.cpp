@@ -254,19 +254,19 @@ TEST_F(Pretrained, AConfigThatCannotWorkIsRefused) {
   EXPECT_THAT(run(command + "-lora_layers w_1"), Refuses({"needs train_from"}));
 }
 
-TEST_F(Pretrained, TheRecipeRuns) {
-  std::string recipe = bytes("config/finetune.yaml");
-  for (const std::string corpus :
-       {"domain/train", "domain/valid", "domain/test", "general/train"}) {
-    for (std::size_t at = 0; (at = recipe.find("data/" + corpus)) != std::string::npos;) {
-      recipe.replace(at, corpus.size() + 5, "batch");
-    }
+TEST_F(Pretrained, TheRecipesRun) {
+  for (const auto& [name, model] : {std::pair{"finetune", "marian -tgt_lang deu"},
+                                    {"nllb-3.3b", "nllb"},
+                                    {"nllb-3.3b-lora", "nllb"}}) {
+    SCOPED_TRACE(name);
+    succeed(fmt::format("rm -rf run; sed -E 's,data/[a-z]+/[a-z]+,batch,' config/{}.yaml >run.yaml",
+                        name));
+    train(
+        fmt::format("-train_from {} -device cpu -save_model run/m -train_steps 2 "
+                    "-learning_rate 0.01 -batch_size 256 -accum_count 1",
+                    model));
+    expect_validation_to_improve();
   }
-  write("run.yaml", recipe);
-  train(
-      "-train_from marian -tgt_lang deu -device cpu -save_model run/m -train_steps 2 "
-      "-learning_rate 0.01 -batch_size 256 -accum_count 1");
-  expect_validation_to_improve();
 }
 
 const std::string kAdapters =

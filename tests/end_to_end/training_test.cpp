@@ -144,7 +144,7 @@ TEST_F(Training, BadDataIsRefusedBeforeTheFirstStep) {
 
 TEST_F(Training, AllProblemsOfAConfigComeTogether) {
   write("run.yaml",
-        bytes("run.yaml") + "warmup_step: 5\nheads: 3\ncopy_attn: true\noptim: adafactor\n");
+        bytes("run.yaml") + "warmup_step: 5\nheads: 3\ncopy_attn: true\noptim: adagrad\n");
   EXPECT_THAT(run("onmt_train -config run.yaml"),
               Refuses({"run.yaml:19: ", "warmup_steps",
                        "run.yaml:20: ", "run.yaml:21: ", "run.yaml:22: "}));

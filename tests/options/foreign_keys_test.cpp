@@ -35,7 +35,7 @@ TEST_F(ForeignKeys, UsualValuesPass) {
 }
 
 TEST_F(ForeignKeys, AFlagMendsARefusedValue) {
-  const std::string yaml = "optim: adafactor\ncopy_attn: true";
+  const std::string yaml = "optim: adagrad\ncopy_attn: true";
   EXPECT_THAT(train(yaml).errors(), Say("use adam", "copy attention"));
   EXPECT_THAT(train(yaml, {"-optim", "adam", "-copy_attn", "false"}).errors(), IsEmpty());
 }

@@ -50,9 +50,9 @@ ModelSpec spec_of(const TrainConfig& config, std::int64_t vocabulary) {
   return {config.model, vocabulary, vocabulary, config.frozen, config.alignment, config.lora};
 }
 
-void lively_weights(const Parameter& parameter, const Tensor& into) {
+void lively_weights(const Parameter& parameter, const RowRange& into) {
   random_weights({.param_init = 0.35}, 7)(parameter, into);
-  if (parameter.kind == Parameter::Kind::gain) into.add_(1);
+  if (parameter.kind == Parameter::Kind::gain) into.values.add_(1);
 }
 
 Batch random_pairs(int count, int longest, std::uint64_t seed, TokenId vocabulary) {

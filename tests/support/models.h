@@ -22,7 +22,7 @@ inline constexpr TokenId kVocabulary = 23;
 ModelSpec spec_of(const TrainConfig& config, std::int64_t vocabulary = kVocabulary);
 
 // Seeded weights of which none is 0 or 1, so that a missing gain or bias would show.
-void lively_weights(const Parameter& parameter, const Tensor& into);
+void lively_weights(const Parameter& parameter, const RowRange& into);
 
 // Lengths from 1 to `longest`; no token is a marker. Every pair has word links.
 Batch random_pairs(int count, int longest, std::uint64_t seed, TokenId vocabulary = kVocabulary);

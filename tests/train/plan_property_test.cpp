@@ -36,7 +36,10 @@ OptionValues random_run(RandomStream& random) {
                              {"freeze_encoder", pick({"false", "false", "true"})},
                              {"average_decay", pick({"0", "0.1"})},
                              {"consistency", pick({"none", "none", "rdrop", "simcut"})},
+                             {"optim", pick({"adam", "adamw8bit", "adafactor"})},
+                             {"quant_layers", pick({"[]", "[linear_keys, w_1]"})},
                              {"batch_size", std::to_string(100 + random.below(1000))}});
+  if (options["model_dtype"] == "bf16") options["master_weights"] = pick({"true", "false"});
   for (const char* key : {"src_seq_length", "tgt_seq_length"}) {
     if (random.below(3) == 0) options[key] = std::to_string(3 + random.below(600));
   }

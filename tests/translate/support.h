@@ -11,9 +11,9 @@ using Results = std::vector<std::vector<Hypothesis>>;
 inline constexpr Markers kMarkers;
 
 // Ends its sentences after a few tokens, though its weights are random.
-inline void terse_weights(const Parameter& parameter, const Tensor& into) {
+inline void terse_weights(const Parameter& parameter, const RowRange& into) {
   lively_weights(parameter, into);
-  if (parameter.name == "generator.bias") into[kMarkers.end].add_(1.2);
+  if (parameter.name == "generator.bias") into.values[kMarkers.end].add_(1.2);
 }
 
 struct Subject {

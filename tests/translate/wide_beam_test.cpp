@@ -8,9 +8,9 @@ constexpr TokenId kLargeVocabulary = 400;
 // From flat to peaked, so that few or many of a beam's tokens come from one hypothesis.
 struct WideSubject {
   explicit WideSubject(double sharpness) : model(spec_of(*small_config(), kLargeVocabulary)) {
-    const auto weights = [&](const Parameter& parameter, const Tensor& into) {
+    const auto weights = [&](const Parameter& parameter, const RowRange& into) {
       lively_weights(parameter, into);
-      if (parameter.name == "generator.weight") into.mul_(sharpness);
+      if (parameter.name == "generator.weight") into.values.mul_(sharpness);
     };
     model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, weights);
   }

@@ -49,6 +49,14 @@ class CpuKernels final : public Kernels {
   Tensor attend_cached(const QueryKeyValue& inputs,
                        const CachedAttention& attention) const override;
 
+  Tensor widen(const Matrix& weight, at::ScalarType dtype) const override;
+  void adam_direction_(const Tensor& gradient, const AdamMoments& moments,
+                       const MomentRates& rates) const override;
+  Tensor adafactor_direction_(const Tensor& gradient, const Tensor& weights,
+                              const FactoredMoments& moments,
+                              const MomentRates& rates) const override;
+  void descend(const Descent& descent) const override;
+
  private:
   Tensor allocate(at::IntArrayRef sizes, const at::TensorOptions& options) const;
 

@@ -45,6 +45,14 @@ class CudaKernels final : public LibTorchKernels {
 
   void adam(const AdamStep& step) const override;
 
+  Tensor widen(const Matrix& weight, at::ScalarType dtype) const override;
+  void adam_direction_(const Tensor& gradient, const AdamMoments& moments,
+                       const MomentRates& rates) const override;
+  Tensor adafactor_direction_(const Tensor& gradient, const Tensor& weights,
+                              const FactoredMoments& moments,
+                              const MomentRates& rates) const override;
+  void descend(const Descent& descent) const override;
+
  private:
   bool uses_own_norm(const Tensor& x) const;
   bool uses_own(const Attention& attention) const;

@@ -18,6 +18,8 @@ const char* name_of(Fusion fusion) {
                                                             "attention for decoding",
                                                             "cross-entropy",
                                                             "top-k",
+                                                            "8-bit weights",
+                                                            "the other optimisers",
                                                             "Adam"};
   return kNames[static_cast<int>(fusion)];
 }

@@ -24,6 +24,8 @@ enum class Fusion {
   cached_attention,
   cross_entropy,
   best_tokens,
+  widening,  // Of weights that are held in 8 bits.
+  updates,   // The optimisers that take two steps.
   adam,
 };
 

@@ -26,6 +26,8 @@ class KernelCall {
   int* ints(const Tensor& x) { return static_cast<int*>(contiguous(x, at::kInt)); }
   gpu::Int64* longs(const Tensor& x) { return static_cast<gpu::Int64*>(contiguous(x, at::kLong)); }
 
+  void* contiguous(const Tensor& x, at::ScalarType dtype);
+
   gpu::Mask mask(const Dropout& dropout);
 
   template <class Arguments>
@@ -34,7 +36,6 @@ class KernelCall {
   }
 
  private:
-  void* contiguous(const Tensor& x, at::ScalarType dtype);
   void launch(const LaunchGrid& grid, const void* arguments) const;
 
   const Launcher* launcher_;

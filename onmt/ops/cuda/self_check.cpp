@@ -33,7 +33,8 @@ class SelfCheck {
     for (int index = 0; index < kFusionCount; ++index) {
       const auto fusion = Fusion(index);
       const bool is_for_training = fusion == Fusion::fp32_sums ||
-                                   fusion == Fusion::libtorch_dropout || fusion == Fusion::adam;
+                                   fusion == Fusion::libtorch_dropout ||
+                                   fusion == Fusion::updates || fusion == Fusion::adam;
       if (!backend_.fusions.has(fusion) || (is_for_training && !sizes_.trains)) continue;
       passed.set(fusion, passes(fusion, libtorch));
       if (!is_ours(fusion)) libtorch = passed;

@@ -54,6 +54,10 @@ Trial Trials::of(Fusion fusion) const {
       return cross_entropy();
     case Fusion::best_tokens:
       return best_tokens();
+    case Fusion::widening:
+      return widening();
+    case Fusion::updates:
+      return updates();
     case Fusion::adam:
       break;
   }

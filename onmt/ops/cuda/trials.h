@@ -36,6 +36,8 @@ class Trials {
   Trial cached_attention(bool with_bias) const;
   Trial cross_entropy() const;
   Trial best_tokens() const;
+  Trial widening() const;
+  Trial updates() const;
   Trial adam() const;
 
   std::int64_t rows_for(std::int64_t columns) const;

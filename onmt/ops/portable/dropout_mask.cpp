@@ -31,4 +31,14 @@ Tensor dropout_factors(const Dropout& dropout, const Tensor& row_keys, const Ten
   return draws.ge(dropout_hash::threshold(dropout.rate)).to(at::kFloat).mul_(dropout.keep_scale());
 }
 
+RoundingBits rounding_halves(std::uint32_t key, std::int64_t first, std::int64_t count,
+                             at::Device device) {
+  using dropout_hash::kColumnStride;
+  const Tensor draws =
+      hash_(at::arange(count, at::dtype(at::kInt).device(device))
+                .mul_(bits(kColumnStride))
+                .add_(bits(key + static_cast<std::uint32_t>(first) * kColumnStride)));
+  return {draws.bitwise_and(0xffff), logical_shift(draws, 16)};
+}
+
 }  // namespace onmt::ops::portable

@@ -26,13 +26,13 @@ struct Bf16 {
 __device__ inline float to_float(float x) { return x; }
 __device__ inline float to_float(Fp16 x) { return __nv_half2float(x.bits); }
 __device__ inline float to_float(Bf16 x) { return __uint_as_float(unsigned{x.bits} << 16); }
+__device__ inline float to_float(signed char code) { return code; }
+__device__ inline float to_float(unsigned char code) { return code; }
 
+// An 8-bit code is rounded towards 0.
 template <class T>
-__device__ T from_float(float x);
-
-template <>
-__device__ inline float from_float<float>(float x) {
-  return x;
+__device__ T from_float(float x) {
+  return static_cast<T>(x);
 }
 
 template <>

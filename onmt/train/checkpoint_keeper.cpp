@@ -1,0 +1,59 @@
+#include "onmt/train/checkpoint_keeper.h"
+
+#include <filesystem>
+
+#include "onmt/base/log.h"
+
+namespace onmt {
+
+// Checkpoints past our start belong to another history, which a later resume must not pick up.
+void CheckpointKeeper::make_room() const {
+  const std::vector<std::int64_t> steps = files_.steps();
+  if (steps.empty() || steps.back() <= saved_step_) return;
+  log::warning("Checkpoints up to step {} were in this run's way, and are now in {}", steps.back(),
+               files_.move_aside(saved_step_));
+}
+
+void CheckpointKeeper::require_disk_space(const Learner& learner, std::int64_t step) const {
+  if (!saves_) return;
+  const RunOptions& run = config_.run;
+  std::int64_t bytes = 0;
+  for (const CheckpointTensor& tensor : learner.tensors_to_save()) bytes += tensor.bytes();
+  std::int64_t count = 1;
+  if (run.save_checkpoint_steps > 0)
+    count += std::max<std::int64_t>(run.train_steps - step - 1, 0) / run.save_checkpoint_steps;
+  // Besides those kept, there are the best and the one being written.
+  if (run.keep_checkpoint > 0)
+    count = std::min(count, run.keep_checkpoint + 2 - std::ssize(files_.steps()));
+  files_.require_space(bytes, count);
+}
+
+void CheckpointKeeper::save(const Learner& learner, const TextModel& text,
+                            const TrainingState& state) {
+  const std::string path = files_.checkpoint(state.step);
+  log::info("Saving checkpoint {}", path);
+  write_checkpoint(path, {config_.options.values(), text, learner.tensors_to_save(), state});
+  saved_step_ = state.step;
+}
+
+void CheckpointKeeper::trust_newest(const TrainingState& state, bool is_sane) {
+  if (good_step_ == saved_step_) return;
+  good_step_ = saved_step_;
+  if (is_sane) sane_step_ = good_step_;
+  const int keep = config_.run.keep_checkpoint;
+  if (saves_ && keep > 0)
+    files_.prune(good_step_, keep, state.best_step > 0 ? state.best_step : sane_step_);
+}
+
+std::string CheckpointKeeper::advice_after_divergence(const TrainingState& state) const {
+  constexpr const char* kRemedy = "a lower learning_rate, or with max_grad_norm";
+  // Rotation spares the best checkpoint if there is one, and else the last sane one.
+  const bool rotates = config_.run.keep_checkpoint > 0 && state.best_step > 0;
+  const std::int64_t step = rotates ? std::min(state.best_step, sane_step_) : sane_step_;
+  if (step == 0 || !std::filesystem::exists(files_.checkpoint(step)))
+    return fmt::format("It has no good checkpoint; start again with {}", kRemedy);
+  return fmt::format("The last good checkpoint is {}; give it to -train_from with {}",
+                     files_.checkpoint(step), kRemedy);
+}
+
+}  // namespace onmt

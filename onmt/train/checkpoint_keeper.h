@@ -1,0 +1,44 @@
+#pragma once
+
+#include "onmt/checkpoint/run_files.h"
+#include "onmt/train/learner.h"
+
+namespace onmt {
+
+// Writes a run's checkpoints, rotates them, and knows which of them can be trusted.
+class CheckpointKeeper {
+ public:
+  // `resumed_step` is 0 for a run that does not resume. Only one rank `writes`.
+  CheckpointKeeper(const TrainConfig& config, std::int64_t resumed_step, bool writes)
+      : config_(config),
+        files_(config.run.save_model),
+        saves_(writes && config.run.keep_checkpoint != 0),
+        saved_step_(resumed_step) {}
+
+  const RunFiles& files() const { return files_; }
+  bool saves() const { return saves_; }
+  std::int64_t saved_step() const { return saved_step_; }
+
+  // These two are for before the first step.
+  void make_room() const;
+  void require_disk_space(const Learner& learner, std::int64_t step) const;
+
+  void save(const Learner& learner, const TextModel& text, const TrainingState& state);
+
+  // Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier
+  // ones out of the rotation only once training has gone on from it, or has ended well. It is sane
+  // if the model then predicted no worse than guessing.
+  void trust_newest(const TrainingState& state, bool is_sane);
+
+  std::string advice_after_divergence(const TrainingState& state) const;
+
+ private:
+  const TrainConfig& config_;
+  RunFiles files_;
+  bool saves_;
+  std::int64_t saved_step_;
+  std::int64_t good_step_ = 0;  // Of the newest checkpoint that is trusted.
+  std::int64_t sane_step_ = 0;  // Of the newest that is also sane.
+};
+
+}  // namespace onmt

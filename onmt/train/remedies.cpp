@@ -1,0 +1,101 @@
+#include "onmt/train/remedies.h"
+
+#include <fmt/ranges.h>
+
+#include "onmt/base/units.h"
+
+namespace onmt {
+namespace {
+
+using Remedy = std::vector<std::pair<std::string, std::string>>;  // Keys, and values as YAML.
+
+// Least harmful first. Each has only what the config does not say already.
+std::vector<Remedy> remedies_for(const TrainConfig& config) {
+  const auto both = [](Remedy first, const Remedy& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  };
+  const bool is_sgd = config.optimizer.optim == Method::sgd;  // Which has no state to shrink.
+  const bool is_adam = !is_sgd && config.optimizer.optim != Method::adafactor;
+  const Remedy bf16{{"model_dtype", "bf16"}};
+  const Remedy narrow = config.update.model_dtype == at::kFloat ? bf16 : Remedy();
+  const Remedy no_average{{"average_decay", "0"}};
+  const Remedy no_master = both(bf16, {{"master_weights", "false"}});
+  const Remedy adam_8bit = is_adam ? Remedy{{"optim", "adamw8bit"}} : Remedy();
+  const Remedy adafactor = is_sgd ? Remedy() : Remedy{{"optim", "adafactor"}, {"adam_beta1", "0"}};
+  const Remedy quantized{
+      {"quant_layers", "[linear_query, linear_keys, linear_values, final_linear, w_1, w_2]"}};
+
+  std::vector<Remedy> remedies{narrow, no_average, both(no_average, adam_8bit),
+                               both(both(no_average, no_master), adam_8bit),
+                               both(both(no_average, no_master), adafactor)};
+  if (config.has_frozen_layers()) remedies.push_back(both(narrow, quantized));
+  if (!config.lora.on() && (!config.run.train_from.empty() || config.run.dry_run)) {
+    const Remedy lora =
+        both(narrow, {{"lora_layers", "[linear_query, linear_values]"}, {"lora_rank", "16"}});
+    remedies.insert(remedies.end(), {lora, both(lora, quantized)});
+  }
+
+  std::vector<Remedy> distinct;
+  for (Remedy& remedy : remedies) {
+    std::erase_if(remedy, [&](const auto& setting) {
+      return config.options.find(setting.first)->text() == setting.second;
+    });
+    if (!remedy.empty() && std::ranges::count(distinct, remedy) == 0) distinct.push_back(remedy);
+  }
+  return distinct;
+}
+
+// Nothing if the run does not fit with the remedy either.
+std::optional<std::int64_t> peak_with(const Remedy& remedy, const TrainConfig& config,
+                                      ModelSpec spec, const ops::Backend& backend,
+                                      std::int64_t limit,
+                                      std::optional<Lengths> longest_validation) {
+  TrainConfig changed;
+  changed.dropout = config.dropout;
+  changed.lora = config.lora;
+  changed.update = config.update;
+  changed.optimizer = config.optimizer;
+  changed.options.assign({remedy.begin(), remedy.end()});
+  spec.lora = changed.lora;
+  const at::ScalarType dtype = changed.update.model_dtype;
+  const ops::Backend own =
+      dtype == backend.dtype ? backend
+                             : ops::make_backend(backend.device, dtype, config.device.gpu_kernels);
+  try {
+    return Planner(changed.learning(), config.data, config.validation, spec, own, limit,
+                   longest_validation)
+        .plan()
+        .peak();
+  } catch (const RunTooLarge&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Planner> plan_or_advise(const TrainConfig& config, const ModelSpec& spec,
+                                        const ops::Backend& backend, std::int64_t limit,
+                                        std::optional<Lengths> longest_validation) {
+  std::string refusal;
+  try {
+    return std::make_unique<Planner>(config.learning(), config.data, config.validation, spec,
+                                     backend, limit, longest_validation);
+  } catch (const RunTooLarge& error) {
+    refusal = error.what();
+  }
+  std::string list;
+  for (const Remedy& remedy : remedies_for(config)) {
+    const auto peak = peak_with(remedy, config, spec, backend, limit, longest_validation);
+    if (!peak) continue;
+    std::vector<std::string> settings;
+    for (const auto& [key, value] : remedy) settings.push_back(fmt::format("{}: {}", key, value));
+    list += fmt::format("\n  {:>8}  {}", format_bytes(*peak), fmt::join(settings, ", "));
+  }
+  if (list.empty()) throw InputError(refusal);
+  throw InputError(fmt::format(
+      "{}.\nIt fits with any one line of these, least harmful first, at this planned peak:{}",
+      refusal, list));
+}
+
+}  // namespace onmt
