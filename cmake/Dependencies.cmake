@@ -27,6 +27,7 @@ onmt_find_plain_library(sentencepiece sentencepiece_processor.h)
 onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)
 onmt_find_plain_library(utf8proc utf8proc.h)
+onmt_find_plain_library(pcre2-8 pcre2.h)
 
 # The shared libarchive would load libxml2, ICU and OpenSSL, 45 MB for formats that we do not read.
 # The static one needs only the compression libraries, and iconv where the C library has none.

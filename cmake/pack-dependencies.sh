@@ -8,10 +8,10 @@ checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
 libraries=(boost_context boost_program_options
-  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4
+  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4 pcre2-8
   sentencepiece sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z zstd)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
-  include/{sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
+  include/{pcre2,sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
   include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 

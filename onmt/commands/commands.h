@@ -8,6 +8,7 @@ namespace onmt {
 
 using Arguments = std::span<const std::string>;
 
+void clean_command(Arguments arguments);
 void build_vocab_command(Arguments arguments);
 void train_command(Arguments arguments);
 void translate_command(Arguments arguments);

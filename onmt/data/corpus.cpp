@@ -98,10 +98,12 @@ Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool ali
     open_table(corpus, options.skip_empty_level, scratch);
   }
   if (!alignments_) return;
-  if (alignments_->size() < size() || alignments_->size_without_blank_end() > size()) {
-    refuse_unequal(*alignments_);
-  }
+  require_line_for_each_pair(*alignments_);
   check_links();
+}
+
+void Corpus::require_line_for_each_pair(const IndexedFile& other) const {
+  if (other.size() < size() || other.size_without_blank_end() > size()) refuse_unequal(other);
 }
 
 void Corpus::open_sides(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch) {
@@ -163,8 +165,11 @@ RawPair Corpus::read(std::int64_t index) const {
   RawPair pair;
   for (const Side side : kSides) {
     std::optional<std::string> line = file(side).line(index);
-    if (const auto fault = fault_of(line)) return {.fault = fault, .faulty_side = side};
-    pair.text[side] = *std::move(line);
+    if (const auto fault = fault_of(line); fault && !pair.fault) {
+      pair.fault = fault;
+      pair.faulty_side = side;
+    }
+    pair.text[side] = std::move(line).value_or("");
   }
   return pair;
 }
@@ -176,15 +181,19 @@ RawPair Corpus::read_row(std::int64_t index) const {
     const std::optional<std::string> more = files_.front().line(line);
     row = more ? std::optional(*row + ' ' + *more) : std::nullopt;
   }
-  if (const auto fault = fault_of(row)) return {.fault = fault};
+  if (const auto fault = fault_of(row)) return {.text = {row.value_or("")}, .fault = fault};
   std::optional<Sided<std::string>> text = table_->pick(*row);
-  if (!text) return {.fault = Drop::not_two_columns};
-  if (is_blank(text->src) || is_blank(text->tgt)) return {.fault = Drop::empty};
+  if (!text) return {.text = {*row}, .fault = Drop::not_two_columns};
+  if (is_blank(text->src) || is_blank(text->tgt)) return {.text = *text, .fault = Drop::empty};
   return {.text = *std::move(text)};
 }
 
+std::int64_t Corpus::line(std::int64_t index) const {
+  return (table_ ? table_->first_line(index) : index) + 1;
+}
+
 Location Corpus::location(std::int64_t index, Side side) const {
-  return {file(side).name(), (table_ ? table_->first_line(index) : index) + 1};
+  return {file(side).name(), line(index)};
 }
 
 std::vector<Link> Corpus::word_links(std::int64_t index, const RawPair& raw) const {

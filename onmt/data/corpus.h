@@ -10,7 +10,7 @@
 
 namespace onmt {
 
-// One pair as its files have it.
+// One pair as its files have it. One with a fault has what text could be read.
 struct RawPair {
   Sided<std::string> text;
   std::optional<Drop> fault;
@@ -33,7 +33,11 @@ class Corpus {
 
   // Pairs are counted from 0.
   RawPair read(std::int64_t index) const;
+  std::int64_t line(std::int64_t index) const;  // On which the pair starts, from 1.
   Location location(std::int64_t index, Side side) const;
+
+  // Throws InputError otherwise. More blank lines may follow.
+  void require_line_for_each_pair(const IndexedFile& other) const;
 
   // The file links the words of `raw`, and the result the tokens that `pipeline` made of them.
   // Empty without alignments.

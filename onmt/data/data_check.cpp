@@ -4,6 +4,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/data/permutation.h"
+#include "onmt/data/quality/suspicions.h"
 #include "onmt/options/yaml.h"
 #include "onmt/text/sentencepiece.h"
 #include "onmt/text/tags.h"
@@ -174,6 +175,7 @@ void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {
     check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary,
                  inherited, false);
   }
+  warn_of_flaws(dataset);
 }
 
 }  // namespace onmt

@@ -6,7 +6,7 @@
 namespace onmt {
 
 // Puts a sample of each corpus through its transforms, and logs how much is unknown, dropped or
-// altered.
+// altered, and whether the pairs look like translations.
 // Throws InputError, with the likely cause, if a training corpus is mostly unknown tokens.
 // `inherited` says that the vocabularies are a checkpoint's, and so cannot be built again.
 void check_data(const Dataset& dataset, const TextModel& text, bool inherited = false);

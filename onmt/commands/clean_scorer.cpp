@@ -1,0 +1,83 @@
+#include "onmt/commands/clean_scorer.h"
+
+#include <c10/core/InferenceMode.h>
+
+#include "onmt/checkpoint/trained_tags.h"
+#include "onmt/data/data_check.h"
+#include "onmt/data/text_setup.h"
+#include "onmt/device/transfer.h"
+#include "onmt/text/text_codec.h"
+
+namespace onmt {
+namespace {
+
+bool is_cut_into_subwords(const Corpus& corpus) {
+  const CorpusSample sample(corpus);
+  const auto is_marked = [](const MeasuredPair& pair) { return has_subword_marks(pair.text.src); };
+  return 10 * std::ranges::count_if(sample.pairs, is_marked) > std::ssize(sample.pairs);
+}
+
+// The model's own way with text, but with the corpus's tags and languages.
+TextModel text_model_for(const SavedModel& saved, const Corpus& corpus, const DataOptions& data) {
+  TextModel text = saved.text;
+  const Steps& own = corpus.steps();
+  if (!text.steps.has_subwords() && own.has_subwords()) {
+    // OpenNMT-py's files do not hold their subword model, so it must be the config's.
+    text.steps = own;
+    text.subwords = load_subwords(data);
+  } else if (!own.has_subwords() && !text.is_pretrained() && is_cut_into_subwords(corpus)) {
+    text.steps = own;
+  }
+  for (const auto tags : {&Steps::prefix, &Steps::suffix, &Steps::language}) {
+    for (const Side side : kSides) {
+      if (!(own.*tags)[side].empty()) (text.steps.*tags)[side] = (own.*tags)[side];
+    }
+  }
+  require_known_tags(saved, text.steps);
+  return text;
+}
+
+std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const Markers& markers,
+                                                std::span<const Pair> pairs) {
+  const c10::InferenceMode inference;
+  const at::Device device = ensemble.backend.device;
+  const BatchLimit limit{BatchType::tokens, device.is_cpu() ? 2048 : 16384};
+  std::vector<std::vector<float>> log_probs(pairs.size());
+  for (const std::vector<std::size_t>& members : group_by_length(pairs, limit)) {
+    Batch batch;
+    for (const std::size_t index : members) batch.push_back(pairs[index]);
+    const PackedPairs packed = pack_pairs(batch, markers, std::nullopt, device);
+    const Tensor losses = ensemble.models.front()->score(*ensemble.backend.kernels, packed, 0);
+    const std::vector<float> values = download<float>(-losses.select(1, ops::Loss::kPlain));
+    const auto& offsets = packed.target.segments.offsets;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      log_probs[members[i]].assign(values.begin() + offsets[i], values.begin() + offsets[i + 1]);
+    }
+  }
+  return log_probs;
+}
+
+}  // namespace
+
+TokenScorer make_scorer(const Weights& weights, const Corpus& corpus, const DataOptions& data) {
+  const TextModel text = text_model_for(weights.description(), corpus, data);
+  const std::int64_t longest = std::min(weights.longest_input(), weights.positions() - 1);
+  return [&weights, longest, codec = TextCodec(text),
+          markers = text.markers()](std::span<const Sided<std::string_view>> texts) {
+    Batch pairs;
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      Pair pair{codec.encode_source(texts[i].src).ids, codec.encode_target(texts[i].tgt).ids};
+      if (pair.src.empty() || std::max(std::ssize(pair.src), std::ssize(pair.tgt)) > longest)
+        continue;
+      pairs.push_back(std::move(pair));
+      places.push_back(i);
+    }
+    std::vector<std::vector<float>> scored = token_log_probs(weights.ensemble(), markers, pairs);
+    std::vector<std::vector<float>> all(texts.size());
+    for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(scored[i]);
+    return all;
+  };
+}
+
+}  // namespace onmt

@@ -1,0 +1,96 @@
+#include "onmt/data/quality/line_traits.h"
+
+#include <fmt/format.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <vector>
+
+#include "onmt/base/utf8.h"
+#include "onmt/text/regex.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+namespace {
+
+constexpr std::size_t kLatin = 0;
+constexpr std::size_t kOtherScript = kScripts.size() - 1;
+constexpr std::size_t kNoScript = kScripts.size();  // Accents and such, which any script may use.
+
+std::size_t look_up_script(std::string_view letter) {
+  static const Regex shared(R"([\p{sc:Common}\p{sc:Inherited}])");
+  static const std::vector<Regex> scripts = [] {
+    std::vector<Regex> all;
+    for (std::size_t script = 0; script < kOtherScript; ++script) {
+      all.emplace_back(kScripts[script] == "Han" ? R"([\p{sc:Han}\p{sc:Hiragana}\p{sc:Katakana}])"
+                                                 : fmt::format(R"(\p{{sc:{}}})", kScripts[script]));
+    }
+    return all;
+  }();
+  if (shared.occurs_in(letter)) return kNoScript;
+  const auto has_letter = [&](const Regex& script) { return script.occurs_in(letter); };
+  return std::ranges::find_if(scripts, has_letter) - scripts.begin();
+}
+
+std::size_t script_of(char32_t code, std::string_view letter) {
+  static std::array<std::atomic<std::uint8_t>, 0x110000> known;  // Each script + 1, once looked up.
+  if (known[code] == 0) known[code] = look_up_script(letter) + 1;
+  return known[code] - 1;
+}
+
+// Takes the character beyond ASCII that `text` starts with, and returns its size.
+std::size_t add_wide_character(std::string_view text, LineTraits& traits) {
+  utf8proc_int32_t code = 0;
+  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                     std::ssize(text), &code);
+  if (size < 0) return 1;
+  const char kind = *utf8proc_category_string(code);
+  if (kind != 'L' && kind != 'M' && kind != 'N') return size;
+  append_utf8(traits.essence, utf8proc_tolower(code));
+  const std::size_t script = kind == 'N' ? kNoScript : script_of(code, text.substr(0, size));
+  if (script != kNoScript) traits.scripts.of[script] += size;
+  return size;
+}
+
+}  // namespace
+
+std::int64_t ScriptBytes::total() const { return std::reduce(of.begin(), of.end()); }
+
+std::size_t ScriptBytes::commonest() const { return std::ranges::max_element(of) - of.begin(); }
+
+ScriptBytes& ScriptBytes::operator+=(const ScriptBytes& other) {
+  std::ranges::transform(of, other.of, of.begin(), std::plus());
+  return *this;
+}
+
+LineTraits::LineTraits(std::string_view line) {
+  essence.reserve(line.size());
+  for (bool in_word = false; !line.empty();) {
+    const char first = line.front();
+    const auto lower = static_cast<char>(first | 0x20);
+    std::size_t size = 1;
+    if (lower >= 'a' && lower <= 'z') {
+      essence += lower;
+      ++scripts.of[kLatin];
+    } else if (first >= '0' && first <= '9') {
+      essence += first;
+    } else if ((first & 0x80) != 0) {
+      size = add_wide_character(line, *this);
+    }
+    line.remove_prefix(size);
+
+    if (!is_ascii_space(first)) {
+      words += in_word ? 0 : 1;
+      bytes += size;
+      ++characters;
+    }
+    in_word = !is_ascii_space(first);
+  }
+  const std::int64_t spaces = std::max<std::int64_t>(words - 1, 0);
+  bytes += spaces;
+  characters += spaces;
+}
+
+}  // namespace onmt

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "onmt/data/quality/flaw.h"
+#include "onmt/data/quality/length_ratio.h"
+#include "onmt/data/quality/softmax_regression.h"
+
+namespace onmt {
+
+// For each pair, a model's log-probability of each target token and then of the end marker; none
+// for a pair that the model cannot take.
+using TokenScorer =
+    std::function<std::vector<std::vector<float>>(std::span<const Sided<std::string_view>>)>;
+
+struct ModelVerdict {
+  double score = 1;  // The chance that the pair is good, which errs on the low side.
+  Flaw likeliest_flaw = kMisaligned;
+};
+
+// Finds misaligned and cut pairs by how a translation model scores them.
+//
+// What a good score is depends on the model and the text. So the judge spoils some of the corpus's
+// own pairs, in each of the ways that it looks for, and learns to tell those from the originals.
+class ModelJudge {
+ public:
+  // Nothing if the model can score too few of the pairs to learn from.
+  static std::optional<ModelJudge> learn(std::vector<MeasuredPair> sample, const LengthRatio& ratio,
+                                         TokenScorer scorer);
+
+  // Nothing for a pair that the model cannot take.
+  std::vector<std::optional<ModelVerdict>> judge(std::span<const MeasuredPair* const> pairs) const;
+
+  // The share of the pairs that it spoilt which score less: what a threshold can be expected to
+  // catch.
+  double recall(double min_score) const;
+
+  // The share of the sample's targets that the model finds likelier after their own source than
+  // after another. It is a half or less if the model does not understand them.
+  double supported_share() const { return supported_share_; }
+
+ private:
+  using Features = std::vector<double>;
+
+  ModelJudge(std::vector<MeasuredPair> sample, const LengthRatio& ratio, TokenScorer scorer);
+
+  const std::string& decoy_for(const MeasuredPair& pair) const;
+  std::vector<Features> measure(std::span<const MeasuredPair* const> pairs) const;
+  std::vector<SoftmaxRegression::Point> make_points() const;
+  void fit(std::vector<SoftmaxRegression::Point> points);
+
+  std::vector<MeasuredPair> sample_;  // By the length of the source.
+  LengthRatio ratio_;
+  TokenScorer scorer_;
+  std::optional<SoftmaxRegression> classifier_;
+  std::vector<double> spoilt_scores_;
+  double supported_share_ = 0;
+};
+
+}  // namespace onmt
