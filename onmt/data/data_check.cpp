@@ -169,7 +169,9 @@ void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {
     const Pipeline pipeline =
         factory.for_training(corpus.steps(), options.training_transform, &text.vocabularies);
     check_corpus(corpus, pipeline, text, options.vocabulary, inherited, true);
-    report_altered_targets(corpus, factory.for_inference(corpus.steps()));
+    Steps reversible = corpus.steps();
+    std::erase(reversible.transforms, TransformKind::normalize);
+    report_altered_targets(corpus, factory.for_inference(reversible));
   }
   if (const auto& corpus = dataset.validation) {
     check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary,

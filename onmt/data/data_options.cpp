@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "onmt/options/mapping.h"
 #include "onmt/options/yaml.h"
@@ -10,11 +11,22 @@
 namespace onmt {
 namespace {
 
+void describe_overridable(Steps& steps, OptionSet& option) {
+  steps.clean.describe(option);
+  steps.normalize.describe(option);
+}
+
 CorpusOptions read_corpus(const Entry& entry, Problems& problems) {
   CorpusOptions corpus{.name = entry.key, .at = entry.at};
   OptionSet options;
   corpus.describe(options);
+  const std::size_t own_keys = options.all().size();
+  Steps overridden;
+  describe_overridable(overridden, options);
   options.read(entry.value, entry.at, problems);
+  for (const Option& option : options.all() | std::views::drop(own_keys)) {
+    if (options.given(option.name)) corpus.overrides[option.name] = option.text();
+  }
   corpus.inherits_transforms = !options.given("transforms");
 
   const bool has_both = !corpus.path.src.empty() && !corpus.path.tgt.empty();
@@ -64,6 +76,7 @@ YAML::Node write_corpora(std::vector<CorpusOptions> corpora) {
                                                           : option.text() == "\"\"";
       if (omit) settings.remove(option.name);
     }
+    for (const auto& [key, value] : corpus.overrides) settings[key] = parse_yaml(value, corpus.at);
     node[corpus.name] = settings;
   }
   return node;
@@ -87,11 +100,44 @@ void check_alignments(const CorpusOptions& corpus, const Steps& steps, Problems&
   }
   const bool hides_words = steps.has_subwords() && (steps.has(TransformKind::switchout) ||
                                                     steps.has(TransformKind::tokenmask));
-  if (hides_words || steps.has(TransformKind::tokendrop)) {
-    problems.error(corpus.at,
-                   fmt::format("the alignments of corpus '{}' would not survive tokendrop, or "
-                               "switchout or tokenmask on subwords; leave those transforms out",
-                               corpus.name));
+  if (hides_words || steps.has(TransformKind::tokendrop) || steps.has(TransformKind::normalize)) {
+    problems.error(
+        corpus.at,
+        fmt::format("the alignments of corpus '{}' would not survive tokendrop, "
+                    "normalize, or switchout or tokenmask on subwords; leave those transforms out",
+                    corpus.name));
+  }
+}
+
+// The keys of clean or normalize, at the top level and in each corpus.
+template <class Settings>
+void check_settings_are_used(const DataOptions& options, TransformKind kind, const Settings& top,
+                             Settings Steps::* own, Problems& problems) {
+  const std::string unused =
+      fmt::format("settings of {0} are not used unless the transform {0} is listed",
+                  transform_names().name_of(kind));
+  bool is_listed = false;
+  for (const CorpusOptions& corpus : options.corpora) {
+    const Steps steps = options.steps_of(corpus);
+    is_listed |= steps.has(kind);
+    if (steps.has(kind) || steps.*own == top) continue;
+    problems.warning(corpus.at, fmt::format("corpus '{}': its {}", corpus.name, unused));
+  }
+  if (!is_listed && top != Settings()) problems.warning({}, "the " + unused);
+}
+
+void check_clean_and_normalize(const DataOptions& options, Problems& problems) {
+  check_settings_are_used(options, TransformKind::clean, options.training_transform.clean,
+                          &Steps::clean, problems);
+  check_settings_are_used(options, TransformKind::normalize, options.transform.normalize,
+                          &Steps::normalize, problems);
+  for (const CorpusOptions& corpus : options.corpora) {
+    try {
+      const Steps steps = options.steps_of(corpus);
+      if (steps.has(TransformKind::clean)) make_clean_filter(steps.clean);
+    } catch (const InputError& error) {
+      problems.error(corpus.at, fmt::format("corpus '{}': {}", corpus.name, error.what()));
+    }
   }
 }
 
@@ -162,6 +208,10 @@ void DataOptions::check(Problems& problems, bool alignments) const {
   if (std::ranges::none_of(corpora, trains)) {
     problems.error({}, "data must name a training corpus, with a weight above 0");
   }
+  check_clean_and_normalize(*this, problems);
+  const bool normalizes = std::ranges::any_of(corpora, [&](const CorpusOptions& corpus) {
+    return steps_of(corpus).has(TransformKind::normalize);
+  });
   bool has_subwords = false;
   bool has_tokenizer = false;
   for (const CorpusOptions& corpus : corpora) {
@@ -183,8 +233,9 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     if (steps.suffix != Sided<std::string>() && !steps.has(TransformKind::suffix)) {
       warn("has a suffix, which is not used unless the transform suffix is listed");
     }
-    if (steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained)) {
-      warn("has a language, which only a pretrained model's tokeniser uses");
+    if (steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained) &&
+        !normalizes) {
+      warn("has a language, which only a pretrained model's tokeniser uses, or normalize");
     }
     if (corpus.weight == 0 && !corpus.is_validation()) warn("has weight 0 and is not trained on");
   }
@@ -229,6 +280,11 @@ Steps DataOptions::steps_of(const CorpusOptions& corpus) const {
     std::string& language = steps.language[side];
     if (language.empty()) language = transform.sides[side].language.value_or("");
   }
+  steps.clean = training_transform.clean;
+  steps.normalize = transform.normalize;
+  OptionSet settings;
+  describe_overridable(steps, settings);
+  settings.assign(corpus.overrides);
   return steps;
 }
 

@@ -23,6 +23,7 @@ struct CorpusOptions {
   Steps steps;
   bool inherits_transforms = true;
   TableOptions table;
+  OptionValues overrides;  // The keys of clean and normalize that it sets for itself.
 
   void describe(OptionSet& option);
   bool is_validation() const { return name == "valid"; }

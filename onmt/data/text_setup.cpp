@@ -77,9 +77,12 @@ TextModel make_text_model(const DataOptions& options, TextModel earlier) {
 
 void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems& problems) {
   const auto lead_with_tokenizer = [](std::vector<TransformKind>& transforms) {
-    if (std::ranges::none_of(transforms, is_subword)) {
-      transforms.insert(transforms.begin(), TransformKind::pretrained);
-    }
+    if (std::ranges::any_of(transforms, is_subword)) return;
+    const auto wants_words = [](TransformKind kind) {
+      return kind == TransformKind::clean || kind == TransformKind::normalize;
+    };
+    transforms.insert(std::find_if(transforms.rbegin(), transforms.rend(), wants_words).base(),
+                      TransformKind::pretrained);
   };
   lead_with_tokenizer(options.transform.transforms);
   for (CorpusOptions& corpus : options.corpora) {

@@ -98,9 +98,6 @@ struct Table {
     ignore({"permute_sent_ratio", "rotate_ratio", "insert_ratio", "random_ratio", "mask_ratio",
             "mask_length", "poisson_lambda", "replace_length"},
            "it applies to the bart transform only");
-    ignore({"src_eq_tgt", "same_char", "same_word", "scripts_ok", "scripts_nok", "src_tgt_ratio",
-            "avg_tok_min", "avg_tok_max", "langid"},
-           "it applies to the clean transform only");
     ignore({"doc_length", "max_context"}, "it applies to the docify transform only");
     ignore({"tm_path", "fuzzy_corpus_ratio", "fuzzy_threshold", "tm_delimiter", "fuzzy_token",
             "fuzzymatch_min_length", "fuzzymatch_max_length"},
@@ -111,17 +108,14 @@ struct Table {
            "it applies to the inlinetags transform only");
     ignore({"response_patterns"},
            "it applies to the insert_mask_before_placeholder transform only");
-    ignore({"penn", "norm_quote_commas", "norm_numbers", "pre_replace_unicode_punct",
-            "post_remove_control_chars"},
-           "it applies to the normalize transform only");
     ignore({"termbase_path", "src_spacy_language_model", "tgt_spacy_language_model",
             "term_corpus_ratio", "term_example_ratio", "src_term_stoken", "tgt_term_stoken",
             "tgt_term_etoken", "term_source_delimiter"},
            "it applies to the terminology transform only");
     refuse({"gpt2_pretok"}, "GPT-2's byte-level tokeniser is not implemented");
     refuse_values("transforms",
-                  {"bart", "clean", "docify", "fuzzymatch", "inferfeats", "inlinetags",
-                   "insert_mask_before_placeholder", "normalize", "terminology"},
+                  {"bart", "docify", "fuzzymatch", "inferfeats", "inlinetags",
+                   "insert_mask_before_placeholder", "terminology"},
                   "the transform is not implemented; apply it to the files beforehand");
   }
 

@@ -24,8 +24,12 @@ constexpr std::array<BothSides, 3> kBothSides = {
 
 constexpr std::array<std::string_view, 5> kCorpusOnlyKeys = {"path", "path_src", "path_tgt",
                                                              "path_align", "weight"};
-constexpr std::array<std::string_view, 7> kCorpusOrTopKeys = {
-    "transforms", "src_prefix", "tgt_prefix", "src_suffix", "tgt_suffix", "src_lang", "tgt_lang"};
+constexpr auto kCorpusOrTopKeys = std::to_array<std::string_view>(
+    {"transforms", "src_prefix", "tgt_prefix", "src_suffix", "tgt_suffix", "src_lang", "tgt_lang",
+     // Those of the transforms clean and normalize.
+     "src_eq_tgt", "same_char", "same_word", "scripts_ok", "scripts_nok", "src_tgt_ratio",
+     "avg_tok_min", "avg_tok_max", "langid", "penn", "norm_quote_commas", "norm_numbers",
+     "pre_replace_unicode_punct", "post_remove_control_chars"});
 
 // Past this it is some other kind of file, and a suggestion for every line would help nobody.
 constexpr int kMaxUnknownKeys = 100;

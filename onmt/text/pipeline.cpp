@@ -165,7 +165,7 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
     sampling[side] = {options.sides[side].subword_nbest, options.sides[side].subword_alpha};
   }
   Pipeline pipeline;
-  const TransformSetting setting{options, vocabularies, frame(steps)};
+  const TransformSetting setting{options, steps.clean, vocabularies, frame(steps)};
   for (const TransformKind kind : steps.transforms) {
     if (const auto make = row_of(kind).make; make == nullptr) {
       add_reversible(pipeline, kind, steps, sampling);
@@ -220,6 +220,8 @@ void PipelineFactory::add_reversible(Pipeline& pipeline, TransformKind kind, con
   if (is_subword(kind)) {
     pipeline.subwords_ = models(kind);
     pipeline.transforms_.push_back(std::make_shared<Segment>(pipeline.subwords_, sampling));
+  } else if (kind == TransformKind::normalize) {
+    pipeline.transforms_.push_back(make_normalize(steps.normalize, steps.language));
   } else if (kind == TransformKind::prefix) {
     pipeline.prefix_ = words_of(steps.prefix);
     pipeline.transforms_.push_back(std::make_shared<Surround>(pipeline.prefix_, Sided<Tokens>()));

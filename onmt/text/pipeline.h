@@ -18,6 +18,8 @@ struct Steps {
   Sided<std::string> prefix;
   Sided<std::string> suffix;
   Sided<std::string> language;
+  NormalizeOptions normalize;
+  CleanFilterOptions clean;
 
   bool has(TransformKind kind) const;
   bool has_subwords() const;

@@ -87,11 +87,13 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
 }
 
 void set_language(const TextModel& model, Side side, const std::string& language, Steps& steps) {
-  if (!model.is_pretrained()) {
-    return log::warning("{} has no effect without a pretrained model's tokeniser",
+  if (!model.is_pretrained() && !steps.has(TransformKind::normalize)) {
+    return log::warning("{} has no effect without a pretrained model's tokeniser, or normalize",
                         key(side, "lang"));
   }
-  if (!language.empty()) model.subwords[side].pretrained->require_language(language, side);
+  if (model.is_pretrained() && !language.empty()) {
+    model.subwords[side].pretrained->require_language(language, side);
+  }
   steps.language[side] = language;
 }
 
@@ -138,6 +140,10 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
       spec.whole_words = unpack_tokens(blob(name));
     }
   }
+  if (model.steps.has(TransformKind::normalize)) {
+    model.steps.normalize = NormalizeOptions::parse(blob("normalize"));
+    for (const Side side : kSides) model.steps.language[side] = blob(key(side, "lang"));
+  }
   if (blobs.contains("family")) read_pretrained_blobs(blob, blobs.contains("tasks"), model);
   model.generation.bans_keep_share = blobs.contains("bans_keep_share");
   model.generation.forces_end = blobs.contains("forces_end");
@@ -160,12 +166,17 @@ TextModel::Blobs TextModel::to_blobs() const {
     if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
     if (!spec.whole_words.empty()) blobs[key(side, "whole_words")] = pack_tokens(spec.whole_words);
   }
+  if (steps.has(TransformKind::normalize)) {
+    blobs["normalize"] = steps.normalize.str();
+    for (const Side side : kSides) blobs[key(side, "lang")] = steps.language[side];
+  }
   if (subwords.src.pretrained) write_pretrained_blobs(*this, blobs);
   return blobs;
 }
 
 Steps TextModel::steps_with(const TransformOptions& options) const {
   Steps changed = steps;
+  changed.normalize.update(options.normalize);
   for (const Side side : kSides) {
     const TransformOptions::PerSide& own = options.sides[side];
     changed.prefix[side] = own.prefix.value_or(steps.prefix[side]);

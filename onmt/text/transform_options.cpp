@@ -30,6 +30,7 @@ void TransformOptions::describe(OptionSet& option) {
            "The count that a piece needs in " + name + "_subword_vocab; 0 lifts the restriction.");
     describe_tags(side, option);
   }
+  normalize.describe(option);
 }
 
 void TransformOptions::describe_tags(Side side, OptionSet& option) {
@@ -42,8 +43,9 @@ void TransformOptions::describe_tags(Side side, OptionSet& option) {
   option(name + "_suffix", own.suffix,
          "What the suffix transform puts after each " + noun + " in translation.")
       .verbatim();
-  option(name + "_lang", own.language,
-         "The " + noun + " language, as a multilingual pretrained model names it.");
+  option(
+      name + "_lang", own.language,
+      "The " + noun + " language, for normalize or as a multilingual pretrained model names it.");
 }
 
 void TrainingTransformOptions::describe(OptionSet& option) {
@@ -71,6 +73,7 @@ void TrainingTransformOptions::describe(OptionSet& option) {
          "The higher, the fewer source tokens tokenmask hides.");
   option("upper_corpus_ratio", upper_corpus_ratio, within(0, 1),
          "The share of pairs that uppercase changes.");
+  clean.describe(option);
 }
 
 std::optional<int> TrainingTransformOptions::length_limit(Side side, bool filter_is_listed) const {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "onmt/options/option_set.h"
+#include "onmt/text/clean_filter.h"
+#include "onmt/text/normalize.h"
 #include "onmt/text/sides.h"
 
 namespace onmt {
@@ -21,7 +23,9 @@ enum class TransformKind {
   switchout,
   tokendrop,
   tokenmask,
-  uppercase
+  uppercase,
+  clean,
+  normalize
 };
 
 enum class SubwordType { none, sentencepiece, bpe };
@@ -53,6 +57,7 @@ struct TransformOptions {
 
   std::vector<TransformKind> transforms;
   Sided<PerSide> sides;
+  NormalizeOptions normalize;
 
   void describe(OptionSet& option);
   void describe_tags(Side side,
@@ -75,6 +80,7 @@ struct TrainingTransformOptions {
   double tokendrop_temperature = 1;
   double tokenmask_temperature = 1;
   double upper_corpus_ratio = 0.01;
+  CleanFilterOptions clean;
 
   void describe(OptionSet& option);
 

@@ -48,7 +48,9 @@ constexpr TransformRow kTransformRows[] = {
     {"tokenmask", TransformKind::tokenmask,
      [](Setting s) { return make_tokenmask(s.options.tokenmask_temperature); }},
     {"uppercase", TransformKind::uppercase,
-     [](Setting s) { return make_uppercase(s.options.upper_corpus_ratio); }}};
+     [](Setting s) { return make_uppercase(s.options.upper_corpus_ratio); }},
+    {"clean", TransformKind::clean, [](Setting s) { return make_clean_filter(s.clean); }},
+    {"normalize", TransformKind::normalize}};
 
 }  // namespace
 

@@ -12,6 +12,7 @@ namespace onmt {
 // What a filter or a noise is made from.
 struct TransformSetting {
   const TrainingTransformOptions& options;
+  const CleanFilterOptions& clean;        // The corpus's own.
   const Sided<Vocabulary>* vocabularies;  // Null while they are being counted.
   Frame frame;                            // What a pretrained model's markers will add later.
 };
