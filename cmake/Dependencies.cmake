@@ -5,6 +5,8 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(LibXml2 2.14 REQUIRED)
 
 # Libraries that come with a C++ runtime, as conda's do, may need more than the compiler's own has.
 find_path(ONMT_CXX_RUNTIME_DIR libstdc++.so PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib NO_DEFAULT_PATH)
