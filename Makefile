@@ -21,7 +21,7 @@ export CCACHE_BASEDIR :=
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_suppressions=0
 
-.PHONY: build env configure quickstart test test-cuda test-address test-threads docs fuzz
+.PHONY: build env configure quickstart test test-clients test-cuda test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
 .PHONY: install package test-install gpu-pack gpu-check
 
@@ -56,6 +56,14 @@ test: build
 test-cuda:
 	$(MAKE) build FLAVOR=cuda BUILD=build-cuda CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None TARGETS=cuda_test
 	$(ENV_ROOT)/cuda/bin/ctest --test-dir build-cuda -C mock -L mock -j $(JOBS) --output-on-failure
+
+# The server and the file formats, with real clients, a browser and real readers.
+CLIENTS := $(ENV_ROOT)/clients
+test-clients: build
+	@cmake/create-env.sh clients "$(CLIENTS)"
+	"$(CLIENTS)/bin/python" -m pip install --quiet --root-user-action ignore \
+	  --requirement tests/clients/requirements.txt
+	PATH="$(abspath $(BUILD))/bin:$(CLIENTS)/bin:$$PATH" pytest --quiet tests/clients
 
 # The suite under AddressSanitizer and UBSan.
 test-address:

@@ -9,13 +9,26 @@ import os
 import sys
 from pathlib import Path
 
-from . import decoding, loader, memory, memory_chart, peers, training
+from . import (
+    decoding,
+    documents,
+    fewer_bytes,
+    loader,
+    memory,
+    memory_chart,
+    peers,
+    serving,
+    training,
+)
 from .bench import ROOT, Bench, gpu_names
 from .process import BenchError
 
 SUITES = {
     "training": training.SUITE,
     "decoding": decoding.SUITE,
+    "documents": documents.SUITE,
+    "fewer-bytes": fewer_bytes.SUITE,
+    "serving": serving.SUITE,
     "loader": loader.SUITE,
     "memory": memory.SUITE,
     "memory-chart": memory_chart.SUITE,

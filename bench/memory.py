@@ -305,9 +305,12 @@ def nllb_on_this_machine(bench: Bench) -> Iterator[Finding]:
     checkpoints = []
     for index, (name, (own, limit)) in enumerate(NLLB_RUNS.items()):
         trained = train(bench, f"nllb-{index}", settings | own | parent)
-        yield measured(
+        found = measured(
             f"{depth} + {depth} layers, {name}", trained, limit, "with loading and saving"
         )
+        # A second copy of even one table of embeddings would show here, tensor or not.
+        is_lean = trained.resident_bytes <= plan_of(trained)["peak_bytes"] + 500 * MIB
+        yield replace(found, holds=found.holds and is_lean)
         checkpoints.append(trained.checkpoint())
         parent = {"train_from": checkpoints[0], "reset_optim": "all"}
         if index > 0:

@@ -23,6 +23,7 @@ LIBRARIES = [
     "configargparse",
     "fastapi",
     "fasttext-wheel",
+    "flask",
     "httpx",
     "huggingface_hub",
     "pillow",
@@ -38,6 +39,7 @@ LIBRARIES = [
     "tensorboard",
     "tokenizers",
     "uvicorn",
+    "waitress",
 ]
 
 

@@ -6,7 +6,8 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
-find_package(LibXml2 2.14 REQUIRED)
+find_package(LibXml2 2.15 REQUIRED)
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its CMake package would link OpenSSL.
 
 # Libraries that come with a C++ runtime, as conda's do, may need more than the compiler's own has.
 find_path(ONMT_CXX_RUNTIME_DIR libstdc++.so PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib NO_DEFAULT_PATH)
@@ -31,7 +32,7 @@ onmt_find_plain_library(xxhash xxhash.h)
 onmt_find_plain_library(utf8proc utf8proc.h)
 onmt_find_plain_library(pcre2-8 pcre2.h)
 
-# The shared libarchive would load libxml2, ICU and OpenSSL, 45 MB for formats that we do not read.
+# The shared libarchive would load OpenSSL, for formats that we do not read.
 # The static one needs only the compression libraries, and iconv where the C library has none.
 find_library(archive_LIBRARY NAMES libarchive.a archive REQUIRED)
 onmt_find_plain_library(archive archive.h)

@@ -4,7 +4,9 @@
 set -euo pipefail
 flavor=$1 prefix=$2 here=$(dirname "$0")
 
-wanted=$(grep -hv '^#' "$here/env-common.txt" "$here/env-$flavor.txt")
+lists=("$here/env-$flavor.txt")
+[[ $flavor == clients ]] || lists=("$here/env-common.txt" "${lists[@]}")
+wanted=$(grep -hv '^#' "${lists[@]}")
 if [[ $flavor == cuda ]]; then
   release=${CUDA_RELEASE:-$("$here/cuda-release.sh")}
   wanted+=$'\n'"libtorch=2.10.0=cuda${release/./}_mkl*"$'\n'"cuda-version=$release"

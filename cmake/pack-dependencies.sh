@@ -8,10 +8,10 @@ checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
 libraries=(boost_context boost_program_options
-  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv lz4 pcre2-8
-  sentencepiece sentencepiece_train spdlog stdc++ utf8proc xxhash yaml-cpp z zstd)
-files=(include/{fmt,gmock,gtest,hwy,nlohmann,spdlog,yaml-cpp}
-  include/{pcre2,sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
+  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv icuuc lz4 pcre2-8
+  sentencepiece sentencepiece_train spdlog stdc++ utf8proc xml2 xxhash yaml-cpp z zstd)
+files=(include/{fmt,gmock,gtest,hwy,nlohmann,libxml2,spdlog,unicode,yaml-cpp}
+  include/{httplib,iconv,pcre2,sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
   include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 
@@ -31,4 +31,6 @@ done
 rm -rf "${pack:?}"/{include,lib,share}
 printf '%s\n' "${files[@]}" | sort -u | xargs cp -a --parents --target-directory="$pack"
 strip --strip-unneeded "$(realpath "$pack/lib/libstdc++.so")"
+# ICU's data would take half of what may travel. The GPU check unpacks it.
+gzip "$(realpath "$pack"/lib/libicudata.so.*[0-9].*[0-9])"
 echo "Packed $(du -sm "$pack" | cut -f1) MiB into $2"

@@ -1,6 +1,6 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash plain::utf8proc
-  Threads::Threads)
+  LibXml2::LibXml2 Threads::Threads)
 onmt_layer(options USES base_layer yaml-cpp::yaml-cpp plain::boost_program_options)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
 onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece plain::pcre2-8
@@ -9,6 +9,7 @@ onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
 onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(report USES formats_layer)
+onmt_layer(document USES data_layer)
 onmt_layer(device TORCH USES options_layer)
 onmt_layer(ranks TORCH USES device_layer ${CMAKE_DL_LIBS})
 onmt_layer(ops TORCH USES device_layer hwy::hwy)
@@ -16,10 +17,25 @@ onmt_layer(model TORCH USES ops_layer data_layer)
 onmt_layer(memory TORCH USES model_layer)
 onmt_layer(checkpoint TORCH USES memory_layer formats_layer)
 onmt_layer(interop TORCH USES checkpoint_layer)
-onmt_layer(translate TORCH USES interop_layer)
+onmt_layer(translate TORCH USES interop_layer document_layer)
 onmt_layer(train TORCH USES translate_layer metrics_layer ranks_layer report_layer)
-onmt_layer(commands TORCH USES train_layer)
+onmt_layer(serve TORCH USES translate_layer)
+onmt_layer(commands TORCH USES train_layer serve_layer)
 onmt_layer(api TORCH USES translate_layer)
+
+# The server carries its web page. Only one of its files needs cpp-httplib, and none of LibTorch.
+file(GLOB web_files CONFIGURE_DEPENDS serve/web/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web_files})
+foreach(path IN LISTS web_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND embedded_web_files "{\"${name}\", R\"web(${text})web\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/web_files.inc CONTENT "@embedded_web_files@" @ONLY)
+target_include_directories(serve_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(serve_layer SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+set_source_files_properties(serve/http.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # For embedding: api/ and the layers that it reaches, with nothing else exported.
 add_library(onmt SHARED $<TARGET_OBJECTS:api_layer>)

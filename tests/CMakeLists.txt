@@ -34,7 +34,7 @@ function(onmt_tests name)
   endforeach()
 endfunction()
 
-foreach(layer base options text data metrics report interop)
+foreach(layer base options text data metrics report document interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
 onmt_tests(formats USES report_layer)
@@ -71,6 +71,6 @@ target_precompile_headers(end_to_end_test PRIVATE <fmt/ranges.h> <gmock/gmock.h>
 # `make fuzz` links these. Here they are only compiled, so that they stay in step with the code.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
 add_library(fuzzers OBJECT ${fuzzers})
-target_link_libraries(fuzzers PRIVATE data_layer formats_layer)
+target_link_libraries(fuzzers PRIVATE document_layer formats_layer)
 target_compile_options(fuzzers PRIVATE -O0)
 set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF)

@@ -1,6 +1,6 @@
 # Checks that a folder includes only folders above it in onmt/CMakeLists.txt, that those not marked
 # TORCH include no LibTorch, that only device/ and ops/cuda/ include CUDA, and that only commands/
-# takes over the process.
+# takes over the process. Also that no two types share a name, which the linker would merge unasked.
 cmake_minimum_required(VERSION 3.25)
 
 file(STRINGS ${ROOT}/onmt/CMakeLists.txt layers REGEX "^onmt_layer\\(")
@@ -17,6 +17,17 @@ foreach(line IN LISTS layers)
       "(install_memory_meters|install_signal_handlers|at::set_num_threads|setenv)\\(.*\\);")
     if(owning AND NOT layer STREQUAL "commands" AND NOT file MATCHES "\\.h$")
       message(SEND_ERROR "${file} changes the whole process, which only commands/ may: ${owning}")
+    endif()
+    file(STRINGS ${file} is_top_level REGEX "^namespace onmt {")
+    if(is_top_level AND file MATCHES "\\.h$")
+      file(STRINGS ${file} types REGEX "^(struct|class) [A-Za-z0-9]+ .*{$")
+      foreach(type IN LISTS types)
+        string(REGEX REPLACE "^[a-z]+ ([A-Za-z0-9]+).*" "\\1" type "${type}")
+        if(DEFINED home_of_${type})
+          message(SEND_ERROR "${type} is defined in ${file} and in ${home_of_${type}}")
+        endif()
+        set(home_of_${type} ${file})
+      endforeach()
     endif()
     file(STRINGS ${file} includes REGEX "^#include")
     foreach(include IN LISTS includes)

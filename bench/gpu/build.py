@@ -1,5 +1,6 @@
 """Builds with the host's compiler, its PyTorch and the packed libraries, and runs the tests."""
 
+import gzip
 import re
 import shutil
 
@@ -19,6 +20,8 @@ def configure(check: Check) -> None:
             raise BenchError(f"{tool} is not on PATH")
     if not (PACK / "lib").is_dir():
         raise BenchError(f"{PACK} is missing; run make gpu-pack where there is a network")
+    for packed in PACK.glob("lib/*.gz"):
+        packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
     settings = {
         "CMAKE_PREFIX_PATH": f"{check.host['folder']};{PACK}",
         "CMAKE_UNITY_BUILD": "ON",

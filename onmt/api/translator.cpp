@@ -3,31 +3,13 @@
 #include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 
-#include "onmt/api/call_options.h"
+#include "onmt/api/document_calls.h"
+#include "onmt/api/errors.h"
 #include "onmt/base/log.h"
-#include "onmt/base/utf8.h"
-#include "onmt/device/faults.h"
-#include "onmt/device/scoped_threads.h"
-#include "onmt/translate/engine.h"
 #include "onmt/translate/scoring.h"
 
 namespace onmt {
 namespace {
-
-// LibTorch's exceptions are no std::runtime_error, and their text ends with a stack trace.
-template <class Work>
-auto with_plain_errors(const Work& work) {
-  try {
-    return work();
-  } catch (const c10::Error& error) {
-    throw std::runtime_error(explain(error));
-  }
-}
-
-void require_utf8(std::string_view text, std::size_t place) {
-  if (!is_valid_utf8(text))
-    throw InputError(fmt::format("segment {} is not valid UTF-8", place + 1));
-}
 
 // A job whose hypotheses `finish` turns into the promise's value.
 template <class Value, class Finish>
@@ -56,30 +38,16 @@ Job job_for(Request request, std::shared_ptr<const SearchRules> rules, std::size
   return job;
 }
 
-Engine open_engine(const EngineOptions& options) {
-  const at::Device device = options.wanted_device();
-  check_device(device, options.dtype(), options.device);
-  if (device.is_cuda()) set_cublas_precision(options.device.tf32);
-  const int threads = options.device.thread_count();
-  const ScopedThreads for_loading(threads);
-  return {options, threads, options.device.memory_budget(device)};
-}
-
 }  // namespace
 
 class Translator::Model {
  public:
-  explicit Model(TranslatorConfig&& config)
-      : given_(config.given), engine_(open_engine(config.engine)) {
-    config.call.search.adopt(engine_.search_defaults(), config.options,
-                             config.engine.models.front());
-    defaults_ = config.call;
-  }
+  explicit Model(TranslatorConfig&& config) : model_(std::move(config)) {}
 
   Submission submit(const std::vector<Input>& inputs, const Options& changes) const {
-    const CallOptions call = options_for(changes);
-    const Direction direction =
-        engine_.direction(call.search, /*with_attention=*/false, call.transform);
+    const CallOptions call = model_.options_for(changes);
+    if (!call.document.is_plain()) return documents_.start(inputs, call);
+    const Direction direction = model_.direction(call);
     std::stop_source stop;
     Submission submission{.cancel = [stop]() mutable { stop.request_stop(); }};
     std::vector<Job> jobs;
@@ -102,9 +70,7 @@ class Translator::Model {
 
   std::vector<double> score(const std::vector<std::pair<std::string, std::string>>& pairs,
                             const Options& changes) const {
-    const CallOptions call = defaults_.with(changes);
-    const Direction direction =
-        engine_.direction(call.search, /*with_attention=*/false, call.transform);
+    const Direction direction = model_.direction(model_.options_for(changes));
     const std::shared_ptr<const SearchRules> rules = forcing_rules(*direction.rules());
     std::vector<std::future<double>> sums;
     std::vector<Job> jobs;
@@ -128,6 +94,9 @@ class Translator::Model {
     return scores;
   }
 
+  // A file may declare another encoding than UTF-8.
+  bool takes_files() const { return model_.options_for({}).document.is_file(); }
+
   // Each caller that waits lends the batcher its `threads`, as far as there are cores.
   [[nodiscard]] auto lend_threads() const {
     count_callers(1);
@@ -135,20 +104,6 @@ class Translator::Model {
   }
 
  private:
-  // A call's own languages may name another of T5's tasks, whose settings yield to the user's.
-  CallOptions options_for(const Options& changes) const {
-    const CallOptions call = defaults_.with(changes);
-    const OptionValues& of_task = engine_.search_defaults(call.transform);
-    if (of_task == engine_.search_defaults()) return call;
-    Options merged = changes;
-    for (const auto& [name, value] : of_task) {
-      const bool would_clash = (name == "beam_size" && call.search.n_best > 1) ||
-                               (name == "max_length" && call.search.min_length > 0);
-      if (!given_.contains(name) && !would_clash) merged.emplace(name, value);
-    }
-    return defaults_.with(merged);
-  }
-
   void count_callers(int change) const {
     const std::scoped_lock lock(callers_mutex_);
     callers_ += change;
@@ -205,12 +160,12 @@ class Translator::Model {
         align_all(engine_.weights().ensemble(), direction.rules()->markers, pairs, {})[0], &words);
   }
 
-  Options given_;
-  CallOptions defaults_;
   const int cores_ = DeviceOptions().thread_count();
   mutable std::mutex callers_mutex_;
   mutable int callers_ = 0;
-  Engine engine_;  // Last, so that its jobs have ended before the rest goes.
+  LoadedModel model_;  // After those, so that its jobs have ended before they go.
+  const Engine& engine_ = model_.engine();
+  mutable DocumentCalls documents_{model_};
 };
 
 Translator::Translator(std::unique_ptr<const Model> model) : model_(std::move(model)) {}
@@ -220,8 +175,9 @@ Translator::Translator(const std::string& model_path, const Options& options)
 
 Translator Translator::ensemble(const std::vector<std::string>& model_paths,
                                 const Options& options) {
-  return Translator(with_plain_errors(
-      [&] { return std::make_unique<const Model>(TranslatorConfig(model_paths, options)); }));
+  return Translator(with_plain_errors([&] {
+    return std::make_unique<const Model>(TranslatorConfig(model_paths, options, {"Translator"}));
+  }));
 }
 
 Translator::Translator(Translator&& other) noexcept = default;
@@ -236,7 +192,7 @@ std::vector<Translation> Translator::translate_all(const std::vector<std::string
   std::vector<Input> inputs(segments.size());
   std::ranges::transform(segments, inputs.begin(),
                          [](const std::string& text) { return Input{text}; });
-  for (std::size_t place = 0; place < segments.size(); ++place)
+  for (std::size_t place = 0; place < segments.size() && !model_->takes_files(); ++place)
     require_utf8(segments[place], place);
   const auto while_waiting = model_->lend_threads();
   Submission submission = submit(inputs);

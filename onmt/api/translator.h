@@ -23,7 +23,8 @@ struct Translation {
 // user.
 class Translator {
  public:
-  // onmt_translate's options for the model, transforms, device and search, with values as in YAML:
+  // onmt_translate's options for the model, transforms, device, search and documents, with values
+  // as in YAML:
   //   Translator("model.safetensors", {{"beam_size", "4"}, {"precision", "int8"}})
   using Options = std::map<std::string, std::string>;
 
@@ -52,14 +53,15 @@ class Translator {
   Translator& operator=(Translator&& other) noexcept;
   ~Translator();  // Cancels what has not ended.
 
-  // A segment is UTF-8, and usually one sentence. A blank one gives an empty text.
+  // A segment is UTF-8, and usually one sentence. A blank one gives an empty text. With
+  // split_sentences it may be a paragraph, and with src_format it is a whole file's bytes.
   Translation translate(std::string_view segment) const;
 
   // The same for each, in order, but much faster than one by one.
   std::vector<Translation> translate_all(const std::vector<std::string>& segments) const;
 
   // Returns at once. A segment that fails does so alone. `options` may change the search, the
-  // languages, the tags and report_align, for this call only.
+  // languages, the tags, the options for documents and report_align, for this call only.
   Submission submit(const std::vector<Input>& inputs, const Options& options = {}) const;
 
   // The summed log-probability of each (source, target) pair's target.

@@ -71,6 +71,8 @@ std::unique_ptr<Weights> load_judge(const CleanFlags& flags) {
 void point_at_kept_pairs(CorpusOptions& corpus, const std::string& folder, std::int64_t kept) {
   const CleanedPaths paths(folder, corpus);
   corpus.path = {};
+  corpus.path_tmx.clear();
+  corpus.tmx_languages.clear();
   corpus.path_align = paths.alignments;
   corpus.path_tsv = paths.kept;
   corpus.table = {.header = false, .quotes = false};

@@ -12,6 +12,7 @@ void clean_command(Arguments arguments);
 void build_vocab_command(Arguments arguments);
 void train_command(Arguments arguments);
 void translate_command(Arguments arguments);
+void serve_command(Arguments arguments);
 void score_command(Arguments arguments);
 void average_models_command(Arguments arguments);
 void release_model_command(Arguments arguments);

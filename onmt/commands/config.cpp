@@ -85,8 +85,8 @@ std::vector<std::string> inputs_of(const TransformOptions& options,
 
 std::vector<std::string> inputs_of(const DataOptions& options, std::vector<std::string> others) {
   for (const CorpusOptions& corpus : options.corpora) {
-    others.insert(others.end(),
-                  {corpus.path.src, corpus.path.tgt, corpus.path_tsv, corpus.path_align});
+    others.insert(others.end(), {corpus.path.src, corpus.path.tgt, corpus.path_tsv, corpus.path_tmx,
+                                 corpus.path_align});
   }
   for (const Side side : kSides) others.push_back(options.vocabulary.files[side].path);
   return inputs_of(options.transform, std::move(others));

@@ -3,6 +3,7 @@
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/commands/config.h"
 #include "onmt/commands/process.h"
+#include "onmt/commands/translate/translate_document.h"
 #include "onmt/commands/translate/translate_file.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
@@ -12,7 +13,8 @@ namespace {
 
 std::vector<std::string> inputs_of(const TranslateConfig& config, const std::string& config_path) {
   const OutputOptions& io = config.io;
-  std::vector<std::string> inputs{io.src, io.tgt, io.phrase_table, config_path};
+  std::vector<std::string> inputs{io.src, io.tgt, io.phrase_table, config.document.glossary,
+                                  config_path};
   for (const std::string& model : config.engine.models) inputs.push_back(resolve_model_path(model));
   return inputs_of(config.engine.transform, std::move(inputs));
 }
@@ -42,6 +44,7 @@ void translate_command(Arguments arguments) {
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");
+  config.engine.transform.shows_languages = config.document.is_file();
   const at::Device device = config.engine.wanted_device();
   const int threads = take_device(device, config.engine.dtype(), config.engine.device);
   const std::int64_t memory = cap_memory(device, config.engine.device);
@@ -51,7 +54,7 @@ void translate_command(Arguments arguments) {
   if (!config.io.score_only) {
     config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
   }
-  translate_file(config, engine);
+  config.document.is_plain() ? translate_file(config, engine) : translate_document(config, engine);
 }
 
 }  // namespace onmt

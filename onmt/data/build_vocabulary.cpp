@@ -184,7 +184,7 @@ void write_samples(const std::vector<PairReader>& readers, const BuildOptions& o
 
 void check_output(const std::string& path, const DataOptions& data, bool overwrite) {
   for (const CorpusOptions& corpus : data.corpora) {
-    for (const auto& input : {corpus.path.src, corpus.path.tgt, corpus.path_tsv}) {
+    for (const auto& input : {corpus.path.src, corpus.path.tgt, corpus.path_tsv, corpus.path_tmx}) {
       if (!input.empty() && same_file(path, input)) {
         throw InputError({path}, "this file is a corpus, and would be overwritten");
       }

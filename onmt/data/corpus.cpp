@@ -8,6 +8,7 @@
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
 #include "onmt/base/utf8.h"
+#include "onmt/data/tmx.h"
 #include "onmt/options/yaml.h"
 
 namespace onmt {
@@ -92,7 +93,9 @@ Corpus::Corpus(const CorpusOptions& corpus, const DataOptions& options, bool ali
                ScratchSpace& scratch)
     : name_(corpus.name), weight_(corpus.weight), steps_(options.steps_of(corpus)) {
   if (alignments && !corpus.path_align.empty()) alignments_.emplace(corpus.path_align, scratch);
-  if (corpus.path_tsv.empty()) {
+  if (!corpus.path_tmx.empty()) {
+    open_tmx(corpus, options.skip_empty_level, scratch);
+  } else if (corpus.path_tsv.empty()) {
     open_sides(corpus, options.skip_empty_level, scratch);
   } else {
     open_table(corpus, options.skip_empty_level, scratch);
@@ -142,6 +145,24 @@ void Corpus::open_table(const CorpusOptions& corpus, SkipEmptyLevel level, Scrat
   check_empty(table.empty, file, level);
 }
 
+// Its pairs are copied to a table in scratch space.
+void Corpus::open_tmx(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch) {
+  const std::string name = input_name(corpus.path_tmx);
+  LineFaults empty;
+  TextSource rows = ScratchSpace::converted(name, [&](const ScratchSpace::Write& write) {
+    read_tmx(scratch.open(corpus.path_tmx), corpus.tmx_languages,
+             [&](const Sided<std::string>& pair, std::int64_t line) {
+               write(pair.src + '\t' + pair.tgt + '\n');
+               unit_lines_.push_back(line);
+               empty.note_if(pair.src.empty() || pair.tgt.empty(), line);
+             });
+  });
+  table_ = {.rows = files_.emplace_back(std::move(rows), scratch, nullptr).size()};
+  if (level == SkipEmptyLevel::error && empty.count > 0)
+    throw InputError({name, empty.first_line},
+                     "this unit has an empty side; skip_empty_level: warning would skip it");
+}
+
 void Corpus::refuse_unequal(const IndexedFile& other) const {
   throw InputError(
       fmt::format("corpus '{}': {} has {} lines but {} has {}; they must match line for line",
@@ -156,6 +177,7 @@ std::uint64_t Corpus::fingerprint() const {
 
 std::int64_t Corpus::index_bytes() const {
   std::int64_t bytes = alignments_ ? alignments_->index_bytes() : 0;
+  bytes += std::span(unit_lines_).size_bytes();
   for (const IndexedFile& file : files_) bytes += file.index_bytes();
   return bytes;
 }
@@ -189,6 +211,7 @@ RawPair Corpus::read_row(std::int64_t index) const {
 }
 
 std::int64_t Corpus::line(std::int64_t index) const {
+  if (!unit_lines_.empty()) return unit_lines_[index];
   return (table_ ? table_->first_line(index) : index) + 1;
 }
 
@@ -252,7 +275,7 @@ Dataset::Dataset(DataOptions data_options, bool alignments) : options(std::move(
 
   std::vector<std::string> paths;
   for (const CorpusOptions& entry : entries) {
-    paths.insert(paths.end(), {entry.path.src, entry.path.tgt, entry.path_tsv});
+    paths.insert(paths.end(), {entry.path.src, entry.path.tgt, entry.path_tsv, entry.path_tmx});
     if (alignments) paths.push_back(entry.path_align);
   }
   ScratchSpace scratch;

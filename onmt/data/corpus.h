@@ -50,6 +50,7 @@ class Corpus {
   }
   void open_sides(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch);
   void open_table(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch);
+  void open_tmx(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch);
   [[noreturn]] void refuse_unequal(const IndexedFile& other) const;
   RawPair read_row(std::int64_t index) const;
   std::vector<Link> word_links(std::int64_t index, const RawPair& raw) const;
@@ -58,8 +59,9 @@ class Corpus {
   std::string name_;
   double weight_;
   Steps steps_;
-  std::vector<IndexedFile> files_;  // Source and target, or one with both.
-  std::optional<Table> table_;      // Of the one.
+  std::vector<IndexedFile> files_;         // Source and target, or one with both.
+  std::optional<Table> table_;             // Of the one.
+  std::vector<std::uint32_t> unit_lines_;  // Where each pair is in a TMX file.
   std::optional<IndexedFile> alignments_;
 };
 

@@ -31,10 +31,16 @@ CorpusOptions read_corpus(const Entry& entry, Problems& problems) {
 
   const bool has_both = !corpus.path.src.empty() && !corpus.path.tgt.empty();
   const bool has_either = !corpus.path.src.empty() || !corpus.path.tgt.empty();
-  if (corpus.path_tsv.empty() ? !has_both : has_either) {
+  const int single_files = !corpus.path_tsv.empty() + !corpus.path_tmx.empty();
+  if (single_files == 0 ? !has_both : has_either || single_files > 1) {
     problems.error(entry.at, fmt::format("corpus '{}' needs both path_src and path_tgt, or else "
-                                         "path_tsv alone",
+                                         "path_tsv alone, or path_tmx alone",
                                          corpus.name));
+  }
+  if (!corpus.tmx_languages.empty() &&
+      (corpus.tmx_languages.size() != 2 || corpus.path_tmx.empty())) {
+    problems.error(options.where("tmx_languages"),
+                   "tmx_languages names the source and the target language of a path_tmx");
   }
   const Tokens& columns = corpus.table.columns;
   if (options.given("tsv_columns") && (columns.size() != 2 || columns[0] == columns[1])) {
@@ -72,6 +78,7 @@ YAML::Node write_corpora(std::vector<CorpusOptions> corpora) {
     for (const Option& option : options.all()) {
       const bool omit = option.name == "transforms"       ? corpus.inherits_transforms
                         : option.name == "tsv_columns"    ? corpus.table.columns.empty()
+                        : option.name == "tmx_languages"  ? corpus.tmx_languages.empty()
                         : option.name.starts_with("tsv_") ? corpus.path_tsv.empty()
                                                           : option.text() == "\"\"";
       if (omit) settings.remove(option.name);
@@ -154,6 +161,11 @@ void CorpusOptions::describe(OptionSet& option) {
          "Whether the first row names the columns. If unset, it does if it reads like that.");
   option("tsv_quotes", table.quotes,
          "Whether cells are quoted as spreadsheets do it. If unset, the file decides.");
+  option("path_tmx", path_tmx, "Both sides in a TMX translation memory.");
+  option("tmx_languages", tmx_languages,
+         "Its source and target language. If unset, it must have two, and its header names the "
+         "source.")
+      .verbatim();
   option("path_align", path_align, "Word alignments, as in 0-0 1-2, line for line.");
   option("weight", weight, within(0, 1e12), "This corpus's share of the lines read.");
   option("transforms", steps.transforms, transform_names(), "Replaces the top-level list.");

@@ -18,6 +18,8 @@ struct CorpusOptions {
   Location at;
   Sided<std::string> path;
   std::string path_tsv;
+  std::string path_tmx;
+  Tokens tmx_languages;
   std::string path_align;
   double weight = 1;
   Steps steps;

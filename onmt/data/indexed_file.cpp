@@ -30,17 +30,21 @@ bool may_stay_open(const Descriptor& file) {
 }  // namespace
 
 IndexedFile::IndexedFile(const std::string& path, ScratchSpace& scratch, const Inspect& inspect) {
-  build_index(path, scratch, inspect);
+  build_index(scratch.open(path), path, scratch, inspect);
+}
+
+IndexedFile::IndexedFile(TextSource source, ScratchSpace& scratch, const Inspect& inspect) {
+  build_index(std::move(source), "", scratch, inspect);
 }
 
 IndexedFile::IndexedFile(const std::string& path) {
   ScratchSpace scratch;
-  build_index(path, scratch, nullptr);
+  build_index(scratch.open(path), path, scratch, nullptr);
 }
 
-void IndexedFile::build_index(const std::string& path, ScratchSpace& scratch,
+void IndexedFile::build_index(TextSource source, const std::string& path, ScratchSpace& scratch,
                               const Inspect& inspect) {
-  LineReader reader(scratch.open(path));
+  LineReader reader(std::move(source));
   name_ = reader.name();
   const bool in_place = reader.plain();
   if (in_place) file_ = std::make_shared<Descriptor>(open_input(path));

@@ -21,6 +21,7 @@ class IndexedFile {
 
   // Reads the whole file once, showing each line to `inspect`.
   IndexedFile(const std::string& path, ScratchSpace& scratch, const Inspect& inspect = nullptr);
+  IndexedFile(TextSource source, ScratchSpace& scratch, const Inspect& inspect);
   explicit IndexedFile(const std::string& path);
 
   const std::string& name() const { return name_; }
@@ -48,7 +49,8 @@ class IndexedFile {
     std::uint64_t fingerprint = 0;
   };
 
-  void build_index(const std::string& path, ScratchSpace& scratch, const Inspect& inspect);
+  void build_index(TextSource source, const std::string& path, ScratchSpace& scratch,
+                   const Inspect& inspect);
   std::size_t block_bytes(std::size_t block) const;
   std::string_view read_block(std::size_t block, char* buffer) const;
 

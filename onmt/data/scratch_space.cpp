@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 #include "onmt/base/error.h"
 
@@ -88,6 +89,20 @@ TextSource ScratchSpace::open(const std::string& path) const {
   if (drained == drained_.end()) return TextSource(path);
   ::lseek(drained->second.get(), 0, SEEK_SET);
   return {Descriptor(fcntl(drained->second.get(), F_DUPFD_CLOEXEC, 0)), input_name(path)};
+}
+
+TextSource ScratchSpace::converted(const std::string& name,
+                                   const std::function<void(const Write&)>& make) {
+  constexpr std::size_t kBytesAtOnce = 1 << 20;
+  Descriptor file = make_nameless_file(name);
+  std::string buffer;
+  make([&](std::string_view bytes) {
+    if (buffer.append(bytes).size() >= kBytesAtOnce)
+      write_copy(file, std::exchange(buffer, {}), name);
+  });
+  write_copy(file, buffer, name);
+  ::lseek(file.get(), 0, SEEK_SET);
+  return {std::move(file), name};
 }
 
 void ScratchSpace::append_to_copies(std::string_view bytes, const std::string& name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -21,6 +22,11 @@ class ScratchSpace {
 
   // The file's text, or what was drained from it.
   TextSource open(const std::string& path) const;
+
+  // What `make` writes, to be read in the place of the file that is called `name`.
+  using Write = std::function<void(std::string_view)>;
+  static TextSource converted(const std::string& name,
+                              const std::function<void(const Write&)>& make);
 
   // Adds to the one file that holds all decoded copies. `name` is the original's.
   void append_to_copies(std::string_view bytes, const std::string& name);

@@ -6,6 +6,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/random.h"
+#include "onmt/data/cells.h"
 #include "onmt/data/column_names.h"
 #include "onmt/options/scalar.h"
 #include "onmt/options/yaml.h"
@@ -16,29 +17,6 @@ namespace {
 constexpr auto kNowhere = std::string_view::npos;
 constexpr std::int64_t kMostTitleRows = 10;
 constexpr std::int64_t kMostLinesInRow = 1000;
-
-enum class RowEnd { complete, inside_quotes, malformed };
-
-// The cells keep their quotes.
-RowEnd split_cells(std::string_view row, bool quoted, std::vector<std::string_view>& cells) {
-  cells.clear();
-  while (true) {
-    std::size_t end = 0;
-    while (quoted && row.substr(end).starts_with('"')) {
-      end = row.find('"', end + 1);
-      if (end++ == kNowhere) return RowEnd::inside_quotes;
-    }
-    if (end == 0) end = std::min(row.find('\t'), row.size());
-    cells.push_back(row.substr(0, end));
-    if (end == row.size()) return RowEnd::complete;
-    if (row[end] != '\t') return RowEnd::malformed;
-    row.remove_prefix(end + 1);
-  }
-}
-
-std::string_view inside_quotes(std::string_view cell) {
-  return cell.starts_with('"') ? cell.substr(1, cell.size() - 2) : cell;
-}
 
 bool is_padded(const std::vector<std::string_view>& cells) {
   return cells.size() > 2 && std::all_of(cells.begin() + 2, cells.end(), is_blank);
@@ -73,12 +51,8 @@ std::optional<Sided<std::string>> Table::pick(std::string_view row) const {
   const auto pair = pair_among(cells, *this);
   if (!pair) return std::nullopt;
   Sided<std::string> text;
-  for (const Side side : kSides) {
-    const std::string_view cell = (*pair)[side];
-    const bool is_in_quotes = quoted && cell.starts_with('"');
-    text[side] = is_in_quotes ? inside_quotes(cell) : cell;
-    if (is_in_quotes) replace_all(text[side], "\"\"", "\"");
-  }
+  for (const Side side : kSides)
+    text[side] = quoted ? unquoted((*pair)[side]) : std::string((*pair)[side]);
   return text;
 }
 

@@ -67,7 +67,7 @@ void check_gpu(c10::Device device, c10::ScalarType dtype) {
                                  static_cast<int>(device.index()), why));
   }
   const cuda::Card card = cuda::describe(device.index());
-  if (dtype == c10::kBFloat16 && cuda::capability(device.index()) < 80) {
+  if (dtype == c10::kBFloat16 && !has_bf16(device)) {
     throw InputError(fmt::format("the {} has no bf16 arithmetic; use fp16", card.name));
   }
   log::info("GPU {}: {}, {} free", static_cast<int>(device.index()), card.name,
@@ -114,6 +114,10 @@ void set_cublas_precision(bool tf32) {
   libtorch.setAllowTF32CuBLAS(tf32);
   libtorch.setAllowFP16ReductionCuBLAS(false);
   libtorch.setAllowBF16ReductionCuBLAS(false);
+}
+
+bool has_bf16(c10::Device present) {
+  return !present.is_cuda() || cuda::capability(present.index()) >= 80;
 }
 
 void check_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options) {

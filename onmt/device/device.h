@@ -30,6 +30,7 @@ struct DeviceOptions {
 };
 
 bool is_present(c10::Device device);
+bool has_bf16(c10::Device present);
 
 // Throws InputError if the device is not there, or cannot compute in this type.
 void check_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options);

@@ -117,15 +117,22 @@ Tensor Transformer::score(const ops::Kernels& kernels, const PackedPairs& pairs,
   return ops::sharded_loss(kernels, hidden, pairs.labels, generator(), {smoothing}).by_token;
 }
 
-Tensor Transformer::align(const ops::Kernels& kernels, const PackedPairs& pairs) const {
+Tensor Transformer::look_at_source(const ops::Kernels& kernels, const PackedPairs& pairs, int layer,
+                                   const Look& look) const {
   Tape& tape = Tape::off();
   const Context context = alignment_context(decoder_context({kernels, pairs.source}, pairs, tape));
-  const int layer = spec_.alignment.layer(architecture_);
   const CrossAttention& attention = decoder_.cross_attention(layer);
   const Tensor query =
       attention.queries(decoder_.forward_to_cross_attention(layer, context, tape), context, tape);
-  return ops::most_attended(with_query(query, attention.keys_and_values(context, tape)),
-                            attention.rule(context), spec_.alignment.heads(architecture_));
+  return look(with_query(query, attention.keys_and_values(context, tape)), attention.rule(context));
+}
+
+Tensor Transformer::align(const ops::Kernels& kernels, const PackedPairs& pairs) const {
+  return look_at_source(kernels, pairs, spec_.alignment.layer(architecture_),
+                        [&](const ops::QueryKeyValue& inputs, const ops::Attention& attention) {
+                          return ops::most_attended(inputs, attention,
+                                                    spec_.alignment.heads(architecture_));
+                        });
 }
 
 void Transformer::grow_cache(const ops::Backend& backend, std::int64_t rows,

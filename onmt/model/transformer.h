@@ -46,6 +46,11 @@ class Transformer {
   // The loss's columns for each target token, [tokens, Loss::kColumns] fp32.
   Tensor score(const ops::Kernels& kernels, const PackedPairs& pairs, float smoothing) const;
 
+  // Runs the decoder up to a layer's attention to the source, and returns what `look` makes of it.
+  using Look = std::function<Tensor(const ops::QueryKeyValue&, const ops::Attention&)>;
+  Tensor look_at_source(const ops::Kernels& kernels, const PackedPairs& pairs, int layer,
+                        const Look& look) const;
+
   // The source position that each target row attends to most, [tokens] int64.
   Tensor align(const ops::Kernels& kernels, const PackedPairs& pairs) const;
 

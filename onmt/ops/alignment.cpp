@@ -79,4 +79,15 @@ Tensor most_attended(const QueryKeyValue& inputs, const Attention& attention, st
   return positions;
 }
 
+Tensor mean_weights(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads,
+                    std::int64_t keys) {
+  Tensor all = at::zeros({inputs.query.size(0), keys}, inputs.query.options().dtype(at::kFloat));
+  portable::for_each_tile(attention, [&](const Tile& tile) {
+    const Tensor mean = weigh(inputs, tile, attention.heads, heads).mean;
+    all.narrow(1, tile.extent.first_key, tile.extent.keys)
+        .index_copy_(0, tile.query_rows.flatten(), mean.flatten(0, 2));
+  });
+  return all;
+}
+
 }  // namespace onmt::ops

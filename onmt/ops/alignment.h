@@ -19,4 +19,8 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
 // The position of the key that each query attends to most: [tokens] int64.
 Tensor most_attended(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads);
 
+// All of each query's weights: [tokens, keys] fp32, filled up with 0. No sentence has more keys.
+Tensor mean_weights(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads,
+                    std::int64_t keys);
+
 }  // namespace onmt::ops

@@ -219,4 +219,20 @@ LoadedConfig load_flags(std::string_view program, std::string_view summary, Opti
   return result;
 }
 
+LoadedConfig load_own_config(std::string_view program, std::string_view summary, OptionSet& options,
+                             std::span<const std::string> arguments) {
+  LoadedConfig result;
+  CommonFlags common(false);
+  common.option("config", result.path, "YAML file of options. Flags override it.");
+  const std::array<const OptionSet*, 2> own = {&common.option, &options};
+  const Layer flags = parse_flags(arguments, own, {}, result.problems);
+  read_declared(flags, common.option, result.problems);
+  result.reply = common.reply(program, summary, options);
+  if (result.reply) return result;
+  LayerReader reader(options, std::span(own).last(1), result.problems);
+  reader.read(flags, refuse, kCommonFlags);
+  if (!result.path.empty()) reader.read(read_layer(result.path, result.problems), refuse, {});
+  return result;
+}
+
 }  // namespace onmt

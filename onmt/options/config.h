@@ -46,4 +46,8 @@ LoadedConfig load_config(Program program, std::string_view summary, const Progra
 LoadedConfig load_flags(std::string_view program, std::string_view summary, OptionSet& options,
                         std::span<const std::string> arguments);
 
+// Likewise, but its -config may name a file of its own options.
+LoadedConfig load_own_config(std::string_view program, std::string_view summary, OptionSet& options,
+                             std::span<const std::string> arguments);
+
 }  // namespace onmt

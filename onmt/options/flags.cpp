@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "onmt/options/foreign_keys.h"
+#include "onmt/options/released_flags.h"
 #include "onmt/options/spelling.h"
 #include "onmt/options/yaml.h"
 
@@ -139,7 +140,9 @@ class FlagParser {
       const po::option_description* only = description_.find_nothrow(name, /*approx=*/true);
       return only ? std::vector{only->long_name()} : std::vector<std::string>();
     } catch (const po::ambiguous_option& several) {
-      return several.alternatives();
+      std::vector<std::string> released = several.alternatives();
+      std::erase_if(released, std::not_fn(is_released_flag));
+      return released.size() == 1 ? released : several.alternatives();
     }
   }
 

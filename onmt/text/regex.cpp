@@ -17,8 +17,9 @@ std::string regex_error(int status) {
   return reinterpret_cast<const char*>(message.data());
 }
 
+constexpr int kMostGroups = 8;
+
 pcre2_match_data* match_data() {
-  constexpr int kMostGroups = 8;
   thread_local const std::shared_ptr<pcre2_match_data> data(
       pcre2_match_data_create(kMostGroups, nullptr), pcre2_match_data_free);
   return data.get();
@@ -37,11 +38,30 @@ Regex::Regex(std::string_view pattern) {
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // If it fails, matching is only slower.
 }
 
-bool Regex::occurs_in(std::string_view text) const {
+bool Regex::occurs_in(std::string_view text) const { return !find(text).empty(); }
+
+std::vector<TextRange> Regex::find(std::string_view text, std::size_t from) const {
   const int status =
-      pcre2_match(code_.get(), code_units(text), text.size(), 0, 0, match_data(), nullptr);
+      pcre2_match(code_.get(), code_units(text), text.size(), from, 0, match_data(), nullptr);
   if (status < PCRE2_ERROR_NOMATCH) throw std::runtime_error(regex_error(status));
-  return status >= 0;
+  if (status < 0) return {};
+  const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(match_data());
+  std::vector<TextRange> groups(kMostGroups);
+  for (int group = 0; group < (status == 0 ? kMostGroups : status); ++group) {
+    if (ends[2 * group] != PCRE2_UNSET) groups[group] = {ends[2 * group], ends[2 * group + 1]};
+  }
+  return groups;
+}
+
+std::vector<TextRange> Regex::find_all(std::string_view text) const {
+  std::vector<TextRange> matches;
+  for (std::size_t from = 0; from < text.size();) {
+    const std::vector<TextRange> groups = find(text, from);
+    if (groups.empty()) break;
+    if (!groups[0].empty()) matches.push_back(groups[0]);
+    from = groups[0].end + (groups[0].empty() ? 1 : 0);
+  }
+  return matches;
 }
 
 void Regex::replace_all(std::string& text, std::string_view replacement) const {

@@ -108,6 +108,21 @@ std::vector<bool> TextCodec::text_positions(const Tokens& source, std::string_vi
   return is_text;
 }
 
+// A tokeniser may rewrite its text in any way. But the start of a line gives the same tokens as in
+// the whole line, up to its last word.
+std::vector<int> TextCodec::tokens_before(Side side, std::string_view line,
+                                          const std::vector<std::size_t>& offsets) const {
+  Tokens whole = encode(without_suffix_, side, line).tokens;
+  if (!whole.empty() && whole.back() == kEndToken) whole.pop_back();
+  std::vector<int> counts;
+  for (const std::size_t offset : offsets) {
+    const Tokens start = encode(without_suffix_, side, line.substr(0, offset)).tokens;
+    const int common = std::ranges::mismatch(whole, start).in1 - whole.begin();
+    counts.push_back(std::max(common, counts.empty() ? 0 : counts.back()));
+  }
+  return counts;
+}
+
 std::string TextCodec::decode(Tokens target) const {
   std::string line = pipeline_.undo(std::move(target));
   // Everything at which some reader or other would start a new line.

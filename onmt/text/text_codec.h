@@ -48,6 +48,11 @@ class TextCodec {
   // marker.
   std::vector<bool> text_positions(const Tokens& source, std::string_view line) const;
 
+  // For each offset, how many of the line's tokens come before it, a prefix's included. The offsets
+  // should lie between words.
+  std::vector<int> tokens_before(Side side, std::string_view line,
+                                 const std::vector<std::size_t>& offsets) const;
+
   const Pipeline& pipeline() const { return pipeline_; }
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
 

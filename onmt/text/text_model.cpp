@@ -87,10 +87,6 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
 }
 
 void set_language(const TextModel& model, Side side, const std::string& language, Steps& steps) {
-  if (!model.is_pretrained() && !steps.has(TransformKind::normalize)) {
-    return log::warning("{} has no effect without a pretrained model's tokeniser, or normalize",
-                        key(side, "lang"));
-  }
   if (model.is_pretrained() && !language.empty()) {
     model.subwords[side].pretrained->require_language(language, side);
   }
@@ -181,7 +177,12 @@ Steps TextModel::steps_with(const TransformOptions& options) const {
     const TransformOptions::PerSide& own = options.sides[side];
     changed.prefix[side] = own.prefix.value_or(steps.prefix[side]);
     changed.suffix[side] = own.suffix.value_or(steps.suffix[side]);
-    if (own.language) set_language(*this, side, *own.language, changed);
+    const bool needs_language = is_pretrained() || steps.has(TransformKind::normalize);
+    if (own.language && !needs_language && !options.shows_languages) {
+      log::warning("{} has no effect without a pretrained model's tokeniser, or normalize",
+                   key(side, "lang"));
+    }
+    if (own.language && needs_language) set_language(*this, side, *own.language, changed);
 
     const auto warn_if_unused = [&](const auto& tag, TransformKind kind) {
       if (tag.value_or("").empty() || steps.has(kind)) return;

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "onmt/base/log.h"
+
 namespace onmt {
 
 void OptimizerOptions::describe(OptionSet& option) {
@@ -81,11 +83,18 @@ void Optimizer::save(std::vector<CheckpointTensor>& tensors) const {
 
 bool Optimizer::load(const SavedModel& saved) {
   bool found = false;
+  std::string missing;
   for (const auto& [name, tensor] : rule_->state()) {
-    if (!saved.has(name)) continue;
+    if (!saved.has(name)) {
+      missing = name;
+      continue;
+    }
     saved.read(name, tensor);
     found = true;
   }
+  if (found && !missing.empty())
+    log::info("{}: it lacks part of the optimiser's state, such as {}, which starts at 0",
+              saved.path, missing);
   return found;
 }
 

@@ -10,19 +10,24 @@ namespace {
 using Remedy = std::vector<std::pair<std::string, std::string>>;  // Keys, and values as YAML.
 
 // Least harmful first. Each has only what the config does not say already.
-std::vector<Remedy> remedies_for(const TrainConfig& config) {
+std::vector<Remedy> remedies_for(const TrainConfig& config, at::Device device) {
   const auto both = [](Remedy first, const Remedy& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
   };
   const bool is_sgd = config.optimizer.optim == Method::sgd;  // Which has no state to shrink.
   const bool is_adam = !is_sgd && config.optimizer.optim != Method::adafactor;
+  const bool can_bf16 = !is_present(device) || has_bf16(device);
   const Remedy bf16{{"model_dtype", "bf16"}};
-  const Remedy narrow = config.update.model_dtype == at::kFloat ? bf16 : Remedy();
+  const Remedy narrow = config.update.model_dtype != at::kFloat ? Remedy()
+                        : can_bf16                              ? bf16
+                                                                : Remedy{{"model_dtype", "fp16"}};
   const Remedy no_average{{"average_decay", "0"}};
-  const Remedy no_master = both(bf16, {{"master_weights", "false"}});
+  const Remedy no_master = can_bf16 ? both(bf16, {{"master_weights", "false"}}) : narrow;
   const Remedy adam_8bit = is_adam ? Remedy{{"optim", "adamw8bit"}} : Remedy();
-  const Remedy adafactor = is_sgd ? Remedy() : Remedy{{"optim", "adafactor"}, {"adam_beta1", "0"}};
+  const Remedy adafactor =
+      is_sgd ? Remedy()
+             : Remedy{{"optim", "adafactor"}, {"adam_beta1", "0"}, {"weight_decay", "0"}};
   const Remedy quantized{
       {"quant_layers", "[linear_query, linear_keys, linear_values, final_linear, w_1, w_2]"}};
 
@@ -44,6 +49,22 @@ std::vector<Remedy> remedies_for(const TrainConfig& config) {
     if (!remedy.empty() && std::ranges::count(distinct, remedy) == 0) distinct.push_back(remedy);
   }
   return distinct;
+}
+
+// What else the user must do for the remedy to work.
+std::string conditions_of(const Remedy& remedy, const TrainConfig& config) {
+  const auto sets = [&](const char* key) {
+    return std::ranges::count(remedy, key, &Remedy::value_type::first) > 0;
+  };
+  std::string text;
+  if (sets("lora_layers") && config.run.train_from.empty()) {
+    text = "; only with a train_from";
+  } else if (config.run.resume && (sets("optim") || sets("lora_layers"))) {
+    text = "; a run that has begun takes this only through train_from";
+  }
+  if (std::ranges::count(remedy, Remedy::value_type("optim", "adafactor")) > 0)
+    text += "; it wants about ten times Adam's learning_rate";
+  return text;
 }
 
 // Nothing if the run does not fit with the remedy either.
@@ -85,12 +106,13 @@ std::unique_ptr<Planner> plan_or_advise(const TrainConfig& config, const ModelSp
     refusal = error.what();
   }
   std::string list;
-  for (const Remedy& remedy : remedies_for(config)) {
+  for (const Remedy& remedy : remedies_for(config, backend.device)) {
     const auto peak = peak_with(remedy, config, spec, backend, limit, longest_validation);
     if (!peak) continue;
     std::vector<std::string> settings;
     for (const auto& [key, value] : remedy) settings.push_back(fmt::format("{}: {}", key, value));
     list += fmt::format("\n  {:>8}  {}", format_bytes(*peak), fmt::join(settings, ", "));
+    list += conditions_of(remedy, config);
   }
   if (list.empty()) throw InputError(refusal);
   throw InputError(fmt::format(

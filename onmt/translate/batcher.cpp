@@ -4,6 +4,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/InferenceMode.h>
 #include <c10/util/ScopeExit.h>
+#include <sys/resource.h>
 
 #include <csignal>
 
@@ -68,6 +69,9 @@ void Batcher::wait_until_idle() {
 }
 
 void Batcher::run() {
+  // On Linux this is one thread's priority, which the threads that it starts inherit.
+  constexpr int kBackgroundNiceness = 15;
+  if (limits_.is_background) setpriority(PRIO_PROCESS, 0, kBackgroundNiceness);
   while (true) {
     std::unique_lock lock(mutex_);
     if (queue_.empty()) most_jobs_ = kUnlimited;

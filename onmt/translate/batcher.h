@@ -20,6 +20,7 @@ class Batcher {
     BatchLimit batch;  // For each worker.
     int threads = 1;
     std::int64_t memory = kUnlimited;  // Besides the weights.
+    bool is_background = false;        // Its threads get little time while others want the cores.
   };
 
   // The models must outlive the batcher.

@@ -38,4 +38,17 @@ Request Direction::request(TokenIds source, std::int64_t line,
           derive_key(seed_, line)};
 }
 
+// Hypotheses with and without each term share the beam, so it must be wider.
+Direction Direction::steerable() const {
+  constexpr int kNarrowestBeam = 6;
+  auto rules = std::make_shared<SearchRules>(*rules_);
+  SearchOptions& search = rules->options;
+  search.beam_size = std::max(search.beam_size, kNarrowestBeam);
+  search.random_sampling_topk = 0;
+  search.random_sampling_topp = 0;
+  Direction changed = *this;
+  changed.rules_ = std::move(rules);
+  return changed;
+}
+
 }  // namespace onmt

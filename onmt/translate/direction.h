@@ -24,6 +24,9 @@ class Direction {
   Request request(TokenIds source, std::int64_t line,
                   std::optional<TokenIds> prefix = std::nullopt) const;
 
+  // The same, but with a search that can be steered to terms.
+  Direction steerable() const;
+
  private:
   std::shared_ptr<const TextCodec> codec_;
   std::shared_ptr<const SearchRules> rules_;

@@ -18,6 +18,9 @@ class Engine {
   const Weights& weights() const { return weights_; }
   Batcher& batcher() const { return batcher_; }
 
+  // The tokeniser, with the languages of the engine's options.
+  const TextModel& text() const { return text_; }
+
   // What a pretrained model's makers chose for search options, with languages as for `direction`.
   const OptionValues& search_defaults(const TransformOptions& changes = {}) const;
 

@@ -123,6 +123,29 @@ void find_log_normalizers(const Tensor& logits, const ops::BestTokens& best,
   for (std::size_t row = 0; row < gaps.size(); ++row) predictions[row].log_normalizer = gaps[row];
 }
 
+// One list for each row, in the order of the slots.
+std::vector<TokenIds> proposed_tokens(const Slots& slots) {
+  std::vector<TokenIds> lists;
+  for (const Slot& slot : slots) {
+    for (std::size_t index = 0; index < slot.search.live().size(); ++index)
+      lists.push_back(slot.search.edits(index).proposed);
+  }
+  return lists;
+}
+
+// `proposed` is [rows, longest list], filled up with -1.
+void score_proposed_tokens(const Tensor& logits, const ops::BestTokens& best,
+                           const Tensor& proposed, std::vector<Prediction>& predictions) {
+  const Tensor first = logits.gather(1, best.ids.narrow(1, 0, 1)).to(at::kFloat);
+  const std::vector<float> all =
+      download<float>(logits.gather(1, proposed.clamp_min(0)).to(at::kFloat) - first +
+                      best.log_probs.narrow(1, 0, 1));
+  for (std::int64_t row = 0; row < proposed.size(0); ++row) {
+    const auto own = all.begin() + row * proposed.size(1);
+    predictions[row].proposed_log_probs.assign(own, own + proposed.size(1));
+  }
+}
+
 // Listing beam_size tokens for every hypothesis would take time in the square of the beam. So the
 // lists are short at first, and only those that prove too short are made again.
 void advance(Search& search, std::span<Prediction> predictions, const NextTokens& next,
@@ -145,12 +168,15 @@ void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& sl
       slots, [](const Slot& slot) { return slot.rules().options.penalises_logits(); });
   const bool forces_tokens = std::ranges::any_of(
       slots, [](const Slot& slot) { return slot.search.forced_token().has_value(); });
-  const Tensor logits = penalises_logits || forces_tokens ? next.logits() : Tensor();
+  const Tensor proposed = token_table(proposed_tokens(slots), models.device());
+  const Tensor logits =
+      penalises_logits || forces_tokens || proposed.defined() ? next.logits() : Tensor();
 
   const bool is_nucleus = !models.device().is_cpu() && share_a_nucleus(slots);
   const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, next, predictions)
                                           : next.best(shared_list_length(slots));
   if (penalises_logits) find_log_normalizers(logits, best, predictions);
+  if (proposed.defined()) score_proposed_tokens(logits, best, proposed, predictions);
   if (forces_tokens) apply_forced_tokens(models, logits, best);
   const TokenLists lists(best);
 

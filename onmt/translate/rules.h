@@ -17,8 +17,9 @@ struct TokenEdits {
 
   TokenIds banned;
   std::vector<Penalty> penalties;
+  TokenIds proposed;  // These are candidates even if they are not among the best.
 
-  // An edit can only demote a token. So the best k afterwards were among the best k + size()
+  // The others can only demote a token. So the best k afterwards were among the best k + size()
   // before.
   std::int64_t size() const { return std::ssize(banned) + std::ssize(penalties); }
 };

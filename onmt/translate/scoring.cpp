@@ -7,6 +7,7 @@
 
 #include "onmt/device/faults.h"
 #include "onmt/device/transfer.h"
+#include "onmt/ops/alignment.h"
 
 namespace onmt {
 namespace {
@@ -26,11 +27,13 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
     for (const std::size_t index : members) batch.push_back(pairs[index]);
     try {
       const PackedPairs packed = pack_pairs(batch, markers, std::nullopt, ensemble.backend.device);
-      const std::vector<Value> values = download<Value>(run(packed));
+      const Tensor rows = run(packed);
+      const std::vector<Value> values = download<Value>(rows);
+      const std::int64_t width = rows.numel() / rows.size(0);
       const ops::Segments& targets = packed.target.segments;
       for (std::int64_t member = 0; member < targets.count(); ++member) {
-        use(members[member],
-            std::span(values).subspan(targets.offsets[member], targets.length(member)));
+        use(members[member], std::span(values).subspan(targets.offsets[member] * width,
+                                                       targets.length(member) * width));
       }
     } catch (const c10::Error& error) {
       if (!is_out_of_memory(error)) throw;
@@ -93,6 +96,33 @@ std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers&
         links[index].assign(positions.begin(), positions.end() - 1);  // Less the end marker.
       });
   return links;
+}
+
+// A model with guided alignment has a layer for this. In any other, the last but one aligns best;
+// docs/documents.md has the figures.
+void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<const Pair> pairs,
+                const BatchLimit& batch,
+                const std::function<void(std::size_t, const TokenAttention&)>& use) {
+  const Transformer& model = *ensemble.models.front();
+  const AlignmentOptions& guided = model.spec().alignment;
+  const int layer = guided.lambda_align > 0 ? guided.layer(model.architecture())
+                                            : std::max(model.architecture().decoder_layers - 2, 0);
+  for_each_target<float>(
+      ensemble, markers, pairs, batch,
+      [&](const PackedPairs& packed) {
+        return model.look_at_source(
+            *ensemble.backend.kernels, packed, layer,
+            [&](const ops::QueryKeyValue& inputs, const ops::Attention& attention) {
+              return ops::mean_weights(inputs, attention, guided.heads(model.architecture()),
+                                       packed.source.segments.longest);
+            });
+      },
+      [&](std::size_t index, std::span<const float> weights) {
+        const std::size_t width = weights.size() / (pairs[index].tgt.size() + 1);
+        use(index, [&](std::size_t target, std::size_t source) {
+          return weights[target * width + source];
+        });
+      });
 }
 
 std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,

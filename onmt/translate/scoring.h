@@ -18,6 +18,14 @@ std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
 std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers& markers,
                                         std::span<const Pair> pairs, const BatchLimit& batch);
 
+// Of a target position and a source position.
+using TokenAttention = std::function<float(std::size_t, std::size_t)>;
+
+// Gives `use` each pair's index, and the first model's attention that aligns words best.
+void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<const Pair> pairs,
+                const BatchLimit& batch,
+                const std::function<void(std::size_t, const TokenAttention&)>& use);
+
 // Sorted (source, target) links, from align_all's positions. Given `words`, which says of each
 // token which word it is part of, they link words instead, and leave tags out.
 std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,

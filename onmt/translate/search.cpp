@@ -35,6 +35,10 @@ void Search::apply_rules() {
     for (const auto& rule : rules_.list) {
       rule->edit(live_[index].tokens, std::ssize(request_.prefix), edits_[index]);
     }
+    if (!is_steered()) continue;
+    TokenEdits& edits = edits_[index];
+    edits.proposed = TermProgress(request_.terms, live_[index].tokens).next_tokens;
+    if (!edits.proposed.empty()) edits.banned.push_back(rules_.markers.end);
   }
 }
 
@@ -76,7 +80,8 @@ std::int64_t Search::tokens_wanted_at_first() const {
 // A list is long enough if its last token falls below the beam, since any further one would too.
 std::vector<std::int64_t> Search::cut_short(std::span<const Prediction> predictions) const {
   std::vector<std::int64_t> parents;
-  if (options_.samples() || std::ssize(predictions.front().tokens) == tokens_wanted())
+  if (options_.samples() || is_steered() ||
+      std::ssize(predictions.front().tokens) == tokens_wanted())
     return parents;
   const std::vector<Candidate> beam = best_candidates(predictions);
   const auto takes_a_place = [&](const Candidate& each) {
@@ -192,6 +197,7 @@ float Search::coverage_penalty(const Hypothesis& hypothesis) const {
 
 std::int64_t Search::plain_steps() const {
   const bool fills_beam = options_.beam_size + std::ssize(banned_at(steps_)) <= rules_.vocabulary;
+  if (is_steered()) return 0;
   return rules_.is_plain_beam_search() && fills_beam && !forced_token() ? limit_ - steps_ : 0;
 }
 
@@ -202,6 +208,7 @@ void Search::advance(std::span<const Prediction> predictions) {
     if (predictions[index].attention)
       live_[index].attention.push_back(predictions[index].attention);
   }
+  if (is_steered()) return extend(steered_candidates(predictions), cache_rows);
   extend(options_.samples() ? drawn_candidates(predictions) : best_candidates(predictions),
          cache_rows);
 }
@@ -216,6 +223,7 @@ void Search::finish(Hypothesis hypothesis, std::int64_t length) {
 
 bool Search::is_settled(const Candidate& best_pick) const {
   if (options_.samples() || live_.empty()) return false;
+  if (is_steered()) return is_settled_with_terms();
   // OpenNMT-py stops once a step's best pick is an ending and enough have ended.
   if (!options_.refills_beam())
     return best_pick.token == rules_.markers.end && std::ssize(finished_) >= options_.n_best;
@@ -261,6 +269,8 @@ void Search::extend(std::span<const Candidate> picks, std::span<const std::int32
 
 std::vector<Hypothesis> Search::results() && {
   std::ranges::stable_sort(finished_, std::greater(), &Hypothesis::score);
+  // One that met the length limit may lack a term.
+  if (is_steered()) std::ranges::stable_sort(finished_, {}, &Hypothesis::cut);
   finished_.resize(std::min<std::size_t>(finished_.size(), options_.n_best));
   return std::move(finished_);
 }

@@ -5,13 +5,15 @@
 #include <span>
 
 #include "onmt/translate/rules.h"
+#include "onmt/translate/terms.h"
 
 namespace onmt {
 
 struct Request {
-  TokenIds source;        // Not empty.
-  TokenIds prefix;        // What the translation must start with.
-  std::uint64_t key = 0;  // Of its random draws.
+  TokenIds source;          // Not empty.
+  TokenIds prefix;          // What the translation must start with.
+  std::uint64_t key = 0;    // Of its random draws.
+  std::vector<Term> terms;  // What the translation must hold. Each has a spelling.
 };
 
 // How much one target token attended to each source token.
@@ -36,6 +38,7 @@ struct Prediction {
   // probability at the sampling temperature.
   double unlisted_mass = 0;
   float log_normalizer = 0;  // Logit less log-probability; only where logits are penalised.
+  std::vector<float> proposed_log_probs;  // For TokenEdits::proposed.
 };
 
 // Beam search or sampling for one sentence. Nothing here knows of other sentences, so a result
@@ -83,6 +86,7 @@ class Search {
   std::vector<Hypothesis> results() &&;
 
  private:
+  bool is_steered() const { return !request_.terms.empty() && !forced_token(); }
   void apply_rules();
   void finish(Hypothesis hypothesis, std::int64_t length);
   bool is_settled(const Candidate& best_pick) const;
@@ -90,6 +94,8 @@ class Search {
   std::int64_t with_room_for_edits(std::int64_t kept) const;
   std::vector<Candidate> allowed(int parent, const Prediction& prediction) const;
   std::vector<Candidate> best_candidates(std::span<const Prediction> predictions) const;
+  std::vector<Candidate> steered_candidates(std::span<const Prediction> predictions) const;
+  bool is_settled_with_terms() const;
   std::vector<Candidate> drawn_candidates(std::span<const Prediction> predictions) const;
   Candidate draw(std::vector<Candidate> candidates, double unlisted_mass, int sample) const;
   float coverage_penalty(const Hypothesis& hypothesis) const;

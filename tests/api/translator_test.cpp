@@ -40,6 +40,17 @@ auto FailsWith(const std::string& part) {
   return ThrowsMessage<std::runtime_error>(HasSubstr(part));
 }
 
+TEST(EmbeddedDocuments, AFileGivesItsSentencesTranslationsAndFailsAlone) {
+  const Translator translator = open_plain({{"max_length", "40"}});
+  const Lines apart = texts(translator.translate_all({"A dog runs.", "Two men sit."}));
+  auto results =
+      translator
+          .submit({{"<p>A dog runs. Two men sit.</p>"}, {"\n<p a='"}}, {{"src_format", "html"}})
+          .results;
+  EXPECT_EQ(results[0].get()[0].text, "<p>" + apart[0] + " " + apart[1] + "</p>");
+  EXPECT_THAT([&] { results[1].get(); }, FailsWith("segment 2:2"));
+}
+
 TEST(EmbeddedPretrained, TakesTheFoldersSettingsAndLanguageTags) {
   const std::string folder = source_path("tests/fixtures/huggingface/");
   const Translator nllb(folder + "nllb", {{"tgt_lang", "deu_Latn"}, {"beam_size", "1"}});

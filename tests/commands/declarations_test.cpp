@@ -9,6 +9,7 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/commands/config.h"
+#include "onmt/commands/serve/server_config.h"
 #include "onmt/options/foreign_keys.h"
 #include "onmt/options/recipes.h"
 #include "onmt/options/render.h"
@@ -58,12 +59,17 @@ TEST_F(Declarations, DocsListEveryOption) {
   corpus.describe(corpus_options);
   std::vector<std::string> counting;
   for (const Option& option : config_.build_vocab.all()) counting.push_back(option.name);
+  const ServerConfig server;
+  const std::string serving = markdown_reference(server.options);
   expect_generated(
       "docs/options.md",
-      fmt::format("\n## onmt_train\n{}{}\n## onmt_translate\n{}\n## onmt_build_vocab\n\n"
+      fmt::format("\n## onmt_train\n{}{}\n## onmt_translate\n{}\n## onmt_server\n\nIt also takes "
+                  "the options of onmt_translate from Models on, and those of Documents but "
+                  "`src_format`.\n{}\n## onmt_build_vocab\n\n"
                   "It reads these of training's options: `{}`.\n",
                   markdown_reference(config_.train.options), markdown_reference(corpus_options),
-                  markdown_reference(config_.translate.options), fmt::join(counting, "`, `")));
+                  markdown_reference(config_.translate.options),
+                  serving.substr(0, serving.find("\n### Models")), fmt::join(counting, "`, `")));
 }
 
 TEST_F(Declarations, DocsSayWhatBecomesOfEveryOpenNmtOption) {

@@ -15,6 +15,7 @@ TEST_F(FewerBytes, AKilledRunResumesToTheSameBits) {
   const std::string wide = " -transformer_ff 256 -model_dtype bf16 -average_decay 0.1 ";
   for (const std::string& setting :
        {wide + "-optim adamw8bit", wide + "-optim adafactor -master_weights false",
+        wide + "-master_weights false", std::string(" -optim adafactor -adam_beta1 0"),
         kAdapt + kQuantize + "-model_dtype bf16 -master_weights false"}) {
     SCOPED_TRACE(setting);
     succeed("rm -rf run whole");
@@ -32,6 +33,17 @@ TEST_F(FewerBytes, AKilledRunResumesToTheSameBits) {
     train(flags + " -save_model whole/m");
     EXPECT_THAT(differences(tensors(at_step(last)), tensors(at_step(last, "whole/m"))), IsEmpty());
   }
+}
+
+// A resume gives every rank the first one's weights, so it would end elsewhere had they drifted.
+TEST_F(FewerBytes, RanksRoundAlike) {
+  const std::string flags =
+      "-device cpu -world_size 2 -transformer_ff 256 -model_dtype bf16 -master_weights false "
+      "-optim adamw8bit ";
+  train(flags + "-resume -train_steps 3");
+  train(flags + "-resume");
+  train(flags + "-save_model whole/m");
+  EXPECT_THAT(differences(tensors(at_step(6)), tensors(at_step(6, "whole/m"))), IsEmpty());
 }
 
 TEST_F(FewerBytes, ACheckpointHoldsFrozenWeightsAsTheyWereLoaded) {
@@ -68,9 +80,11 @@ TEST_F(FewerBytes, ARefusalListsSettingsThatFitAtTheirPlannedPeaks) {
   ASSERT_THAT(refusal, Refuses({"least harmful first"}));
   Lines remedies = split_lines(refusal.log.substr(refusal.log.find("least harmful first")));
   remedies.erase(remedies.begin());
-  ASSERT_THAT(remedies, ElementsAre(HasSubstr("master_weights: false, optim: adamw8bit"),
-                                    HasSubstr("optim: adafactor, adam_beta1: 0"),
-                                    HasSubstr("lora_rank: 16"), HasSubstr("quant_layers")));
+  ASSERT_THAT(
+      remedies,
+      ElementsAre(HasSubstr("master_weights: false, optim: adamw8bit"),
+                  HasSubstr("optim: adafactor, adam_beta1: 0; it wants about ten"),
+                  HasSubstr("lora_rank: 16; only with a train_from"), HasSubstr("quant_layers")));
   const std::string peak = remedies[0].substr(0, remedies[0].find("B ") + 1);
   EXPECT_THAT(succeed(command + " -model_dtype bf16 -master_weights false -optim adamw8bit").output,
               ContainsRegex("peak +" + peak));

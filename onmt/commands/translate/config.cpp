@@ -36,6 +36,7 @@ void OutputOptions::describe(OptionSet& option) {
 
 TranslateConfig::TranslateConfig() {
   io.describe(options);
+  document.describe(options);
   engine.describe(options);
   search.describe(options);
 }
@@ -66,6 +67,22 @@ void TranslateConfig::check(Problems& problems) const {
           "phrase_table needs replace_unk");
   require(!io.gold_align || !io.tgt_file_prefix, "gold_align",
           "gold_align needs whole translations in tgt, so it cannot go with tgt_file_prefix");
+
+  document.check(options, problems);
+  const auto refuse = [&](std::initializer_list<const char*> keys, const char* reason) {
+    for (const std::string key : keys) {
+      if (options.find(key)->text() != options.find(key)->default_text)
+        problems.error(options.where(key), key + reason);
+    }
+  };
+  if (!document.is_plain()) {
+    refuse({"tgt", "tgt_file_prefix", "replace_unk", "report_align", "attn_debug", "attn_maps",
+            "verbose"},
+           " needs plain sentences, so it cannot go with split_sentences, inline_tags, protect, "
+           "glossary or src_format");
+  }
+  if (document.is_file())
+    refuse({"n_best", "with_score", "resume"}, " works line by line, so not with src_format");
 }
 
 }  // namespace onmt

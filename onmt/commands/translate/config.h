@@ -1,5 +1,6 @@
 #pragma once
 
+#include "onmt/document/document_options.h"
 #include "onmt/translate/engine_options.h"
 #include "onmt/translate/search_options.h"
 
@@ -38,6 +39,7 @@ struct TranslateConfig {
 
   EngineOptions engine;
   OutputOptions io;
+  DocumentOptions document;
   SearchOptions search;
   OptionSet options;
 };

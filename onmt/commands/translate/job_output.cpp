@@ -28,11 +28,13 @@ std::string job_key(const TranslateConfig& config) {
   Checksum checksum;
   for (const Option& option : config.options.all()) {
     if (!option.changes_results || option.name == "memory_limit") continue;
+    // Left out while unused, so that a job can go on that a version without them began.
+    if (option.section == "Documents" && option.text() == option.default_text) continue;
     checksum.add(option.name + ": " + option.text() + "\n");
   }
   const auto& [src, tgt] = config.engine.transform.sides;
-  std::vector<std::string> inputs{config.io.src, config.io.tgt, config.io.phrase_table,
-                                  src.subword_model, tgt.subword_model};
+  std::vector<std::string> inputs{config.io.src,     config.io.tgt,     config.io.phrase_table,
+                                  src.subword_model, tgt.subword_model, config.document.glossary};
   for (const std::string& model : config.engine.models) {
     std::ranges::move(model_files(model), std::back_inserter(inputs));
   }

@@ -146,6 +146,7 @@ std::vector<Segment> SegmentReader::next_window() {
     Segment& segment = window.emplace_back(Segment{line->number});
     segment.text.src = clean_text(*line, source_);
     check_tag(segment.text.src, Side::src, source_);
+    if (!options_.score_only) hints_.look_at(segment.text.src, source_.location());
     segment.source = bounded(codec_.encode_to_translate(segment.text.src), source_);
     read_reference(segment);
     tokens += segment.source.ids.size() + segment.reference.ids.size() +

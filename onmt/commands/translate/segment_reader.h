@@ -2,8 +2,9 @@
 
 #include "onmt/base/line_reader.h"
 #include "onmt/commands/translate/config.h"
-#include "onmt/commands/translate/lost_characters.h"
+#include "onmt/commands/translate/input_hints.h"
 #include "onmt/translate/direction.h"
+#include "onmt/translate/lost_characters.h"
 #include "onmt/translate/weights.h"
 
 namespace onmt {
@@ -58,6 +59,7 @@ class SegmentReader {
   std::int64_t tokens_ = 0;
   std::int64_t unknown_ = 0;
   LostCharacters lost_;
+  InputHints hints_;
   std::int64_t wrong_tags_ = 0;
   Sided<std::map<char, Tokens>> tags_by_first_byte_;  // Which tells the kinds of brackets apart.
 };

@@ -7,6 +7,7 @@
 #include "onmt/base/log.h"
 #include "onmt/report/heat_map.h"
 #include "onmt/translate/scoring.h"
+#include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
 namespace {
@@ -49,24 +50,8 @@ SegmentWriter::SegmentWriter(const TranslateConfig& config, const TextCodec& cod
       output_(output) {}
 
 Tokens SegmentWriter::target_tokens(const Segment& segment, const Hypothesis& hypothesis) const {
-  const Vocabulary& vocabulary = codec_.vocabularies().tgt;
-  Tokens tokens = vocabulary.decode(hypothesis.tokens);
-  if (!options_.replace_unk || std::ranges::count(tokens, kUnknownToken) == 0) return tokens;
-
-  // Tags and markers draw much attention, and must not be copied.
-  const std::vector<bool> is_text = codec_.text_positions(segment.source.tokens, segment.text.src);
-  if (std::ranges::count(is_text, true) == 0) return tokens;
-  for (std::size_t index = 0; index < tokens.size(); ++index) {
-    if (hypothesis.tokens[index] != vocabulary.unknown()) continue;
-    std::vector<float> weights = *hypothesis.attention[index];
-    for (std::size_t position = 0; position < is_text.size(); ++position) {
-      if (!is_text[position]) weights[position] = -1;
-    }
-    const std::string& source = segment.source.tokens[most_attended(weights)];
-    const auto phrase = phrases_.find(source);
-    tokens[index] = phrase == phrases_.end() ? source : phrase->second;
-  }
-  return tokens;
+  if (!options_.replace_unk) return codec_.vocabularies().tgt.decode(hypothesis.tokens);
+  return with_unknown_replaced(hypothesis, segment.source, segment.text.src, codec_, phrases_);
 }
 
 std::string SegmentWriter::alignment(const Segment& segment, std::size_t rank) const {

@@ -1,4 +1,4 @@
-#include "onmt/commands/translate/lost_characters.h"
+#include "onmt/translate/lost_characters.h"
 
 #include <algorithm>
 

@@ -1,28 +1,31 @@
 #pragma once
 
-#include "onmt/api/translator.h"
+#include "onmt/document/document_options.h"
 #include "onmt/translate/engine_options.h"
 #include "onmt/translate/search_options.h"
 
 namespace onmt {
 
-// What one call of the API may change.
+// What one call of the API, or one request to the server, may change.
 struct CallOptions {
   SearchOptions search;
   TransformOptions transform;
+  DocumentOptions document;
   bool report_align = false;
 
   // A copy with these changes. Throws InputError for an option that is not one of the call's.
-  CallOptions with(const Translator::Options& changes) const;
+  CallOptions with(const OptionValues& changes, const Location& at) const;
 };
 
-// All that a Translator is made with. `options` points into the other fields.
+// All that a LoadedModel is made with. `options` points into the other fields.
 struct TranslatorConfig {
-  TranslatorConfig(std::vector<std::string> models, const Translator::Options& values);
+  // `at` names the values' origin in messages.
+  TranslatorConfig(std::vector<std::string> models, const OptionValues& values, Location at);
   TranslatorConfig(const TranslatorConfig&) = delete;
   TranslatorConfig& operator=(const TranslatorConfig&) = delete;
 
-  Translator::Options given;
+  OptionValues given;
+  Location at;
   EngineOptions engine;
   CallOptions call;
   OptionSet options;

@@ -1,0 +1,254 @@
+"""Paragraphs, inline tags, protected spans, glossaries and files, with real models and text."""
+
+import html
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+from xml.etree import ElementTree
+
+from . import multi30k
+from .bench import Bench
+from .findings import Finding, suite_of_findings
+from .models import model_named
+from .process import BenchError, Settings, as_flags, run
+
+Lines = list[str]
+
+
+@dataclass(frozen=True)
+class Output:
+    lines: Lines
+    seconds: float  # Without loading.
+
+
+def read(path: Path) -> Lines:
+    return path.read_text("utf-8").split("\n")[:-1]
+
+
+def given(name: str) -> Lines:
+    path = multi30k.given(name)
+    if path is None:
+        raise BenchError(f"{name} is part of the reference data; set ONMT_TEST_DATA")
+    return read(path)
+
+
+def write(bench: Bench, name: str, lines: Lines) -> Path:
+    path = bench.folder("documents") / name
+    path.write_text("".join(line + "\n" for line in lines), "utf-8")
+    return path
+
+
+def translate(bench: Bench, name: str, lines: Lines, **flags: object) -> Output:
+    model = model_named(bench, name)
+    source = write(bench, "source", lines)
+    settings: Settings = {"model": model.ours, "src": source, "output": source.with_name("output")}
+    settings |= {"beam_size": 4, "precision": "int8", "report_time": True}
+    command = as_flags(settings | bench.placement | model.flags | flags)
+    finished = run([bench.program("onmt_translate"), *command], source.with_name("log"))
+    return Output(read(settings["output"]), finished.number_after("Total translation time (s):"))
+
+
+def bleu(bench: Bench, lines: Lines, references: Lines) -> float:
+    files = {"ref": write(bench, "ref", references), "hyp": write(bench, "hyp", lines)}
+    command = as_flags(files | {"json": True})
+    log_path = bench.folder("documents") / "score.log"
+    return run([bench.program("onmt_score"), *command], log_path).number_after('"BLEU":')
+
+
+def share(hits: list[bool]) -> str:
+    return f"{sum(hits) / len(hits):.1%} of {len(hits):,}"
+
+
+def in_threes(lines: Lines) -> Lines:
+    return [" ".join(lines[first : first + 3]) for first in range(0, len(lines), 3)]
+
+
+def paragraphs(name: str, bench: Bench) -> Iterator[Finding]:
+    model = model_named(bench, name)
+    source, references = read(model.source), in_threes(read(model.reference))
+    apart = bleu(bench, in_threes(translate(bench, name, source).lines), references)
+    split = translate(bench, name, in_threes(source), split_sentences=True)
+    figures = f"{bleu(bench, split.lines, references):.2f}, against {apart:.2f}"
+    yield f"{name}, {model.source.stem}: BLEU three to a line", figures, "within 0.3"
+
+
+def untagged(line: str) -> str:
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", line)).split())
+
+
+def elements(line: str) -> Counter[str] | None:
+    try:
+        root = ElementTree.fromstring(f"<line>{line}</line>")
+    except ElementTree.ParseError:
+        return None
+    return Counter(f"{each.tag} {each.attrib}" for each in root.iter())
+
+
+def on_their_terms(outputs: Lines, references: Lines) -> list[bool]:
+    """For each term that a reference tags and the output has: whether its tag overlaps it."""
+    hits = []
+    for output, reference in zip(outputs, references, strict=True):
+        text = re.sub("<[^>]*>", "", output)
+        for tag, term in re.findall(r"(<g [^>]*>)(.*?)</g>", reference):
+            places = [found.span() for found in re.finditer(re.escape(term), text)]
+            if places and (tagged := re.search(f"(.*){tag}(.*?)</g>", output)):
+                first = len(re.sub("<[^>]*>", "", tagged[1]))
+                hits.append(
+                    any(first < end and start < first + len(tagged[2]) for start, end in places)
+                )
+    return hits
+
+
+def tags(bench: Bench) -> Iterator[Finding]:
+    source = given("markup/glossary.en") + given("markup/eurlex.en")
+    outputs = translate(bench, "t5-small", source, inline_tags=True).lines
+    plain = translate(bench, "t5-small", [re.sub("<[^>]*>", "", line) for line in source]).lines
+    whole = [
+        elements(out) == elements(line) is not None
+        for out, line in zip(outputs, source, strict=True)
+    ]
+    yield "t5-small: well-formed, with each element once", share(whole), "100%"
+    same = [
+        untagged(out) == " ".join(line.split()) for out, line in zip(outputs, plain, strict=True)
+    ]
+    yield "t5-small: text as without the tags", share(same), "100%"
+    references = given("markup/glossary.de")
+    hits = on_their_terms(outputs[: len(references)], references)
+    yield "t5-small: tags on the reference's term", share(hits), "95%"
+
+
+# Multi30k has no tagged terms, so these common words are tagged on both sides.
+COMMON_WORDS = dict(
+    re.findall(
+        r"(\w+):(\w+)",
+        "woman:Frau dog:Hund boy:Junge girl:Mädchen street:Straße water:Wasser beach:Strand "
+        "building:Gebäude table:Tisch ball:Ball shirt:Hemd red:roten blue:blauen black:schwarzen "
+        "playing:spielt sitting:sitzt standing:steht holding:hält wearing:trägt children:Kinder",
+    )
+)
+
+
+def tags_with_own_model(bench: Bench) -> Iterator[Finding]:
+    source, references = [], []
+    for line in read(multi30k.text("test2016.en")):
+        words = line.split()
+        places = [
+            n for n, word in enumerate(words) if word in COMMON_WORDS and words.count(word) == 1
+        ]
+        references.append("".join(f'<g id="{n}">{COMMON_WORDS[words[n]]}</g>' for n in places))
+        source.append(
+            " ".join(f'<g id="{n}">{w}</g>' if n in places else w for n, w in enumerate(words))
+        )
+    hits = on_their_terms(translate(bench, "reference", source, inline_tags=True).lines, references)
+    yield "reference: tags on a common word's translation", share(hits), ""
+
+
+SPANS = [
+    "%s",
+    "%d",
+    "{name}",
+    "https://example.org/a?b=1",
+    "anna@example.org",
+    "48213",
+    "3.14",
+    "🙂",
+]
+
+
+def spans(name: str, bench: Bench) -> Iterator[Finding]:
+    """Two words of each line give way to a span."""
+    draw = random.Random(1)
+    source = []
+    for line in read(model_named(bench, name).source)[:300]:
+        words = line.split()
+        for place in draw.sample(range(len(words)), min(2, len(words))):
+            words[place] = draw.choice(SPANS)
+        source.append(" ".join(words))
+    outputs = translate(bench, name, source, protect="all").lines
+    kept = [
+        all(out.count(span) == line.count(span) for span in SPANS)
+        for out, line in zip(outputs, source, strict=True)
+    ]
+    yield f"{name}: lines with each protected span as often as before", share(kept), "100%"
+
+
+def terms(bench: Bench) -> Iterator[Finding]:
+    rows = [line.split("\t") for line in given("terms/wiktionary.tsv")]
+    pairs = [
+        [pair for pair in zip(row[2::2], row[3::2], strict=False) if all(pair)] for row in rows
+    ]
+    news = {side: given(f"news/newstest2017.{side}") for side in ("en", "de")}
+    source, references = ([news[side][int(row[1]) - 1] for row in rows] for side in news)
+    entries = Counter(pair for own in pairs for pair in own)
+    # A few source terms have two targets, on different lines. Each line gets its own from the first
+    # glossary that agrees with it.
+    groups: list[tuple[dict[str, str], list[int]]] = []
+    for number, own in enumerate(pairs):
+        group = next((g for g in groups if all(g[0].get(s, t) == t for s, t in own)), None)
+        if group is None:
+            groups.append(group := ({}, []))
+        group[0].update(own)
+        group[1].append(number)
+    plain, steered = list(source), list(source)
+    seconds = Counter[str]()
+    for glossary, numbers in groups:
+        path = write(bench, "glossary.tsv", [f"{s}\t{t}" for s, t in glossary.items()])
+        for outputs, flags in ((plain, {}), (steered, {"glossary": path})):
+            output = translate(bench, "t5-small", [source[n] for n in numbers], **flags)
+            seconds[str(bool(flags))] += round(1000 * output.seconds)
+            for number, line in zip(numbers, output.lines, strict=True):
+                outputs[number] = line
+
+    def appear(outputs: Lines) -> str:
+        lines = zip(outputs, pairs, strict=True)
+        return share([term.lower() in out.lower() for out, own in lines for _, term in own])
+
+    yield (
+        f"t5-small, {len(entries)} entries: terms that appear",
+        f"{appear(steered)}; without it {appear(plain)}",
+        "99%",
+    )
+    scores = [bleu(bench, outputs, references) for outputs in (steered, plain)]
+    yield "Their BLEU", "{:.2f}, against {:.2f}".format(*scores), "at most 0.3 lower"
+    yield "Their time", f"{seconds['True'] / seconds['False']:.2f}x", "2x"
+
+
+def speed(bench: Bench) -> Iterator[Finding]:
+    """With the reference model, which is so quick that any other work shows most."""
+    source = read(multi30k.text("test2016.en")) * 3
+    page = [f"<p>{html.escape(paragraph)}</p>" for paragraph in in_threes(source)]
+    glossary = write(bench, "large.tsv", [f"a{n} man\tWort{n}" for n in range(100_000)])
+    runs: dict[str, tuple[Lines, Settings]] = {
+        "An HTML page's speed, against its sentences as lines": (page, {"src_format": "html"}),
+        "The speed with 100,000 entries that do not occur": (source, {"glossary": glossary}),
+    }
+    ratios: dict[str, list[float]] = {what: [] for what in runs}
+    for _ in range(bench.rounds):
+        plain = translate(bench, "reference", source)
+        for what, (lines, flags) in runs.items():
+            output = translate(bench, "reference", lines, **flags)
+            ratios[what].append(plain.seconds / output.seconds)
+    for what, found in ratios.items():
+        yield f"reference: {what}", f"{median(found):.0%}", "90%"
+    same = [mine == other for mine, other in zip(output.lines, plain.lines, strict=True)]
+    yield "Lines that this glossary leaves unchanged", share(same), "100%"
+
+
+PARTS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
+    "paragraphs-reference": partial(paragraphs, "reference"),
+    "paragraphs": partial(paragraphs, "t5-small"),
+    "tags-reference": tags_with_own_model,
+    "tags": tags,
+    "spans-reference": partial(spans, "reference"),
+    "spans": partial(spans, "t5-small"),
+    "terms": terms,
+    "speed": speed,
+}
+
+
+SUITE = suite_of_findings("Documents, in int8 at beam 4", PARTS)

@@ -1,0 +1,3 @@
+#include "onmt/commands/commands.h"
+
+int main(int argc, char** argv) { return onmt::run_program(onmt::serve_command, argc, argv); }

@@ -1,0 +1,58 @@
+#include "onmt/commands/serve/server_config.h"
+
+#include <cstdlib>
+
+#include "onmt/base/line_reader.h"
+#include "onmt/document/document.h"
+
+namespace onmt {
+
+ServerConfig::ServerConfig() {
+  OptionSet& option = options;
+  option.section("Server");
+  option("model_config", model_config, "OpenNMT-py's conf.json, which lists the models to serve.");
+  option("ip", ip, "The address to listen on.");
+  option("port", port, within(0, 65535), "The port to listen on; 0 picks a free one.");
+  option("url_root", url_root, "What the paths of OpenNMT-py's routes start with.").verbatim();
+  option(
+      "api_key_file", api_key_file,
+      "A file of API keys, one a line. The variable ONMT_API_KEYS may hold more, between spaces.");
+  option("max_requests", max_requests, within(1, 4096),
+         "Requests that are translated or waiting at once; further ones get status 429.");
+  option("max_request_size", max_request_size, within(1024, kMaxDocumentBytes),
+         "The largest body of a request, uploads included.");
+  option("request_timeout", request_timeout, at_least(1),
+         "Seconds that a client may take to send its request.");
+  option("debug", debug, "Log each request's route, status and time.").incidental();
+  option("log_file", log_file, "Also append the log to this file.").incidental();
+  engine.describe(option);
+  search.describe(option);
+  option.section("Documents");
+  document.describe_treatment(option);
+}
+
+void ServerConfig::check(Problems& problems) const {
+  if (engine.models.empty() == model_config.empty())
+    problems.error({}, "give either -model, or -model_config with OpenNMT-py's conf.json");
+  if (!Regex(R"(^(?:/[A-Za-z0-9_-]+)+$)").occurs_in(url_root)) {
+    problems.error(
+        options.where("url_root"),
+        "url_root must be a path such as /translator, since /translate is LibreTranslate's");
+  }
+}
+
+std::vector<std::string> ServerConfig::api_keys() const {
+  constexpr std::size_t kMostBytes = 1 << 20;
+  const char* variable = std::getenv("ONMT_API_KEYS");
+  Tokens keys = split_words(variable != nullptr ? variable : "");
+  if (api_key_file.empty()) return keys;
+  const std::size_t before = keys.size();
+  for (const std::string& line : split_fields(read_text_file(api_key_file, kMostBytes), '\n')) {
+    const std::string key = join(split_words(line));
+    if (!key.empty() && !key.starts_with('#')) keys.push_back(key);
+  }
+  if (keys.size() == before) throw InputError({api_key_file}, "it holds no API key");
+  return keys;
+}
+
+}  // namespace onmt

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "onmt/translate/call_options.h"
+
+namespace onmt {
+
+// Everything that onmt_server is told. `options` points into the other fields.
+struct ServerConfig {
+  ServerConfig();
+  ServerConfig(const ServerConfig&) = delete;
+  ServerConfig& operator=(const ServerConfig&) = delete;
+
+  void check(Problems& problems) const;
+
+  // Those of the file and of the environment.
+  std::vector<std::string> api_keys() const;
+
+  std::string model_config;
+  std::string ip = "127.0.0.1";
+  int port = 5000;
+  std::string url_root = "/translator";
+  std::string api_key_file;
+  int max_requests = 128;
+  ByteSize max_request_size{8 << 20};
+  int request_timeout = 30;
+  bool debug = false;
+  std::string log_file;
+
+  // For the -model, or as defaults for the models of model_config.
+  EngineOptions engine;
+  SearchOptions search;
+  DocumentOptions document;
+
+  OptionSet options;
+};
+
+}  // namespace onmt

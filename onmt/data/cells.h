@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// A spreadsheet puts a cell in quotes if it holds a quote, a separator or a line break, and doubles
+// the cell's own quotes.
+namespace onmt {
+
+enum class RowEnd { complete, inside_quotes, malformed };
+
+// The cells keep their quotes. Without `quoted`, quotes are only text.
+RowEnd split_cells(std::string_view row, bool quoted, std::vector<std::string_view>& cells,
+                   char separator = '\t');
+
+std::string_view inside_quotes(std::string_view cell);
+
+// The text that the cell stands for.
+std::string unquoted(std::string_view cell);
+
+}  // namespace onmt

@@ -1,0 +1,142 @@
+#include "onmt/document/document.h"
+
+#include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+
+#include "onmt/base/utf8.h"
+#include "onmt/document/unicode.h"
+
+namespace onmt {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\uFEFF";
+
+// Nothing if ICU does not know the encoding, or the bytes are not in it.
+std::optional<std::string> converted(const std::string& bytes, const std::string& encoding) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                      &status);
+  const icu::UnicodeString text(bytes.data(), std::ssize(bytes), converter.getAlias(), status);
+  std::string utf8;
+  return U_SUCCESS(status) ? std::optional(text.toUTF8String(utf8)) : std::nullopt;
+}
+
+}  // namespace
+
+Document::Document(Location start, std::string bytes, std::string target_language)
+    : start_(std::move(start)),
+      text_(std::move(bytes)),
+      target_language_(std::move(target_language)) {
+  if (text_.size() > kMaxDocumentBytes) {
+    throw InputError(start_,
+                     fmt::format("a document may have at most {} MiB", kMaxDocumentBytes >> 20));
+  }
+}
+
+bool Document::decode(const Regex* declaration) {
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
+    if (const auto utf8 = converted(text_, "UTF-16")) text_ = std::string(kByteOrderMark) + *utf8;
+  }
+  has_mark_ = text_.starts_with(kByteOrderMark);
+  if (has_mark_) text_.erase(0, kByteOrderMark.size());
+  const auto find_label = [&] {
+    const std::vector<TextRange> groups =
+        declaration ? declaration->find(text_) : std::vector<TextRange>();
+    return groups.empty() ? TextRange() : groups[1];
+  };
+  // Text that is valid UTF-8 is in no other encoding, whatever it says.
+  if (const std::string label(find_label().of(text_)); !label.empty() && !is_valid_utf8(text_)) {
+    if (std::optional<std::string> utf8 = converted(text_, label)) text_ = *std::move(utf8);
+  }
+  if (!is_valid_utf8(text_)) {
+    const std::size_t fault = std::ranges::mismatch(text_, repair_utf8(text_)).in1 - text_.begin();
+    throw InputError(location(fault), "invalid UTF-8; save the file as UTF-8 text");
+  }
+  if (const std::size_t nul = text_.find('\0'); nul != std::string::npos)
+    throw InputError(location(nul), "a NUL character; is this a text file?");
+  const TextRange label = find_label();
+  if (!label.empty() && case_folded(label.of(text_)) != "utf-8")
+    text_.replace(label.begin, label.size(), "UTF-8");
+  return has_mark_ || !label.empty();
+}
+
+std::string_view Document::line_end() const {
+  const std::size_t end = text_.find_first_of("\r\n");
+  if (end == std::string::npos || text_[end] == '\n') return "\n";
+  return text_[end + 1] == '\n' ? "\r\n" : "\r";
+}
+
+std::vector<TextRange> Document::lines() const {
+  std::vector<TextRange> lines;
+  for (std::size_t begin = 0; begin < text_.size();) {
+    const std::size_t end = std::min(text_.find_first_of("\r\n", begin), text_.size());
+    lines.push_back({begin, end});
+    begin = end + (text_.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+  }
+  return lines;
+}
+
+Location Document::location(std::size_t offset) const {
+  if (line_ends_.empty()) {
+    for (const TextRange& line : lines()) line_ends_.push_back(line.end);
+  }
+  const auto earlier = std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin();
+  return {start_.file, std::max<std::int64_t>(start_.line, 1) + earlier};
+}
+
+std::size_t Document::add(Passage passage, std::size_t offset) {
+  passages_.push_back({std::move(passage), location(offset)});
+  return passages_.size() - 1;
+}
+
+void Document::edit(TextRange range, Rewrite rewrite) {
+  edits_.emplace_back(range, std::move(rewrite));
+}
+
+void Document::edit(TextRange range, std::string replacement) {
+  edit(range, [replacement = std::move(replacement)](const Writer&) { return replacement; });
+}
+
+std::string Document::write(std::span<const Passage* const> translations) const {
+  return std::string(has_mark_ ? kByteOrderMark : "") +
+         Writer(*this, translations).copy({0, text_.size()});
+}
+
+Document::Writer::Writer(const Document& document, std::span<const Passage* const> translations)
+    : document_(document), translations_(translations) {
+  for (const auto& edit : document.edits_) edits_.push_back(&edit);
+  std::ranges::stable_sort(edits_, {}, [](const auto* edit) {
+    return std::tuple(edit->first.begin, !edit->first.empty(), ~edit->first.end);
+  });
+}
+
+bool Document::Writer::is_unchanged(std::size_t passage) const {
+  return translation(passage) == document_.passages_[passage].fragments;
+}
+
+std::string Document::Writer::copy(TextRange range) const {
+  std::string bytes;
+  auto next = std::ranges::lower_bound(edits_, range.begin, {},
+                                       [](const auto* edit) { return edit->first.begin; });
+  for (; next != edits_.end() && (*next)->first.begin <= range.end; ++next) {
+    const auto& [edited, rewrite] = **next;
+    if (edited.begin < range.begin || edited.end > range.end) continue;
+    const std::optional<std::string> replacement = rewrite(*this);
+    if (!replacement) continue;
+    bytes.append(TextRange{range.begin, edited.begin}.of(document_.text_)).append(*replacement);
+    range.begin = edited.end;
+  }
+  return bytes.append(range.of(document_.text_));
+}
+
+std::string Document::Writer::write(std::span<const Fragment> fragments,
+                                    const Escape& escape) const {
+  std::string bytes;
+  for (const Fragment& fragment : fragments)
+    bytes += fragment.is_text() ? escape(fragment) : copy(fragment.markup);
+  return bytes;
+}
+
+}  // namespace onmt

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "onmt/document/translate_passages.h"
+
+namespace onmt {
+
+inline constexpr std::size_t kMaxDocumentBytes = 64 << 20;
+
+// A file's bytes, the passages in them, and the edits that put translations in their place. No
+// other byte changes.
+class Document {
+ public:
+  class Writer;
+
+  // Gives the new bytes, or nothing to keep the old ones.
+  using Rewrite = std::function<std::optional<std::string>(const Writer&)>;
+
+  // `start` is where the bytes are from. `target_language` is a BCP 47 tag, or empty.
+  Document(Location start, std::string bytes, std::string target_language = {});
+
+  // Takes a byte-order mark off, and converts from the encoding that the first group of
+  // `declaration` names, which then reads UTF-8. Returns whether the file told its encoding.
+  bool decode(const Regex* declaration = nullptr);
+  void drop_byte_order_mark() { has_mark_ = false; }
+
+  const std::string& text() const { return text_; }
+  const std::string& target_language() const { return target_language_; }
+  std::string_view line_end() const;  // As the first line has it.
+  Location location(std::size_t offset) const;
+
+  // Without their line ends.
+  std::vector<TextRange> lines() const;
+
+  // Returns its number.
+  std::size_t add(Passage passage, std::size_t offset);
+  const std::vector<SourcePassage>& passages() const { return passages_; }
+
+  // One edit may lie within another, and then applies to what the outer one copies.
+  void edit(TextRange range, Rewrite rewrite);
+  void edit(TextRange range, std::string replacement);
+
+  std::string write(std::span<const Passage* const> translations) const;
+
+ private:
+  Location start_;
+  std::string text_;
+  std::string target_language_;
+  bool has_mark_ = false;
+  mutable std::vector<std::size_t> line_ends_;  // Found when first needed.
+  std::vector<SourcePassage> passages_;
+  std::vector<std::pair<TextRange, Rewrite>> edits_;
+};
+
+class Document::Writer {
+ public:
+  using Escape = std::function<std::string(const Fragment&)>;
+
+  Writer(const Document& document, std::span<const Passage* const> translations);
+
+  const Passage& translation(std::size_t passage) const { return *translations_[passage]; }
+  bool is_unchanged(std::size_t passage) const;
+
+  // These bytes of the document: as they are, or with the edits within them.
+  std::string raw(TextRange range) const { return std::string(range.of(document_.text_)); }
+  std::string copy(TextRange range) const;
+
+  // Escapes the text, and copies the markup.
+  std::string write(std::span<const Fragment> fragments, const Escape& escape) const;
+
+ private:
+  const Document& document_;
+  std::span<const Passage* const> translations_;
+  std::vector<const std::pair<TextRange, Rewrite>*> edits_;  // Outer ones before those within.
+};
+
+}  // namespace onmt

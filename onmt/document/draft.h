@@ -1,0 +1,46 @@
+#pragma once
+
+#include "onmt/document/glossary.h"
+#include "onmt/document/placement.h"
+#include "onmt/document/sentence_model.h"
+
+namespace onmt {
+
+// What a model made of one sentence, on its way to holding every protected span and term.
+class Draft {
+ public:
+  // The source and the translation must outlive it. The terms' ranges are within the sentence.
+  Draft(const PlainText& source, TextRange sentence, std::span<const TermUse> terms,
+        std::string_view translation);
+
+  // Whether something can be put in its place only by the model's attention.
+  bool needs_attention() const { return needs_attention_; }
+  Sided<SentenceModel::Worded> words() const;
+
+  // With no attention, words are taken to be in the source's order.
+  std::vector<Atom> atoms(const SentenceModel::Attention& attention) const;
+
+ private:
+  // Something that the translation must hold once.
+  struct Required {
+    Substitute substitute;
+    std::optional<TextRange> found;  // Where the model wrote its stand-in.
+  };
+
+  void find_stand_ins();
+  std::vector<TextRange> target_segments() const;
+  std::vector<Atom::Link> links_of(std::string_view word, std::span<const float> weights,
+                                   std::span<const TextRange> source_words) const;
+  void put_in(const Substitute& missing, std::vector<Atom>& atoms) const;
+  void restore_order(std::vector<Atom>& atoms) const;
+
+  const PlainText& source_;
+  TextRange sentence_;
+  std::string_view translation_;
+  std::vector<Required> required_;
+  std::vector<TextRange> surplus_;  // Stand-ins that the model wrote too often.
+  bool needs_attention_ = false;
+  bool needs_words_ = false;
+};
+
+}  // namespace onmt

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "onmt/document/document.h"
+
+namespace onmt {
+
+// What a subtitle file shows for a while.
+struct Cue {
+  double start = 0;  // In seconds.
+  double end = 0;
+  std::vector<TextRange> lines;  // Of its text.
+};
+
+enum class SubtitleFormat { srt, vtt };
+
+std::vector<Cue> parse_cues(const Document& document, SubtitleFormat format);
+
+}  // namespace onmt

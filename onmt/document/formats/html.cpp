@@ -1,0 +1,186 @@
+#include "onmt/document/formats/formats.h"
+#include "onmt/document/formats/markup_tree.h"
+#include "onmt/document/formats/tags.h"
+#include "onmt/document/unicode.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+namespace {
+
+// These may stand within a sentence, as may custom elements, whose names have a hyphen.
+bool is_phrasing(const MarkupNode& node) {
+  static const StringSet kNames{"a",    "abbr",  "acronym", "b",      "bdi",    "bdo",  "big",
+                                "br",   "cite",  "code",    "data",   "del",    "dfn",  "em",
+                                "font", "i",     "img",     "input",  "ins",    "kbd",  "mark",
+                                "math", "nobr",  "q",       "rp",     "rt",     "ruby", "s",
+                                "samp", "small", "span",    "strike", "strong", "sub",  "sup",
+                                "svg",  "time",  "tt",      "u",      "var",    "wbr"};
+  if (node.kind != MarkupNode::Kind::element) return true;
+  if (node.name == "svg" || node.name == "math") return true;
+  return (kNames.contains(node.name) || node.name.find('-') != std::string::npos) &&
+         std::ranges::all_of(node.children, is_phrasing);
+}
+
+bool holds_no_prose(const MarkupNode& element) {
+  static const StringSet kNames{"script",   "style",  "svg", "math",    "textarea",
+                                "noframes", "iframe", "xmp", "noembed", "plaintext"};
+  return kNames.contains(element.name);
+}
+
+bool translates(const MarkupNode& element, bool parent_does) {
+  static const StringSet kCode{"code", "kbd", "samp", "var", "tt", "pre"};
+  static const Regex kOptsOut(R"((?<!\S)notranslate(?!\S))");
+  if (holds_no_prose(element)) return false;
+  if (element.attributes.contains("translate"))
+    return case_folded(element.attribute("translate")) != "no";
+  return parent_does && !kCode.contains(element.name) &&
+         !kOptsOut.occurs_in(element.attribute("class"));
+}
+
+class HtmlReader {
+ public:
+  explicit HtmlReader(Document& document) : document_(document) {}
+
+  void read_children(const MarkupNode& parent, bool is_translated) {
+    if (holds_no_prose(parent)) return;
+    std::span<const MarkupNode> rest = parent.children;
+    while (!rest.empty()) {
+      const std::size_t run =
+          is_translated ? std::ranges::find_if_not(rest, is_phrasing) - rest.begin() : 0;
+      if (run > 0) {
+        read_run(rest.first(run));
+      } else if (rest.front().kind == MarkupNode::Kind::element) {
+        read_element(rest.front(), translates(rest.front(), is_translated));
+      }
+      rest = rest.subspan(std::max<std::size_t>(run, 1));
+    }
+  }
+
+ private:
+  void read_element(const MarkupNode& element, bool is_translated) {
+    if (is_translated) read_attributes(element);
+    read_children(element, is_translated);
+  }
+
+  void read_attributes(const MarkupNode& element) {
+    std::vector<std::string_view> names{"alt", "title", "placeholder", "aria-label"};
+    if (element.name == "meta" && element.attribute("name") == "description")
+      names.emplace_back("content");
+    for (const std::string_view name : names) {
+      if (!has_letter(element.attribute(name))) continue;
+      const std::size_t passage = document_.add(
+          {Fragment::of_text(std::string(element.attribute(name)))}, element.range.begin);
+      edit_attribute(document_, element, name,
+                     [=](const Document::Writer& writer) -> std::optional<std::string> {
+                       if (writer.is_unchanged(passage)) return std::nullopt;
+                       return '"' + writer.write(writer.translation(passage), escape_attribute) +
+                              '"';
+                     });
+    }
+  }
+
+  void add_fragments(std::span<const MarkupNode> nodes, Passage& fragments) {
+    using enum Fragment::Kind;
+    for (const MarkupNode& node : nodes) {
+      if (node.kind == MarkupNode::Kind::text) {
+        fragments.push_back(Fragment::of_text(node.text));
+      } else if (node.kind == MarkupNode::Kind::other) {
+        fragments.push_back(Fragment::of_markup(point, node.range));
+      } else if (!translates(node, true)) {
+        // An icon is no word of its sentence.
+        const bool is_word = node.name != "svg" && !is_blank(node.all_text());
+        fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
+        read_children(node, false);
+      } else {
+        read_attributes(node);
+        const bool is_paired = !node.end_tag().empty();
+        const Fragment::Kind kind = is_paired ? open : node.name == "br" ? separator : point;
+        fragments.push_back(Fragment::of_markup(kind, node.start_tag()));
+        add_fragments(node.children, fragments);
+        if (is_paired) fragments.push_back(Fragment::of_markup(close, node.end_tag()));
+      }
+    }
+  }
+
+  // An image between two words has a space on each side, of which the model sees one. The other
+  // travels with the image.
+  void keep_spaces_around_points(Passage& fragments) const {
+    for (std::size_t index = 1; index + 1 < fragments.size(); ++index) {
+      Fragment& fragment = fragments[index];
+      if (fragment.kind == Fragment::Kind::point && fragments[index - 1].text.ends_with(' ') &&
+          document_.text()[fragment.markup.end] == ' ' && !is_blank(fragments[index + 1].text))
+        ++fragment.markup.end;
+    }
+  }
+
+  // Links side by side, as in a menu, are no sentence.
+  static bool is_row_of_links(std::span<const MarkupNode> run) {
+    return std::ranges::count(run, "a", &MarkupNode::name) > 1 &&
+           std::ranges::none_of(run, [](const MarkupNode& node) { return has_letter(node.text); });
+  }
+
+  void read_run(std::span<const MarkupNode> run) {
+    if (is_row_of_links(run)) {
+      for (const MarkupNode& node : run) read_run({&node, 1});
+      return;
+    }
+    Passage fragments;
+    add_fragments(run, fragments);
+    if (std::ranges::none_of(fragments,
+                             [](const Fragment& fragment) { return has_letter(fragment.text); }))
+      return;
+    keep_spaces_around_points(fragments);
+    collapse_white_space(fragments);
+
+    // The white space around it is the file's layout, and stays.
+    TextRange range{run.front().range.begin, run.back().range.end};
+    const std::string& bytes = document_.text();
+    if (fragments.front().text.starts_with(' ') && is_ascii_space(bytes[range.begin])) {
+      fragments.front().text.erase(0, 1);
+      while (is_ascii_space(bytes[range.begin])) ++range.begin;
+    }
+    if (fragments.back().is_text() && is_ascii_space(bytes[range.end - 1])) {
+      if (fragments.back().text.ends_with(' ')) fragments.back().text.pop_back();
+      while (is_ascii_space(bytes[range.end - 1])) --range.end;
+    }
+    const std::size_t passage = document_.add(std::move(fragments), range.begin);
+    document_.edit(range, [=](const Document::Writer& writer) -> std::optional<std::string> {
+      if (writer.is_unchanged(passage)) return std::nullopt;
+      return writer.write(writer.translation(passage), escape_text);
+    });
+  }
+
+  Document& document_;
+};
+
+// A browser would not take the page for UTF-8, which did not matter while it was all ASCII.
+void declare_utf8_if_needed(Document& document, const MarkupNode& head) {
+  const std::size_t count = document.passages().size();
+  document.edit({head.content.begin, head.content.begin}, [=](const Document::Writer& writer) {
+    static const Regex kBeyondAscii(R"([^\x00-\x7F])");
+    for (std::size_t passage = 0; passage < count; ++passage) {
+      for (const Fragment& fragment : writer.translation(passage)) {
+        if (!writer.is_unchanged(passage) && kBeyondAscii.occurs_in(fragment.text))
+          return R"(<meta charset="utf-8">)";
+      }
+    }
+    return "";
+  });
+}
+
+}  // namespace
+
+void read_html(Document& document) {
+  static const Regex kCharset(R"((?i)<meta\s[^<>]*?\bcharset\s*=\s*["']?([\w.:-]+))");
+  const bool tells_encoding = document.decode(&kCharset);
+  const MarkupNode root = parse_html(document);
+  HtmlReader(document).read_children(root, true);
+
+  const MarkupNode* html = root.child("html");
+  if (html != nullptr && !html->attribute("lang").empty() && !document.target_language().empty())
+    set_attribute(document, *html, "lang", document.target_language());
+  const MarkupNode* head = (html != nullptr ? *html : root).child("head");
+  if (!tells_encoding && head != nullptr) declare_utf8_if_needed(document, *head);
+}
+
+}  // namespace onmt

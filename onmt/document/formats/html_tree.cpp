@@ -1,0 +1,132 @@
+// libxml2 cuts HTML into tokens as browsers do, but neither pairs its tags nor tells where they
+// start.
+
+#include <libxml/HTMLparser.h>
+
+#include <utility>
+
+#include "onmt/document/formats/tree_builder.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+namespace {
+
+bool is_void_element(std::string_view name) {
+  static const StringSet kNames{"area",  "base", "br",   "col",   "embed",  "hr",    "img",
+                                "input", "link", "meta", "param", "source", "track", "wbr"};
+  return kNames.contains(name);
+}
+
+// Whether the start of `next` ends an element that needs no end tag.
+bool is_ended_by(std::string_view open, std::string_view next) {
+  static const Regex kPairs(
+      "^(?:p (?:p|div|[uod]l|li|d[td]|t[drh]|table|h[1-6r]|pre|form|section|article|blockquote)|"
+      "li li|d[td] d[td]|t[dh] t[dhr]|tr tr|option opt(?:ion|group)|head body)$");
+  return kPairs.occurs_in(fmt::format("{} {}", open, next));
+}
+
+class HtmlEvents {
+ public:
+  explicit HtmlEvents(const Document& document) : document_(document), tree_(document) {}
+
+  MarkupNode parse() && {
+    htmlSAXHandler handler{};
+    handler.startElement = [](void* self, const xmlChar* name, const xmlChar** attributes) {
+      guarded(self, [&](HtmlEvents& events) { events.start(chars(name), attributes); });
+    };
+    handler.endElement = [](void* self, const xmlChar* name) {
+      guarded(self, [&](HtmlEvents& events) { events.end(chars(name)); });
+    };
+    handler.characters = handler.cdataBlock = [](void* self, const xmlChar* text, int size) {
+      guarded(self, [&](HtmlEvents& events) { events.text_.append(chars(text), size); });
+    };
+    handler.comment = [](void* self, const xmlChar*) { guarded(self, &HtmlEvents::other); };
+    handler.internalSubset = [](void* self, const xmlChar*, const xmlChar*, const xmlChar*) {
+      guarded(self, &HtmlEvents::other);
+    };
+    parser_.reset(htmlNewSAXParserCtxt(&handler, this), htmlFreeParserCtxt);
+    htmlCtxtReadMemory(parser_.get(), bytes().data(), std::ssize(bytes()), nullptr, "UTF-8",
+                       HTML_PARSE_HTML5 | HTML_PARSE_IGNORE_ENC | HTML_PARSE_HUGE |
+                           HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING);
+    if (error_) std::rethrow_exception(error_);
+    // The parser drops a tag that the file ends in.
+    static const Regex kTagStart("</?[A-Za-z]");
+    if (const auto tag = kTagStart.find(bytes(), done_); !tag.empty())
+      throw InputError(document_.location(tag[0].begin), "this tag or its element never ends");
+    take_text_before({bytes().size(), bytes().size()});
+    return std::move(tree_).finish();
+  }
+
+ private:
+  static const char* chars(const xmlChar* text) { return reinterpret_cast<const char*>(text); }
+
+  // An exception cannot be thrown through libxml2.
+  static void guarded(void* self, const std::function<void(HtmlEvents&)>& work) {
+    auto& events = *static_cast<HtmlEvents*>(self);
+    try {
+      if (!events.error_) work(events);
+    } catch (const std::exception&) {
+      events.error_ = std::current_exception();
+    }
+  }
+
+  const std::string& bytes() const { return document_.text(); }
+  std::size_t offset() const { return parser_offset(parser_.get()); }
+
+  // From the first match after the last token up to `end`.
+  TextRange token(const Regex& opening, std::size_t end) const {
+    const std::vector<TextRange> found = opening.find(bytes(), done_);
+    end = std::clamp(end, done_, bytes().size());
+    return {found.empty() ? end : std::min(found[0].begin, end), end};
+  }
+
+  void take_text_before(TextRange tag) {
+    if (done_ < tag.begin) tree_.add_text(std::exchange(text_, {}), {done_, tag.begin});
+    done_ = tag.end;
+  }
+
+  void start(const std::string& name, const xmlChar** fields) {
+    static const Regex kOpening("<[A-Za-z]");
+    const bool closes_itself = bytes()[offset()] == '/';
+    const TextRange tag = token(kOpening, offset() + (closes_itself ? 2 : 1));
+    take_text_before(tag);
+    while (is_ended_by(tree_.innermost().name, name)) tree_.close({tag.begin, tag.begin});
+    Attributes attributes;
+    for (; fields != nullptr && fields[0] != nullptr; fields += 2)
+      attributes.emplace(chars(fields[0]), fields[1] != nullptr ? chars(fields[1]) : "");
+    tree_.open(name, std::move(attributes), tag);
+    if (closes_itself || is_void_element(name)) tree_.close({tag.end, tag.end});
+  }
+
+  void end(const std::string& name) {
+    static const Regex kOpening("</[A-Za-z]");
+    TextRange tag = token(kOpening, offset());
+    // A script or a title may hold what looks like an end tag.
+    if (!tag.empty()) tag.begin = bytes().rfind("</", tag.end - 1);
+    take_text_before(tag);
+    if (std::ranges::count(tree_.open_elements(), name, &MarkupNode::name) == 0)
+      return tree_.add({.kind = MarkupNode::Kind::other, .range = tag});
+    while (tree_.innermost().name != name) tree_.close({tag.begin, tag.begin});
+    tree_.close(tag);
+  }
+
+  void other() {
+    static const Regex kOpening("<[!?]|</[^A-Za-z>]");
+    const TextRange tag = token(kOpening, offset());
+    take_text_before(tag);
+    tree_.add({.kind = MarkupNode::Kind::other, .range = tag});
+  }
+
+  const Document& document_;
+  TreeBuilder tree_;
+  std::shared_ptr<htmlParserCtxt> parser_;
+  std::string text_;      // Since the last token.
+  std::size_t done_ = 0;  // Where that ended.
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+MarkupNode parse_html(const Document& document) { return HtmlEvents(document).parse(); }
+
+}  // namespace onmt

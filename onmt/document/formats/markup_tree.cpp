@@ -1,0 +1,87 @@
+#include "onmt/document/formats/markup_tree.h"
+
+#include <fmt/format.h>
+
+#include "onmt/document/formats/tags.h"
+#include "onmt/document/formats/tree_builder.h"
+#include "onmt/document/unicode.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+
+std::string_view MarkupNode::attribute(std::string_view wanted) const {
+  const auto found = attributes.find(wanted);
+  return found == attributes.end() ? std::string_view() : found->second;
+}
+
+const MarkupNode* MarkupNode::child(std::string_view wanted) const {
+  const auto found = std::ranges::find(children, wanted, &MarkupNode::name);
+  return found == children.end() ? nullptr : &*found;
+}
+
+std::string MarkupNode::all_text() const {
+  std::string all = text;
+  for (const MarkupNode& each : children) all += each.all_text();
+  return all;
+}
+
+MarkupNode parse_xml(const Document& document) {
+  const std::string& bytes = document.text();
+  TreeBuilder tree(document);
+  std::optional<XmlReader> reader;
+  const auto on_start = [&](std::string_view name, Attributes attributes) {
+    const std::size_t end = bytes.find('>', reader->offset()) + 1;
+    tree.open(std::string(name), std::move(attributes), {bytes.rfind('<', end - 1), end});
+  };
+  const auto on_end = [&] {
+    const std::size_t end = reader->offset();
+    tree.close({end == tree.innermost().content.begin ? end : bytes.rfind('<', end - 1), end});
+  };
+  reader.emplace(
+      document.location(0).file,
+      XmlReader::Events{on_start, on_end, [&](std::string_view text) { tree.add_text(text, {}); }},
+      /*is_utf8=*/true);
+  reader->read(bytes, /*is_last=*/true);
+  return std::move(tree).finish();
+}
+
+void edit_attribute(Document& document, const MarkupNode& element, std::string_view name,
+                    const Document::Rewrite& value) {
+  static const Regex kTagName(R"(^<[^\s/>]+)");
+  static const Regex kAttribute(R"(([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?)");
+  const std::string_view tag = element.start_tag().of(document.text());
+  std::size_t end = kTagName.find(tag).at(0).end;
+  for (std::vector<TextRange> groups; !(groups = kAttribute.find(tag, end)).empty();) {
+    end = groups[0].end;
+    if (case_folded(groups[1].of(tag)) == case_folded(name) && !groups[2].empty())
+      return document.edit(groups[2].shifted(element.range.begin), value);
+  }
+  document.edit(TextRange{end, end}.shifted(element.range.begin),
+                [value, name = std::string(name)](const Document::Writer& writer) {
+                  const std::optional<std::string> quoted = value(writer);
+                  return quoted ? fmt::format(" {}={}", name, *quoted) : "";
+                });
+}
+
+void set_attribute(Document& document, const MarkupNode& element, std::string_view name,
+                   const std::string& value) {
+  edit_attribute(document, element, name, [value](const Document::Writer&) {
+    return '"' + escape_attribute(Fragment::of_text(value)) + '"';
+  });
+}
+
+void collapse_white_space(Passage& passage) {
+  bool follows_space = false;
+  for (Fragment& fragment : passage) {
+    if (fragment.kind == Fragment::Kind::object) follows_space = false;
+    std::string collapsed;
+    for (const char c : fragment.text) {
+      const bool is_space = is_ascii_space(c);
+      if (!is_space || !follows_space) collapsed += is_space ? ' ' : c;
+      follows_space = is_space;
+    }
+    fragment.text = std::move(collapsed);
+  }
+}
+
+}  // namespace onmt

@@ -1,0 +1,176 @@
+// Subtitles cut sentences wherever the screen or the time runs out. So lines are joined into
+// passages, and the translation is shared out among the same lines.
+
+#include <utility>
+
+#include "onmt/document/formats/cues.h"
+#include "onmt/document/formats/formats.h"
+#include "onmt/document/formats/tags.h"
+#include "onmt/document/unicode.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+namespace {
+
+struct SubtitleLine {
+  // What stays on this line whatever its words: a speaker's dash, and tags around all of it.
+  TextRange before;
+  TextRange after;
+  std::size_t passage = 0;
+  std::size_t share = 0;  // How many of the passage's lines come before it.
+};
+
+// Takes what frames the line off its fragments, and narrows the range to the rest.
+void peel_frame(Passage& fragments, TextRange& range) {
+  static const Regex kLeading(R"(^[\s♪♫]*(?:[-–—](?!\d)\s*)?)");
+  static const Regex kTrailing(R"([\s♪♫]*$)");
+  const auto encloses_all = [&] {
+    int depth = 0;
+    return std::ranges::find_if(fragments, [&](const Fragment& fragment) {
+             depth += fragment.kind == Fragment::Kind::open    ? 1
+                      : fragment.kind == Fragment::Kind::close ? -1
+                                                               : 0;
+             return depth == 0;
+           }) == fragments.end() - 1;
+  };
+  for (TextRange before; !fragments.empty() && std::exchange(before, range) != range;) {
+    if (fragments.front().kind == Fragment::Kind::open && encloses_all())
+      fragments.front().kind = fragments.back().kind = Fragment::Kind::point;
+    Fragment& first = fragments.front();
+    const std::size_t lead = first.is_text() ? kLeading.find(first.text)[0].end : 0;
+    first.text.erase(0, lead);
+    range.begin += first.kind == Fragment::Kind::point ? first.markup.size() : lead;
+    if (first.text.empty() && first.kind != Fragment::Kind::open)
+      fragments.erase(fragments.begin());
+    if (fragments.empty()) break;
+    Fragment& last = fragments.back();
+    const std::size_t tail = last.is_text() ? kTrailing.find(last.text)[0].size() : 0;
+    last.text.resize(last.text.size() - tail);
+    range.end -= last.kind == Fragment::Kind::point ? last.markup.size() : tail;
+    if (last.text.empty() && last.kind != Fragment::Kind::close) fragments.pop_back();
+  }
+}
+
+// The fragments between a passage's wraps.
+std::span<const Fragment> share_of(const Passage& passage, std::size_t share) {
+  const auto next_wrap = [&](auto from) {
+    return std::ranges::find(from, passage.end(), Fragment::Kind::wrap, &Fragment::kind);
+  };
+  auto first = passage.begin();
+  for (; share > 0; --share) first = next_wrap(first) + 1;
+  return {first, next_wrap(first)};
+}
+
+// SubRip has no escapes, so what would be read as a timing or a tag is made harmless.
+std::string escape_for_srt(const Fragment& fragment) {
+  static const Regex kArrow("-+->");
+  static const Regex kTagStart(R"(([<{])(?=[/\\A-Za-z]))");
+  std::string text = fragment.text;
+  if (fragment.kind == Fragment::Kind::verbatim) return text;
+  kArrow.replace_all(text, "->");
+  kTagStart.replace_all(text, "$1 ");
+  return text;
+}
+
+class SubtitleReader {
+ public:
+  SubtitleReader(Document& document, SubtitleFormat format)
+      : document_(document), format_(format) {}
+
+  void read() {
+    constexpr double kLongestPause = 3;  // In seconds, within a sentence.
+    constexpr std::size_t kManyLines = 16;
+    static const Regex kSentenceEnd(R"([.!?。！？]\p{P}*$)");
+    double last_end = 0;
+    for (const Cue& cue : parse_cues(document_, format_)) {
+      // Long passages are slow to share out, so they end at a sentence if they can.
+      if (cue.start - last_end > kLongestPause || shares_ >= 8 * kManyLines ||
+          (shares_ >= kManyLines && kSentenceEnd.occurs_in(fragments_.back().text)))
+        end_passage();
+      last_end = cue.end;
+      std::vector<SubtitleLine> lines;
+      lines.reserve(cue.lines.size());
+      for (const TextRange& line : cue.lines) lines.push_back(add_line(line));
+      if (!lines.empty()) write_cue(lines);
+    }
+    end_passage();
+  }
+
+ private:
+  SubtitleLine add_line(TextRange line) {
+    static const Regex kTag(R"(<[^\s<>][^<>]*>|\{\\[^{}]*\})");
+    static const Regex kNewSpeaker(R"((?:^|[>}])\s*[-–—]|<v[ .])");
+    static const Regex kSound(R"(^[\[(].*[\])]$)");
+    const std::string& bytes = document_.text();
+    Passage fragments = split_at_tags(bytes, line, kTag, document_.location(line.begin));
+    TextRange words = line;
+    peel_frame(fragments, words);
+    if (format_ == SubtitleFormat::vtt) decode_references(fragments);
+    SubtitleLine made{{line.begin, words.begin}, {words.end, line.end}};
+
+    const bool stands_alone = fragments.empty() || kSound.occurs_in(words.of(bytes));
+    if (stands_alone || kNewSpeaker.occurs_in(made.before.of(bytes))) end_passage();
+    if (shares_ == 0) {
+      start_ = line.begin;
+    } else {
+      if (!is_written_without_spaces(last_character(fragments_.back().text)))
+        fragments_.push_back(Fragment::of_text(" "));
+      fragments_.push_back(Fragment::of_markup(Fragment::Kind::wrap, {}));
+    }
+    fragments_.insert(fragments_.end(), fragments.begin(), fragments.end());
+    made.passage = document_.passages().size();
+    made.share = shares_++;
+    if (stands_alone) end_passage();
+    return made;
+  }
+
+  void end_passage() {
+    if (std::exchange(shares_, 0) > 0) document_.add(std::exchange(fragments_, {}), start_);
+  }
+
+  void write_cue(const std::vector<SubtitleLine>& lines) {
+    const auto escape = format_ == SubtitleFormat::vtt ? escape_text : escape_for_srt;
+    const auto rewrite = [lines, escape, line_end = std::string(document_.line_end())](
+                             const Document::Writer& writer) -> std::optional<std::string> {
+      if (std::ranges::all_of(lines, [&](auto& line) { return writer.is_unchanged(line.passage); }))
+        return std::nullopt;
+      const auto words_of = [&](std::size_t passage, std::size_t share) {
+        return std::string(
+            trimmed(writer.write(share_of(writer.translation(passage), share), escape)));
+      };
+      Tokens texts;
+      for (const SubtitleLine& line : lines) texts.push_back(words_of(line.passage, line.share));
+      // A cue that the translation is too short for goes on showing the words before it.
+      for (std::size_t share = lines[0].share; share > 0 && is_blank(join(texts));)
+        texts[0] = words_of(lines[0].passage, --share);
+      if (is_blank(join(texts))) texts[0] = "…";
+      for (std::size_t index = 0; index < lines.size(); ++index) {
+        texts[index] =
+            writer.raw(lines[index].before) + texts[index] + writer.raw(lines[index].after);
+      }
+      std::erase_if(texts, is_blank);  // A blank line would end the cue.
+      return join(texts, line_end);
+    };
+    document_.edit({lines.front().before.begin, lines.back().after.end}, rewrite);
+  }
+
+  Document& document_;
+  SubtitleFormat format_;
+  Passage fragments_;  // Of the passage at hand, which has `shares_` lines and starts at `start_`.
+  std::size_t shares_ = 0;
+  std::size_t start_ = 0;
+};
+
+}  // namespace
+
+void read_srt(Document& document) {
+  document.decode();
+  SubtitleReader(document, SubtitleFormat::srt).read();
+}
+
+void read_vtt(Document& document) {
+  document.decode();
+  SubtitleReader(document, SubtitleFormat::vtt).read();
+}
+
+}  // namespace onmt

@@ -1,0 +1,86 @@
+#include "onmt/document/formats/tags.h"
+
+#include <fmt/format.h>
+
+#include "onmt/document/formats/markup_tree.h"
+#include "onmt/document/unicode.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+
+const Regex& markup_tag() {
+  static const Regex kTag(
+      R"(</?[\p{L}_][\w:.-]*+(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?)*+\s*+/?>)"
+      R"(|<!--(?:(?!<!--).)*?-->)");
+  return kTag;
+}
+
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
+                      const Location& at) {
+  static const Regex kName(R"(^</?([\w:-]+))");
+  Passage fragments;
+  std::vector<std::pair<std::string, std::size_t>> open;  // A name, and its fragment.
+  std::size_t done = range.begin;
+  const auto add_text = [&](std::size_t end) {
+    if (done < end)
+      fragments.push_back(Fragment::of_text(std::string(TextRange{done, end}.of(text))));
+  };
+  for (const TextRange& match : tag.find_all(range.of(text))) {
+    const TextRange found = match.shifted(range.begin);
+    add_text(found.begin);
+    done = found.end;
+    fragments.push_back(Fragment::of_markup(Fragment::Kind::point, found));
+    const std::string_view written = found.of(text);
+    const std::vector<TextRange> groups = kName.find(written);
+    if (groups.empty()) continue;
+    const std::string name = case_folded(groups[1].of(written));
+    if (written.ends_with("/>") || name == "br") continue;
+    if (!written.starts_with("</")) {
+      open.emplace_back(name, fragments.size() - 1);
+      if (std::ssize(open) > kMostNestedElements)
+        throw InputError(at, fmt::format("tags are nested over {} deep", kMostNestedElements));
+      continue;
+    }
+    const auto partner = std::find_if(open.rbegin(), open.rend(),
+                                      [&](const auto& each) { return each.first == name; });
+    if (partner == open.rend()) continue;
+    const std::size_t first = partner->second;
+    open.erase(std::prev(partner.base()), open.end());
+    if (holds_native_code(name)) {
+      fragments[first].markup.end = found.end;
+      fragments.resize(first + 1);
+    } else {
+      fragments[first].kind = Fragment::Kind::open;
+      fragments.back().kind = Fragment::Kind::close;
+    }
+  }
+  add_text(range.end);
+  return fragments;
+}
+
+void decode_references(Passage& passage) {
+  for (Fragment& fragment : passage) {
+    if (fragment.text.find('&') == std::string::npos) continue;
+    replace_all(fragment.text, "<", "&lt;");
+    // The parser would skip white space at the start.
+    fragment.text = parse_html(Document({}, "<p>" + fragment.text)).children.at(0).all_text();
+  }
+}
+
+std::string escape_text(const Fragment& fragment) {
+  static const Regex kForbidden(R"([\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}])");
+  std::string text = fragment.text;
+  replace_all(text, "&", "&amp;");
+  replace_all(text, "<", "&lt;");
+  replace_all(text, ">", "&gt;");
+  kForbidden.replace_all(text, "\uFFFD");
+  return text;
+}
+
+std::string escape_attribute(const Fragment& fragment) {
+  std::string text = escape_text(fragment);
+  replace_all(text, "\"", "&quot;");
+  return text;
+}
+
+}  // namespace onmt

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "onmt/base/error.h"
+#include "onmt/document/passage.h"
+#include "onmt/text/regex.h"
+
+// Tags within text that need not be well-formed: a line, a message or a subtitle.
+namespace onmt {
+
+// Matches an XML or HTML tag, or a comment.
+const Regex& markup_tag();
+
+// The fragments of this part of the text. A tag that has no partner is a point.
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag, const Location& at);
+
+// Turns &amp;, &#228; and HTML's other references into their characters.
+void decode_references(Passage& passage);
+
+// For XML and HTML. Control characters, which XML forbids, become U+FFFD.
+std::string escape_text(const Fragment& fragment);
+std::string escape_attribute(const Fragment& fragment);
+
+}  // namespace onmt

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onmt/base/error.h"
+#include "onmt/base/text_range.h"
+#include "onmt/text/words.h"
+
+namespace onmt {
+
+// A glossary's term in a source sentence, and what its translation must hold.
+struct TermUse {
+  TextRange source;
+  std::string target;
+
+  // At the start of a word, perhaps with a capital. An inflected ending may follow.
+  bool is_met_in(std::string_view translation) const;
+};
+
+// Source terms and their translations. Finding them takes no longer for there being many.
+class Glossary {
+ public:
+  // Lines of a source term, a tab and a target term, or a spreadsheet's export of two such columns.
+  static Glossary read(const std::string& path);
+
+  // Of two entries with the same source, the first counts. If they differ, both are named in a
+  // message that is returned; otherwise that is empty.
+  std::string add(std::string_view source, std::string_view target, std::int64_t line);
+
+  // Whole words only, and of terms that overlap the longest. A term in lower case matches any case;
+  // one with capitals matches only itself, or its words in capitals.
+  std::vector<TermUse> find(std::string_view sentence) const;
+
+ private:
+  struct Entry {
+    std::string source;
+    std::string target;
+    std::int64_t line = 0;
+  };
+
+  // By case-folded source. Each start of a longer term has a key too, perhaps without entries.
+  StringMap<std::vector<Entry>> entries_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onmt/base/text_range.h"
+
+namespace onmt {
+
+// Text, or a bit of markup within it.
+struct Fragment {
+  enum class Kind {
+    text,
+    verbatim,  // Text that no model wrote: a protected span.
+    open,      // These two come in pairs, which nest.
+    close,
+    point,      // Markup between words, such as <img>.
+    object,     // Markup that is a word of its sentence, such as <code>ls</code>.
+    separator,  // A point that ends a sentence, such as <br>.
+    wrap,       // A point that only shares out the words, such as the end of a subtitle's line.
+  };
+
+  static Fragment of_text(std::string text) { return {Kind::text, std::move(text)}; }
+  static Fragment of_markup(Kind kind, TextRange markup) { return {kind, {}, markup}; }
+
+  bool is_text() const { return kind == Kind::text || kind == Kind::verbatim; }
+  bool operator==(const Fragment&) const = default;
+
+  Kind kind = Kind::text;
+  std::string text;  // Not escaped.
+  TextRange markup;  // Where the markup lies in what was read.
+};
+
+// A paragraph, a heading or a cell: what is translated together. Its translation has each fragment
+// of its markup exactly once.
+using Passage = std::vector<Fragment>;
+
+}  // namespace onmt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onmt/options/option.h"
+#include "onmt/text/regex.h"
+
+namespace onmt {
+
+enum class SpanKind { printf, braces, urls, emails, numbers, emoji, all };
+
+const Choices<SpanKind>& span_kind_names();
+
+// A stretch of text that must come through unchanged.
+struct ProtectedSpan {
+  // What the model reads in its place.
+  enum class StandIn { code, number, percent_sign, itself, nothing };
+
+  TextRange range;
+  StandIn stand_in = StandIn::code;
+  bool is_positional = false;  // As %s and {} are: a program fills them in from left to right.
+};
+
+// Finds the spans to protect. Threads can share one.
+class Protection {
+ public:
+  // Throws InputError for a malformed pattern.
+  Protection(const std::vector<SpanKind>& kinds, const std::vector<std::string>& patterns);
+
+  // From left to right. Matches that overlap become one span.
+  std::vector<ProtectedSpan> find(std::string_view text) const;
+
+ private:
+  std::vector<std::pair<Regex, ProtectedSpan::StandIn>> patterns_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// HTTP as the routes see it. Only http.cpp includes cpp-httplib, which is slow to compile.
+namespace onmt {
+
+struct HttpRequest {
+  struct File {
+    std::string name;
+    std::string_view bytes;
+  };
+
+  std::string_view body;
+  std::multimap<std::string, std::string> fields;  // Of the query, the form and the path.
+  std::optional<File> file;                        // The form's part that is named "file".
+  std::function<std::string(const char*)> header;  // Empty if there is none.
+  std::function<bool()> client_left;
+};
+
+struct HttpReply {
+  std::string body;
+  std::string type = "application/json";
+  int status = 200;
+  std::map<std::string, std::string> headers;
+};
+
+// Its message goes to the client.
+class HttpError : public std::runtime_error {
+ public:
+  HttpError(int status, const std::string& message) : std::runtime_error(message), status(status) {}
+
+  int status;
+};
+
+// {"error": message}, with Retry-After if the server is only busy.
+HttpReply error_reply(int status, const std::string& message);
+
+struct Route {
+  enum class Method { get, post };
+
+  Method method;
+  std::string path;  // A part such as :id matches any, and becomes a field.
+  std::function<HttpReply(const HttpRequest&)> answer;
+  bool is_public = false;       // It needs no API key.
+  bool allows_origins = false;  // Pages of other sites may call it.
+};
+
+class HttpServer {
+ public:
+  struct Limits {
+    std::size_t body_bytes = 0;
+    int connections = 0;      // Served at once. As many more wait, and further ones are closed.
+    int request_seconds = 0;  // For a client to send all of a request.
+  };
+
+  // The routes must not throw.
+  HttpServer(const std::vector<Route>& routes, const Limits& limits);
+  ~HttpServer();
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+
+  // Returns the port, which it picks if it is given 0. Throws InputError if it cannot listen there.
+  int start(const std::string& ip, int port);
+
+  // Takes no more connections, and returns once the requests that it has are answered.
+  void finish();
+
+ private:
+  class Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,219 @@
+// LibreTranslate's protocol. Some clients look for its messages, so those keep their words.
+
+#include <set>
+
+#include "onmt/base/utf8.h"
+#include "onmt/document/formats/formats.h"
+#include "onmt/document/unicode.h"
+#include "onmt/options/yaml.h"
+#include "onmt/serve/downloads.h"
+#include "onmt/serve/routes.h"
+
+namespace onmt {
+namespace {
+
+Json language_entry(const std::string& code) {
+  return {{"code", code}, {"name", language_name(code)}};
+}
+
+Tokens file_extensions() {
+  Tokens extensions{".txt"};
+  for (const FileFormat& format : file_formats())
+    extensions.insert(extensions.end(), format.extensions.begin(), format.extensions.end());
+  return extensions;
+}
+
+// Without the best, and without blanks and repeats.
+Tokens alternatives_among(const std::vector<ScoredText>& ranks) {
+  Tokens found;
+  for (const ScoredText& each : ranks) {
+    if (each.text != ranks.front().text && !is_blank(each.text) &&
+        std::ranges::count(found, each.text) == 0)
+      found.push_back(each.text);
+  }
+  return found;
+}
+
+class LibreTranslateProtocol {
+ public:
+  LibreTranslateProtocol(Service& service, bool needs_key, std::size_t body_bytes)
+      : service_(service), needs_key_(needs_key), body_bytes_(body_bytes) {
+    for (const auto& model : service.models()) {
+      for (const std::string& source : model->offer().sources()) {
+        for (const std::string& target : model->offer().targets_from(source)) {
+          targets_[source].insert(target);
+          targets_.try_emplace(target);
+        }
+      }
+    }
+  }
+
+  HttpReply languages(const HttpRequest& /*request*/) {
+    Json list = Json::array();
+    for (const auto& [code, targets] : targets_)
+      list.emplace_back(language_entry(code))["targets"] = targets;
+    return json_reply(list);
+  }
+
+  HttpReply settings(const HttpRequest& /*request*/) {
+    const std::string& source = service_.models().front()->offer().sources().front();
+    const std::set<std::string>& targets = targets_.at(source);
+    const auto other = std::ranges::find_if(targets, [&](auto& code) { return code != source; });
+    return json_reply({{"charLimit", body_bytes_},
+                       {"frontendTimeout", 500},
+                       {"apiKeys", needs_key_},
+                       {"keyRequired", needs_key_},
+                       {"suggestions", false},
+                       {"filesTranslation", true},
+                       {"supportedFilesFormat", file_extensions()},
+                       {"language",
+                        {{"source", language_entry(source)},
+                         {"target", language_entry(other == targets.end() ? source : *other)}}}});
+  }
+
+  HttpReply detect(const HttpRequest& request) {
+    RequestParameters(request).required_text("q");
+    return json_reply(Json::array({detection(only_source(""))}));
+  }
+
+  HttpReply suggest(const HttpRequest& /*request*/) {
+    return error_reply(403, "Suggestions are disabled on this server.");
+  }
+
+  HttpReply translate(const HttpRequest& request) {
+    constexpr int kMostAlternatives = 10;
+    const RequestParameters parameters(request);
+    const Tokens texts = parameters.texts("q");
+    if (texts.empty()) throw HttpError(400, "Invalid request: missing q parameter");
+    if (texts.size() > kMostTextsInRequest) {
+      throw HttpError(400, fmt::format("Invalid request: request ({}) exceeds text limit ({})",
+                                       texts.size(), kMostTextsInRequest));
+    }
+    const Sided<std::string> pair = pair_of(parameters);
+    const std::string format = parameters.text("format");
+    if (!format.empty() && format != "text" && format != "html")
+      throw HttpError(400, fmt::format("{} format is not supported", excerpt(format)));
+    const int alternatives = std::min(parameters.count("alternatives"), kMostAlternatives);
+    const auto results = format == "html"
+                             ? run(request, parameters, pair, texts, "html", 1)
+                             : run(request, parameters, pair, texts, "lines", 1 + alternatives);
+
+    Json reply;
+    const auto add = [&](const char* name, const Json& value) {
+      parameters["q"].is_array() ? reply[name].push_back(value) : void(reply[name] = value);
+    };
+    for (const std::vector<ScoredText>& ranks : results) {
+      add("translatedText", ranks.front().text);
+      if (alternatives > 0) add("alternatives", alternatives_among(ranks));
+      if (parameters.text("source") == "auto") add("detectedLanguage", detection(pair.src));
+      if (ranks.front().cut) reply["cut"] = true;
+    }
+    return json_reply(reply);
+  }
+
+  HttpReply translate_file(const HttpRequest& request) {
+    static const Regex kHost(R"(^[A-Za-z0-9._:\[\]-]+$)");
+    const RequestParameters parameters(request);
+    if (!request.file) throw HttpError(400, "Invalid request: missing file parameter");
+    if (!kHost.occurs_in(request.header("Host")))
+      throw HttpError(400, "Invalid request: bad Host header");
+    const Sided<std::string> pair = pair_of(parameters);
+    const std::string name = repair_utf8(request.file->name);
+    const FileFormat* format = format_of_file(name);
+    if (format == nullptr && !case_folded(name).ends_with(".txt"))
+      throw HttpError(400, "Invalid request: the file must be one of " + join(file_extensions()));
+    Document file({"file"}, std::string(request.file->bytes));
+    if (format == nullptr) file.decode();
+    ScoredText result = run(request, parameters, pair, {file.text()},
+                            format ? std::string(format->name) : "lines", 1)[0][0];
+
+    const std::string stored = downloads_.add(
+        std::string(name).insert(name.rfind('.'), "_" + pair.tgt), std::move(result.text));
+    const char* scheme = request.header("X-Forwarded-Proto") == "https" ? "https" : "http";
+    Json reply{{"translatedFileUrl",
+                fmt::format("{}://{}/download_file/{}", scheme, request.header("Host"), stored)}};
+    if (result.cut) reply["cut"] = true;
+    return json_reply(reply);
+  }
+
+  HttpReply download(const HttpRequest& request) {
+    return downloads_.get(request.fields.lower_bound("name")->second);
+  }
+
+ private:
+  static Json detection(const std::string& source) {
+    return {{"confidence", 100}, {"language", source}};
+  }
+
+  std::string known_code(const std::string& given) const {
+    constexpr std::size_t kLongestCode = 35;
+    if (targets_.contains(given)) return given;
+    const std::string code = given.size() <= kLongestCode ? client_code(given) : "";
+    if (!targets_.contains(code))
+      throw HttpError(400, fmt::format("{} is not supported", excerpt(given)));
+    return code;
+  }
+
+  // Into `target`, or into any language if that is empty.
+  std::string only_source(const std::string& target) const {
+    Tokens sources;
+    for (const auto& [code, targets] : targets_) {
+      if (target.empty() ? !targets.empty() : targets.contains(target)) sources.push_back(code);
+    }
+    if (sources.size() == 1) return sources.front();
+    throw HttpError(400, fmt::format("this server cannot identify languages, and {} are possible "
+                                     "here; name the source",
+                                     sources.size()));
+  }
+
+  Sided<std::string> pair_of(const RequestParameters& parameters) const {
+    const std::string source = parameters.required_text("source");
+    const std::string target = known_code(parameters.required_text("target"));
+    return {source == "auto" ? only_source(target) : known_code(source), target};
+  }
+
+  std::vector<std::vector<ScoredText>> run(const HttpRequest& request,
+                                           const RequestParameters& parameters,
+                                           const Sided<std::string>& pair, const Tokens& texts,
+                                           const std::string& format, int n_best) {
+    for (const auto& model : service_.models()) {
+      const std::optional<OptionValues> languages = model->offer().options_for(pair);
+      if (!languages) continue;
+      Service::Turn turn(service_, *model, request);
+      CallOptions call = turn.model().options_for(*languages);
+      call.document.src_format = format;
+      call.document.split_sentences = true;
+      call.document.inline_tags = false;
+      call.search.n_best = n_best;
+      call.search.beam_size = std::max(call.search.beam_size, n_best);
+      return turn.translate(texts, call, parameters, pair.tgt);
+    }
+    throw HttpError(
+        400, fmt::format("{} is not available as a target language from {}", pair.tgt, pair.src));
+  }
+
+  Service& service_;
+  bool needs_key_;
+  std::size_t body_bytes_;
+  std::map<std::string, std::set<std::string>> targets_;  // Of every language, even if it has none.
+  Downloads downloads_;
+};
+
+}  // namespace
+
+std::vector<Route> libretranslate_routes(Service& service, bool needs_key, std::size_t body_bytes) {
+  const auto protocol = std::make_shared<LibreTranslateProtocol>(service, needs_key, body_bytes);
+  const auto route = [&](Route::Method method, const char* path, auto answer) {
+    return Route{method, path, std::bind_front(answer, protocol), false, /*allows_origins=*/true};
+  };
+  using enum Route::Method;
+  return {route(post, "/translate", &LibreTranslateProtocol::translate),
+          route(post, "/translate_file", &LibreTranslateProtocol::translate_file),
+          route(get, "/download_file/:name", &LibreTranslateProtocol::download),
+          route(get, "/languages", &LibreTranslateProtocol::languages),
+          route(post, "/detect", &LibreTranslateProtocol::detect),
+          route(post, "/suggest", &LibreTranslateProtocol::suggest),
+          route(get, "/frontend/settings", &LibreTranslateProtocol::settings)};
+}
+
+}  // namespace onmt

@@ -1,0 +1,103 @@
+#include "onmt/serve/offer.h"
+
+#include <fmt/format.h>
+
+#include "onmt/document/unicode.h"
+
+namespace onmt {
+namespace {
+
+std::string language_option(Side side) { return fmt::format("{}_lang", side_name(side)); }
+
+}  // namespace
+
+std::string client_code(const std::string& language) {
+  // These two are LibreTranslate's own.
+  const std::string folded = case_folded(language);
+  return folded == "zt" ? "zh-Hant" : folded == "pb" ? "pt-BR" : language_tag(language);
+}
+
+Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
+  const PretrainedText* pretrained =
+      model.is_pretrained() ? &*model.subwords.src.pretrained : nullptr;
+  Sided<bool> is_told{};
+  Tokens tagged;
+  if (pretrained != nullptr) {
+    for (const std::string& tag : pretrained->language_tags)
+      tagged.emplace_back(pretrained->language_of(tag));
+    const bool has_tasks = !pretrained->tasks.empty();
+    is_told.tgt = has_tasks || !tagged.empty();
+    is_told.src =
+        has_tasks || (is_told.tgt && pretrained->family->tags == Family::Tags::on_each_side);
+  }
+  for (const Side side : kSides) {
+    if (!is_told[side] || given[side].empty()) continue;
+    pretrained->require_language(given[side], side);
+    at_loading_[language_option(side)] = scalar::print(given[side]);
+  }
+
+  if (pretrained != nullptr && !pretrained->tasks.empty()) {
+    for (const auto& [languages, prompt, search] : pretrained->tasks) {
+      const auto fits = [&](Side side) {
+        return given[side].empty() || given[side] == languages[side];
+      };
+      if (std::ranges::all_of(kSides, fits)) add({{languages.src}, {languages.tgt}}, is_told);
+    }
+    if (groups_.size() > 1) at_loading_.clear();
+    return;
+  }
+
+  // MADLAD is not told the source's language, and reads any that it can write.
+  const bool reads_any = is_told.tgt && pretrained->family->tags == Family::Tags::in_prompt;
+  Sided<Tokens> languages;
+  for (const Side side : kSides) {
+    const std::string& own = model.steps.language[side];
+    languages[side] = !given[side].empty()         ? Tokens{given[side]}
+                      : is_told[side] || reads_any ? tagged
+                      : !own.empty()               ? Tokens{own}
+                                                   : Tokens{std::string(side_name(side))};
+    if (!is_told.src || !given[side].empty() || !own.empty()) continue;
+    at_loading_[language_option(side)] = scalar::print(tagged.front());
+    needs_a_pair_ = true;
+  }
+  add(languages, is_told);
+}
+
+void Offer::add(const Sided<Tokens>& languages, const Sided<bool>& is_told) {
+  Sided<Names>& group = groups_.emplace_back();
+  for (const Side side : kSides) {
+    for (const std::string& language : languages[side]) {
+      // Where two have one usual code, the second keeps its own.
+      const std::string usual = client_code(language);
+      group[side].emplace(group[side].contains(usual) ? language : usual,
+                          is_told[side] ? language : "");
+    }
+  }
+  for (const auto& [code, name] : group.src) {
+    if (std::ranges::count(sources_, code) == 0) sources_.push_back(code);
+  }
+}
+
+std::vector<std::string> Offer::targets_from(const std::string& source) const {
+  std::vector<std::string> targets;
+  for (const Sided<Names>& group : groups_) {
+    if (!group.src.contains(source)) continue;
+    for (const auto& [code, name] : group.tgt) targets.push_back(code);
+  }
+  return targets;
+}
+
+std::optional<OptionValues> Offer::options_for(const Sided<std::string>& pair) const {
+  for (const Sided<Names>& group : groups_) {
+    if (!group.src.contains(pair.src) || !group.tgt.contains(pair.tgt)) continue;
+    OptionValues options;
+    for (const Side side : kSides) {
+      if (const std::string& name = group[side].at(pair[side]); !name.empty())
+        options[language_option(side)] = scalar::print(name);
+    }
+    return options;
+  }
+  return std::nullopt;
+}
+
+}  // namespace onmt

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "onmt/serve/service.h"
+
+// The service must outlive the routes. They may throw, until `guarded` has wrapped them.
+namespace onmt {
+
+std::vector<Route> opennmt_routes(Service& service, const std::string& url_root);
+std::vector<Route> libretranslate_routes(Service& service, bool needs_key, std::size_t body_bytes);
+
+// The page, the OpenAPI document, health and metrics.
+std::vector<Route> own_routes(Service& service, const std::string& url_root);
+
+// Checks the API key if there are any, turns exceptions into replies, and counts and perhaps logs
+// the request.
+Route guarded(Route route, Service& service, const std::vector<std::string>& keys, bool logs);
+
+}  // namespace onmt

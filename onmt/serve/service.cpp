@@ -1,0 +1,133 @@
+#include "onmt/serve/service.h"
+
+#include "onmt/base/log.h"
+#include "onmt/document/unicode.h"
+
+namespace onmt {
+namespace {
+
+// A request that has more is a document, and yields to the others.
+constexpr std::size_t kShortRequestBytes = 8 << 10;
+
+// Null if the request has none. It is an object of terms, or text with a tab in each line.
+std::shared_ptr<const Glossary> glossary_of(const RequestParameters& parameters) {
+  const Json& given = parameters["glossary"];
+  if (given.is_null() || given.empty() || given == "") return nullptr;
+  auto glossary = std::make_shared<Glossary>();
+  std::int64_t line = 0;
+  const auto add = [&](const Tokens& terms) {
+    if (terms.size() != 2 || trimmed(terms[0]).empty() || trimmed(terms[1]).empty())
+      throw InputError({"glossary", line}, "expected a source term and a target term");
+    const std::string conflict = glossary->add(terms[0], terms[1], line);
+    if (!conflict.empty()) throw InputError({"glossary", line}, conflict);
+  };
+  if (given.is_object()) {
+    for (const auto& [source, target] : given.items()) {
+      ++line;
+      add({source, target.is_string() ? target.get<std::string>() : ""});
+    }
+    return glossary;
+  }
+  for (const std::string& row : split_fields(parameters.text("glossary"), '\n')) {
+    ++line;
+    if (!is_blank(row)) add(split_fields(row, '\t'));
+  }
+  return glossary;
+}
+
+void add_protection(const RequestParameters& parameters, DocumentOptions& options) {
+  constexpr std::size_t kMostPatterns = 16;
+  for (const std::string& name : split_words(join(parameters.texts("protect")))) {
+    SpanKind kind{};
+    if (!option_detail::parse(name, kind, span_kind_names()))
+      throw InputError("protect takes printf, braces, urls, emails, numbers, emoji or all");
+    if (std::ranges::count(options.protect, kind) == 0) options.protect.push_back(kind);
+  }
+  const Tokens patterns = parameters.texts("protect_pattern");
+  if (patterns.size() > kMostPatterns)
+    throw InputError(fmt::format("protect_pattern takes at most {} patterns", kMostPatterns));
+  options.protect_pattern.insert(options.protect_pattern.end(), patterns.begin(), patterns.end());
+}
+
+}  // namespace
+
+Service::Service(std::vector<ModelEntry> entries, int most_requests)
+    : most_requests_(most_requests) {
+  for (ModelEntry& entry : entries)
+    models_.push_back(std::make_unique<ServedModel>(std::move(entry)));
+}
+
+// The place is given up when the result goes.
+std::shared_ptr<void> Service::admit(std::size_t bytes) {
+  constexpr std::size_t kMostBytesAtOnce = 32 << 20;
+  const std::scoped_lock lock(mutex_);
+  // Documents get half of the places, so that they cannot shut short requests out.
+  const bool is_long = bytes > kShortRequestBytes;
+  if (requests_ >= most_requests_ ||
+      (is_long && bytes_ > 0 &&
+       (bytes_ + bytes > kMostBytesAtOnce || 2 * requests_ >= most_requests_)))
+    throw HttpError(429, "the server is busy; try again shortly");
+  if (!is_long) bytes = 0;
+  ++requests_;
+  bytes_ += bytes;
+  return {nullptr, [this, bytes](void*) {
+            const std::scoped_lock lock(mutex_);
+            --requests_;
+            bytes_ -= bytes;
+          }};
+}
+
+std::string Service::metrics_text() const {
+  const std::scoped_lock lock(mutex_);
+  return metrics_.text(requests_, std::ranges::count_if(models_, &ServedModel::is_loaded));
+}
+
+Service::Turn::Turn(Service& service, ServedModel& model, const HttpRequest& request)
+    : service_(service), served_(model), request_(request) {
+  for (const auto& [name, value] : request.fields) bytes_ += value.size();
+  bytes_ = std::max(bytes_, request.body.size()) + (request.file ? request.file->bytes.size() : 0);
+  place_ = service.admit(bytes_);
+  try {
+    running_ = model.acquire();
+  } catch (const InputError& error) {
+    log::write(log::Level::error, error.what());
+    throw HttpError(
+        503, fmt::format("model {} cannot be loaded; see the server's log", model.entry().id));
+  }
+}
+
+Service::Turn::~Turn() {
+  if (sentences_) service_.metrics_.count_translated(sentences_->sentences(), sentences_->tokens());
+}
+
+EngineSentences& Service::Turn::sentences(const CallOptions& call) {
+  if (sentences_) return *sentences_;
+  sentences_.emplace(
+      model().engine(),
+      bytes_ > kShortRequestBytes ? running_->for_long_requests : running_->for_short_requests,
+      model().direction(call, served_.entry().replaces_unknown));
+  sentences_->replaces_unknown = served_.entry().replaces_unknown;
+  sentences_->on_progress = [this](std::int64_t) {
+    if (request_.client_left()) throw Cancelled();
+  };
+  return *sentences_;
+}
+
+std::vector<std::vector<ScoredText>> Service::Turn::translate(const std::vector<std::string>& texts,
+                                                              CallOptions call,
+                                                              const RequestParameters& parameters,
+                                                              const std::string& target_language) {
+  EngineSentences& model_sentences = sentences(call);
+  add_protection(parameters, call.document);
+  if (!target_language.empty()) call.transform.sides.tgt.language = target_language;
+  const TextTranslator translator = model().text_translator(call, glossary_of(parameters));
+  std::vector<Document> documents;
+  documents.reserve(texts.size());
+  for (const std::string& text : texts) {
+    documents.push_back(translator.read(
+        text, {request_.file ? "file" : fmt::format("text {}", documents.size() + 1)}));
+  }
+  return translator.translate(documents, model_sentences, call.search.n_best);
+}
+
+}  // namespace onmt

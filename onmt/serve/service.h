@@ -1,0 +1,61 @@
+#pragma once
+
+#include "onmt/serve/metrics.h"
+#include "onmt/serve/served_model.h"
+#include "onmt/translate/engine_sentences.h"
+
+namespace onmt {
+
+inline constexpr std::size_t kMostTextsInRequest = 10'000;
+
+// What both protocols share: the models, and the bound on the work that is taken on.
+class Service {
+ public:
+  Service(std::vector<ModelEntry> entries, int most_requests);
+
+  // One request's hold on a model, and its place among the requests.
+  class Turn {
+   public:
+    // Throws HttpError if the server is busy, or the model cannot be loaded.
+    Turn(Service& service, ServedModel& model, const HttpRequest& request);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+    const LoadedModel& model() const { return running_->model; }
+
+    // Its calls throw Cancelled once the client has left.
+    EngineSentences& sentences(const CallOptions& call);
+
+    // With the call's options for documents, and the request's own glossary and protected spans.
+    std::vector<std::vector<ScoredText>> translate(const std::vector<std::string>& texts,
+                                                   CallOptions call,
+                                                   const RequestParameters& parameters,
+                                                   const std::string& target_language = "");
+
+   private:
+    Service& service_;
+    const ServedModel& served_;
+    const HttpRequest& request_;
+    std::size_t bytes_ = 0;
+    std::shared_ptr<void> place_;
+    std::shared_ptr<RunningModel> running_;
+    std::optional<EngineSentences> sentences_;
+  };
+
+  std::span<const std::unique_ptr<ServedModel>> models() const { return models_; }
+  ServerMetrics& metrics() { return metrics_; }
+  std::string metrics_text() const;
+
+ private:
+  std::shared_ptr<void> admit(std::size_t bytes);
+
+  std::vector<std::unique_ptr<ServedModel>> models_;
+  ServerMetrics metrics_;
+  const int most_requests_;
+  mutable std::mutex mutex_;  // Guards the next two.
+  int requests_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace onmt

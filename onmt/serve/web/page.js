@@ -1,0 +1,119 @@
+// Whatever comes from the user or the server is set as text, and never as markup.
+
+const element = (id) => document.getElementById(id);
+const [source, target, text, message] = ["source", "target", "text", "message"].map(element);
+const CUT = "A sentence met the length limit, so part of it may be missing.";
+let languages = [];
+let typing;
+let pending;
+
+async function call(path, options = {}) {
+  const key = element("key").value;
+  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const reply = await fetch(path, { ...options, headers });
+  element("login").hidden = reply.status !== 403;
+  if (reply.status === 403) throw new Error(key ? "This API key is wrong." : "Enter an API key.");
+  if (!reply.ok) throw new Error((await reply.json()).error);
+  return reply;
+}
+
+const reporting = (work) => async (event) => {
+  event?.preventDefault();
+  message.textContent = "";
+  try {
+    await work();
+  } catch (error) {
+    if (error.name !== "AbortError") message.textContent = error.message;
+  }
+};
+
+const targetsOf = (code) => languages.find((each) => each.code === code)?.targets ?? [];
+
+function offer(select, wanted, isOffered) {
+  const offered = languages.filter(isOffered);
+  select.replaceChildren(...offered.map((each) => new Option(each.name, each.code)));
+  if (offered.some((each) => each.code === wanted)) select.value = wanted;
+}
+
+function choose(from, into) {
+  offer(source, from, (each) => each.targets.length > 0);
+  const targets = targetsOf(source.value);
+  offer(target, into, (each) => targets.includes(each.code));
+  element("swap").disabled = !targetsOf(target.value).includes(source.value);
+  text.lang = source.value;
+  element("translation").lang = element("alternatives").lang = target.value;
+}
+
+function show({ translatedText = "", alternatives = [], cut }) {
+  element("translation").textContent = translatedText;
+  const item = (textContent) => Object.assign(document.createElement("li"), { textContent, dir: "auto" });
+  element("alternatives").replaceChildren(...alternatives.map(item));
+  element("others").hidden = alternatives.length === 0;
+  if (cut) message.textContent = CUT;
+}
+
+const translate = reporting(async () => {
+  pending?.abort(); // The server then stops its work too.
+  if (!text.value.trim()) return show({});
+  pending = new AbortController();
+  const alternatives = text.value.length < 300 ? 3 : 0;
+  const reply = await call("translate", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ q: text.value, source: source.value, target: target.value, alternatives }),
+    signal: pending.signal,
+  });
+  show(await reply.json());
+});
+
+const translateFile = reporting(async () => {
+  const link = element("download");
+  const file = element("file").files[0];
+  const body = new FormData();
+  body.append("file", file);
+  body.append("source", source.value);
+  body.append("target", target.value);
+  const name = file.name.replace(/(\.[^.]*)$/, `_${target.value}$1`);
+  const button = element("upload").querySelector("button");
+  link.hidden = button.disabled = true;
+  try {
+    const { translatedFileUrl, cut } = await (await call("translate_file", { method: "POST", body })).json();
+    const reply = await call(`download_file/${translatedFileUrl.split("/").pop()}`);
+    URL.revokeObjectURL(link.href);
+    const href = URL.createObjectURL(await reply.blob());
+    Object.assign(link, { href, download: name, textContent: `Save ${name}`, hidden: false });
+    link.focus();
+    if (cut) message.textContent = CUT;
+  } finally {
+    button.disabled = false;
+  }
+});
+
+const start = reporting(async () => {
+  languages = await (await call("languages")).json();
+  languages.sort((a, b) => a.name.localeCompare(b.name));
+  const settings = await (await call("frontend/settings")).json();
+  element("file").accept = settings.supportedFilesFormat.join(",");
+  choose(settings.language.source.code, settings.language.target.code);
+  text.focus();
+  await translate();
+});
+
+text.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(translate, 300);
+});
+for (const select of [source, target]) {
+  select.addEventListener("change", () => {
+    choose(source.value, target.value);
+    translate();
+  });
+}
+element("swap").addEventListener("click", () => {
+  choose(target.value, source.value);
+  text.value = element("translation").textContent;
+  translate();
+});
+element("upload").addEventListener("submit", translateFile);
+element("login").addEventListener("submit", start);
+start();

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "onmt/document/translate_texts.h"
+#include "onmt/translate/call_options.h"
+#include "onmt/translate/engine.h"
+
+namespace onmt {
+
+// An engine with its user's defaults, for callers that each change a few options. Threads can share
+// one.
+class LoadedModel {
+ public:
+  // Without `memory`, it takes what the config allows.
+  explicit LoadedModel(TranslatorConfig&& config, std::optional<std::int64_t> memory = {});
+
+  const Engine& engine() const { return engine_; }
+
+  CallOptions options_for(const OptionValues& changes) const;
+  Direction direction(const CallOptions& call, bool with_attention = false) const;
+
+  // The default glossary is read only once. `glossary` takes its place.
+  TextTranslator text_translator(const CallOptions& call,
+                                 std::shared_ptr<const Glossary> glossary = nullptr) const;
+
+ private:
+  OptionValues given_;
+  Location at_;
+  std::string target_language_;
+  std::shared_ptr<const Glossary> glossary_;
+  CallOptions defaults_;
+  Engine engine_;
+};
+
+}  // namespace onmt

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "onmt/translate/search.h"
+
+namespace onmt {
+
+// The hypothesis's tokens, with each unknown one replaced by the source token that it attends to
+// most, or by that token's entry among the phrases. The hypothesis must have its attention.
+Tokens with_unknown_replaced(const Hypothesis& hypothesis, const Encoded& source,
+                             std::string_view source_text, const TextCodec& codec,
+                             const StringMap<std::string>& phrases = {});
+
+}  // namespace onmt

@@ -1,0 +1,131 @@
+#include "onmt/document/formats/formats.h"
+
+#include "tests/document/support.h"
+
+namespace onmt::testing {
+namespace {
+
+std::string sample(const std::string& name) {
+  return file_bytes(source_path("tests/fuzz/seeds/document/" + name));
+}
+
+DocumentOptions as(std::string_view format) { return {.src_format = std::string(format)}; }
+
+// The text with each of these replaced.
+std::string with(std::string text, const std::vector<Sided<std::string>>& changes) {
+  for (const auto& [before, after] : changes) {
+    EXPECT_THAT(text, HasSubstr(before));
+    replace_all(text, before, after);
+  }
+  return text;
+}
+
+TEST(Formats, AnIdentityTranslatorGivesBackTheSameBytes) {
+  for (const char* name : {"page.html", "film.srt", "film.vtt"}) {
+    for (const std::string& text : {sample(name), "\uFEFF" + with(sample(name), {{"\n", "\r\n"}})})
+      EXPECT_EQ(translated(text, as(format_of_file(name)->name), identity()), text);
+  }
+}
+
+TEST(Formats, HtmlChangesOnlyItsProse) {
+  FakeModel model;
+  EXPECT_EQ(
+      translated(sample("page.html"), as("html"), model, "deu_Latn"),
+      with(sample("page.html"), {{"\"en\"", "\"de\""},
+                                 {"A small page", "A SMALL PAGE"},
+                                 {"'The &quot;big&quot; title'>Dogs &amp; cats",
+                                  "\"THE &quot;BIG&quot; TITLE\">DOGS &amp; CATS"},
+                                 {"small dog</b> runs.\n    Type", "SMALL DOG</b> RUNS. TYPE"},
+                                 {"now.<br>A cat <img alt=\"A red ball\" src=a.png> sleeps",
+                                  "NOW.<br>A CAT <img alt=\"A RED BALL\" src=a.png> SLEEPS"},
+                                 {"in a house", "IN A HOUSE"},
+                                 {"One child", "ONE CHILD"},
+                                 {"A man", "A MAN"},
+                                 {"A woman", "A WOMAN"}}));
+  EXPECT_THAT(model.seen, ::testing::IsSupersetOf({"Type X1 now.", "A woman"}));
+  EXPECT_EQ(model.calls, 1);
+}
+
+TEST(Formats, HtmlComesOutAsUtf8AndSaysSo) {
+  EXPECT_EQ(translated("<meta charset=latin1><p>caf\xE9", as("html")),
+            "<meta charset=UTF-8><p>CAFÉ");
+  EXPECT_EQ(translated("<head></head>bear", as("html"), saying("Bär")),
+            "<head><meta charset=\"utf-8\"></head>Bär");
+  EXPECT_EQ(translated("<img alt=a>", as("html"), saying("\" onload=\"<")),
+            "<img alt=\"&quot; onload=&quot;&lt;\">");
+}
+
+TEST(Formats, XliffGetsItsTargetsAndStates) {
+  const std::string state = R"(<target state="needs-review-translation">)";
+  EXPECT_EQ(
+      translated(sample("version1.xliff"), as("xliff"), FakeModel(), "de"),
+      with(sample("version1.xliff"),
+           {{"\"plaintext\"", R"("plaintext" target-language="de")"},
+            {"run.</source>", "run.</source>\n      " + state +
+                                  R"(A <g id="1">SMALL</g> DOG &amp; <x id="2"/> RUN.</target>)"},
+            {"<target state=\"new\"/>", state + "A MAN.</target>"}}));
+  EXPECT_EQ(
+      translated(sample("version2.xliff"), as("xliff"), identity(), "de"),
+      with(sample("version2.xliff"),
+           {{"\"en\"", R"("en" trgLang="de")"},
+            {"<segment>", "<segment state=\"translated\">"},
+            {"dog.</source>", R"(dog.</source><target>A <pc id="1">small</pc> dog.</target>)"}}));
+}
+
+TEST(Formats, PoGetsFuzzyTranslationsInEachPluralForm) {
+  EXPECT_EQ(
+      translated(sample("messages.po"), as("po")),
+      with(sample("messages.po"),
+           {{"msgctxt", "#, fuzzy\nmsgctxt"},
+            {"cat.\\n\"\nmsgstr \"\"",
+             "cat.\\n\"\nmsgstr \"\"\n\"A \\\"SMALL\\\" <b>DOG</b>.\\n\"\n\"A CAT.\\n\""},
+            {"#, c-format", "#, fuzzy, c-format"},
+            {"[0] \"\"\nmsgstr[1] \"\"",
+             "[0] \"%d DOG IN %s\"\nmsgstr[1] \"%d DOGS IN %s\"\nmsgstr[2] \"%d DOGS IN %s\""}}));
+  EXPECT_THAT(
+      translated("#, c-format\nmsgid \"%d percent\"\nmsgstr \"\"", as("po"), saying("37 %")),
+      HasSubstr("msgstr \"%d %%\""));
+}
+
+TEST(Formats, ASentenceThatSpansCuesIsTranslatedWhole) {
+  FakeModel model;
+  EXPECT_EQ(translated(sample("film.srt"), as("srt"), model),
+            with(upper_cased(sample("film.srt")), {{"AN8", "an8"}, {"I>", "i>"}, {"B>", "b>"}}));
+  EXPECT_THAT(model.seen, ElementsAre("A small dog runs over the green grass to a man.",
+                                      "A cat sleeps.", "A child?", "A woman."));
+  EXPECT_EQ(translated(sample("film.vtt"), as("vtt"), saying("Hund & Katze laufen --> weg.")),
+            with(sample("film.vtt"), {{"A dog &amp; a cat", "Hund &amp; Katze"},
+                                      {"run on the grass.", "laufen --&gt; weg."}}));
+}
+
+TEST(Formats, NoCueIsLeftEmpty) {
+  const std::string cues = "1\n0:0:1,0 --> 0:0:2,0\nA dog\nand a\n\n2\n0:0:2,0 --> 0:0:3,0\ncat.\n";
+  EXPECT_EQ(translated(cues, as("srt"), saying("Tiere")),
+            with(cues, {{"A dog\nand a", "Tiere"}, {"cat.", "Tiere"}}));
+}
+
+TEST(Formats, AMalformedFileIsRefusedWithItsLine) {
+  const auto refuses = [](const char* format, const std::string& text, const char* line,
+                          const char* cause) {
+    EXPECT_THAT([&] { translated(text, as(format)); }, IsRefused(line, cause)) << text;
+  };
+  std::string deep;
+  for (int depth = 0; depth < 300; ++depth) deep += "<div>";
+  refuses("html", "\n" + deep, "in:2", "nested over 200");
+  refuses("xliff", "<xliff>\n" + deep, "in:2", "nested over 200");
+  refuses("html", "<p>\nA <a href=\"x>dog", "in:2", "never ends");
+  refuses("html", "<p>\n\xE4", "in:2", "UTF-8");
+  refuses("xliff", "<xliff>\n<a></b></xliff>", "in:2", "mismatch");
+  refuses("xliff", "<!DOCTYPE x [\n<!ENTITY a SYSTEM 'a.txt'>]><xliff>&a;</xliff>", "in:2",
+          "entity 'a'");
+  refuses("xliff", "<!DOCTYPE x SYSTEM 'x.dtd'>\n<xliff>&a;</xliff>", "in:2", "'a'");
+  refuses("xliff", sample("version2.xliff"), "in:1", "-tgt_lang");
+  refuses("po", "msgid \"a\"\nmsgstr \"b\n", "in:2", "double quotes");
+  refuses("po", "\nmsgid \"a\"\n", "in:2", "msgstr");
+  refuses("srt", "1\n00:00:01 -> 00:00:02\nHi\n", "in:2", "timing");
+  refuses("srt", "1\n0:0:1,0 --> 0:0:2,0\nHi\n2\n0:0:2,0 --> 0:0:3,0\n", "in:5", "blank line");
+  refuses("vtt", sample("film.srt"), "in:1", "WEBVTT");
+}
+
+}  // namespace
+}  // namespace onmt::testing

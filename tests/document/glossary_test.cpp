@@ -1,0 +1,65 @@
+#include "onmt/base/log.h"
+#include "tests/document/support.h"
+
+namespace onmt::testing {
+namespace {
+
+class Glossaries : public ::testing::Test {
+ protected:
+  Tokens targets(const std::string& file, const std::string& sentence) const {
+    Tokens found;
+    for (const TermUse& use : Glossary::read(folder_.write("terms", file)).find(sentence))
+      found.push_back(use.target);
+    return found;
+  }
+
+  TempDir folder_;
+};
+
+TEST_F(Glossaries, MatchWholeWordsLongestFirst) {
+  const std::string file = "bank\tBank\nriver bank\tUfer\nbank holiday pay\tGeld\n猫\tKatze\n";
+  EXPECT_THAT(targets(file, "A banker's bank's on the river  bank."), ElementsAre("Bank", "Ufer"));
+  EXPECT_THAT(targets(file, "river bank holiday pay"), ElementsAre("Geld"));
+  EXPECT_THAT(targets(file, "私の猫です"), ElementsAre("Katze"));
+}
+
+TEST_F(Glossaries, CapitalsInAnEntryMustMatch) {
+  const std::string file = "US\tUSA\napple\tApfel\nApple\tApple\ncat\tKatze\n";
+  EXPECT_THAT(targets(file, "Cat gave us an apple from Apple"),
+              ElementsAre("Katze", "Apfel", "Apple"));
+  EXPECT_THAT(targets(file, "US CAT"), ElementsAre("USA", "KATZE"));
+}
+
+TEST_F(Glossaries, AreReadAsSpreadsheetsSaveThem) {
+  for (const char* file : {"\uFEFFSource\tTarget\r\ncat\t\"\"\"Mieze\"\", die\"\t\t\r\n\t\t\r\n",
+                           "en,de,note\ncat,\"\"\"Mieze\"\", die\",\"two\nlines\"\n",
+                           "cat;\"\"\"Mieze\"\", die\"", " cat \t\"Mieze\", die\n"}) {
+    EXPECT_THAT(targets(file, "source en cat"), ElementsAre("\"Mieze\", die")) << file;
+  }
+  EXPECT_THAT([&] { targets("a\tb\nc d\n", ""); }, IsRefused("terms:2", "a tab"));
+  EXPECT_THAT([&] { targets("a\tb\nc\t\xE4\n", ""); }, IsRefused("terms:2", "UTF-8"));
+}
+
+TEST_F(Glossaries, ConflictsAreNamed) {
+  std::string logged;
+  log::redirect([&](log::Level, std::string_view message) { logged += message; });
+  EXPECT_THAT(targets("cat\tKatze\ncat\tKatze\ncat\tKater\n", "cat"), ElementsAre("Katze"));
+  log::redirect({});
+  EXPECT_THAT(logged, HasSubstr("terms:3: 'cat' is 'Kater' here, but 'Katze' on line 1"));
+}
+
+TEST_F(Glossaries, OnlyASentenceThatLacksItsTermIsSteered) {
+  const DocumentOptions options{.glossary = folder_.write("terms", "small\tklein\n")};
+  FakeModel meets = saying("Kleine Hunde.");
+  EXPECT_EQ(translated("Small dogs.", options, meets), "Kleine Hunde.");
+  EXPECT_EQ(meets.calls, 1);
+
+  // This model cannot be steered, so the term takes the place of its own word.
+  FakeModel misses = saying("Der winzige Hund.");
+  misses.origins = {{"winzige", "small"}};
+  EXPECT_EQ(translated("The small dog.", options, misses), "Der klein Hund.");
+  EXPECT_THAT(misses.steered_to, ElementsAre("klein"));
+}
+
+}  // namespace
+}  // namespace onmt::testing
