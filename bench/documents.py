@@ -177,45 +177,62 @@ def spans(name: str, bench: Bench) -> Iterator[Finding]:
     yield f"{name}: lines with each protected span as often as before", share(kept), "100%"
 
 
-def terms(bench: Bench) -> Iterator[Finding]:
+Terms = dict[str, str]
+
+
+def steered(
+    bench: Bench, source: Lines, terms: list[Terms], clash: Callable[[int, int], bool]
+) -> Output:
+    """Lines share a glossary of all their terms, unless they clash."""
+    groups: list[list[int]] = []
+    for line in range(len(source)):
+        fitting = (g for g in groups if not any(clash(line, n) or clash(n, line) for n in g))
+        if (group := next(fitting, None)) is None:
+            groups.append(group := [])
+        group.append(line)
+    lines, seconds = list(source), 0.0
+    for group in groups:
+        entries = [f"{term}\t{target}" for n in group for term, target in terms[n].items()]
+        glossary = write(bench, "glossary.tsv", entries)
+        output = translate(bench, "t5-small", [source[n] for n in group], glossary=glossary)
+        seconds += output.seconds
+        for number, translation in zip(group, output.lines, strict=True):
+            lines[number] = translation
+    return Output(lines, seconds)
+
+
+def glossaries(bench: Bench) -> Iterator[Finding]:
     rows = [line.split("\t") for line in given("terms/wiktionary.tsv")]
-    pairs = [
-        [pair for pair in zip(row[2::2], row[3::2], strict=False) if all(pair)] for row in rows
-    ]
+    terms = [{s: t for s, t in zip(row[2::2], row[3::2], strict=False) if s} for row in rows]
     news = {side: given(f"news/newstest2017.{side}") for side in ("en", "de")}
     source, references = ([news[side][int(row[1]) - 1] for row in rows] for side in news)
-    entries = Counter(pair for own in pairs for pair in own)
-    # A few source terms have two targets, on different lines. Each line gets its own from the first
-    # glossary that agrees with it.
-    groups: list[tuple[dict[str, str], list[int]]] = []
-    for number, own in enumerate(pairs):
-        group = next((g for g in groups if all(g[0].get(s, t) == t for s, t in own)), None)
-        if group is None:
-            groups.append(group := ({}, []))
-        group[0].update(own)
-        group[1].append(number)
-    plain, steered = list(source), list(source)
-    seconds = Counter[str]()
-    for glossary, numbers in groups:
-        path = write(bench, "glossary.tsv", [f"{s}\t{t}" for s, t in glossary.items()])
-        for outputs, flags in ((plain, {}), (steered, {"glossary": path})):
-            output = translate(bench, "t5-small", [source[n] for n in numbers], **flags)
-            seconds[str(bool(flags))] += round(1000 * output.seconds)
-            for number, line in zip(numbers, output.lines, strict=True):
-                outputs[number] = line
 
-    def appear(outputs: Lines) -> str:
-        lines = zip(outputs, pairs, strict=True)
-        return share([term.lower() in out.lower() for out, own in lines for _, term in own])
+    def disagree(line: int, other: int) -> bool:
+        return any(terms[line].get(term, target) != target for term, target in terms[other].items())
 
-    yield (
-        f"t5-small, {len(entries)} entries: terms that appear",
-        f"{appear(steered)}; without it {appear(plain)}",
-        "99%",
-    )
-    scores = [bleu(bench, outputs, references) for outputs in (steered, plain)]
-    yield "Their BLEU", "{:.2f}, against {:.2f}".format(*scores), "at most 0.3 lower"
-    yield "Their time", f"{seconds['True'] / seconds['False']:.2f}x", "2x"
+    def intrudes(line: int, other: int) -> bool:
+        strangers = terms[other].items() - terms[line].items()
+        return any(term.lower() in source[line].lower() for term, _ in strangers)
+
+    def appear(output: Output) -> str:
+        lines = zip(output.lines, terms, strict=True)
+        return share([term.lower() in out.lower() for out, own in lines for term in own.values()])
+
+    plain = translate(bench, "t5-small", source)
+    before = bleu(bench, plain.lines, references)
+    for what, clash in (("each line's own terms", intrudes), ("all terms at once", disagree)):
+        output = steered(bench, source, terms, clash)
+        yield (
+            f"t5-small, {what}: terms that appear",
+            f"{appear(output)}; before, {appear(plain)}",
+            "99%",
+        )
+        yield (
+            "BLEU",
+            f"{bleu(bench, output.lines, references):.2f}, against {before:.2f}",
+            "at most 0.3 lower",
+        )
+    yield "Time, with all terms at once", f"{output.seconds / plain.seconds:.2f}x", "2x"
 
 
 def speed(bench: Bench) -> Iterator[Finding]:
@@ -246,7 +263,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Finding]]] = {
     "tags": tags,
     "spans-reference": partial(spans, "reference"),
     "spans": partial(spans, "t5-small"),
-    "terms": terms,
+    "terms": glossaries,
     "speed": speed,
 }
 

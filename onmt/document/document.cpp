@@ -13,7 +13,10 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\uFEFF";
 
 // Nothing if ICU does not know the encoding, or the bytes are not in it.
-std::optional<std::string> converted(const std::string& bytes, const std::string& encoding) {
+std::optional<std::string> converted(const std::string& bytes, std::string encoding) {
+  // Files with this label really have Windows's quotes and euro sign, and browsers read them so.
+  static const Regex kLatin1("(?i)^(?:iso[-_]?8859[-_]1|latin-?1|(?:us-)?ascii)$");
+  if (kLatin1.occurs_in(encoding)) encoding = "windows-1252";
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
   ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,

@@ -142,7 +142,7 @@ std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const 
     if (known != required_.end())
       atom = {known->substitute.fragment, {{known->substitute.range}}, sentence_};
     if (std::ranges::count(surplus_, segment) == 0) {
-      atoms.push_back(std::move(atom));
+      add_in_parts(std::move(atom), atoms);
     } else if (!atoms.empty() && atoms.back().links.empty()) {
       atoms.pop_back();
     }
@@ -152,6 +152,23 @@ std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const 
   }
   restore_order(atoms);
   return atoms;
+}
+
+// A word that has tags inside, such as CO<sub>2</sub>, keeps them there if the model copied it.
+void Draft::add_in_parts(Atom atom, std::vector<Atom>& atoms) const {
+  const auto origin = std::ranges::find_if(atom.links, [&](const Atom::Link& link) {
+    return link.source.of(source_.text) == atom.fragment.text &&
+           any_within(source_.anchors, link.source);
+  });
+  if (atom.fragment.kind != Fragment::Kind::text || origin == atom.links.end())
+    return atoms.push_back(std::move(atom));
+  for (TextRange rest = origin->source; !rest.empty();) {
+    const auto next = std::ranges::upper_bound(source_.anchors, rest.begin);
+    const TextRange part{rest.begin,
+                         next == source_.anchors.end() ? rest.end : std::min(*next, rest.end)};
+    atoms.push_back({Fragment::of_text(std::string(part.of(source_.text))), {{part}}, sentence_});
+    rest.begin = part.end;
+  }
 }
 
 // In the place of what the model made of it, if that is clear; otherwise between two words.

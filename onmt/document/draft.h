@@ -31,6 +31,7 @@ class Draft {
   std::vector<TextRange> target_segments() const;
   std::vector<Atom::Link> links_of(std::string_view word, std::span<const float> weights,
                                    std::span<const TextRange> source_words) const;
+  void add_in_parts(Atom atom, std::vector<Atom>& atoms) const;
   void put_in(const Substitute& missing, std::vector<Atom>& atoms) const;
   void restore_order(std::vector<Atom>& atoms) const;
 

@@ -42,6 +42,20 @@ bool is_in_capitals(const std::string& text) {
   return kCapitals.occurs_in(text);
 }
 
+bool is_hyphenated(std::string_view text, TextRange word) {
+  const std::string_view before = text.substr(0, word.begin);
+  const std::string_view after = text.substr(word.end);
+  return (before.ends_with('-') && u_isalnum(last_character(before.substr(0, word.begin - 1)))) ||
+         (after.starts_with('-') && u_isalnum(first_character(after.substr(1))));
+}
+
+// A tab if the row has one, and otherwise whatever ends its first cell.
+char separator_of(std::string_view row) {
+  static const Regex kFirstCell(R"re(^(?:"[^"]*"|[^,;])*+(?=[,;]))re");
+  const std::vector<TextRange> cell = kFirstCell.find(row);
+  return cell.empty() || row.find('\t') != std::string_view::npos ? '\t' : row[cell[0].end];
+}
+
 // The cells of the row that starts with `row`, which takes more lines if a cell has line breaks.
 Tokens read_cells(std::string row, char separator, LineReader& reader) {
   const Location start = reader.location();
@@ -80,18 +94,20 @@ Glossary Glossary::read(const std::string& path) {
   Glossary glossary;
   LineReader reader(path);
   char separator = 0;
+  bool has_ids = false;  // In a column before the terms.
   int conflicts = 0;
   while (const std::optional<Line> line = reader.next()) {
     if (is_blank(line->text)) continue;
     const Location at = reader.location();
     if (line->cut) throw InputError(at, "this line is too long for a glossary");
     const bool is_first = separator == 0;
-    if (is_first) {
-      const auto has = [&](char c) { return line->text.find(c) != std::string_view::npos; };
-      separator = has('\t') ? '\t' : has(';') ? ';' : has(',') ? ',' : '\t';
-    }
+    if (is_first && line->text.starts_with("sep=")) continue;  // A hint for Excel.
+    if (is_first) separator = separator_of(line->text);
     Tokens cells = read_cells(std::string(line->text), separator, reader);
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    if (is_first && cells.size() > 2 && is_column_name(cells[1]) && is_column_name(cells[2]))
+      has_ids = case_folded(cells[0]) == "id" || !is_column_name(cells[0]);
+    if (has_ids) cells.erase(cells.begin());
     if (cells.size() < 2 || cells[0].empty() || cells[1].empty()) {
       throw InputError(at,
                        fmt::format("expected a source term, {} and a target term",
@@ -152,6 +168,9 @@ std::vector<TermUse> Glossary::find(std::string_view sentence) const {
         });
       }
       if (entry == alike->second.end()) continue;
+      // The "old" of "60-year-old" is no whole word, but the name in "Linux-based" is.
+      if (!kCapital.occurs_in(entry->source) && is_hyphenated(sentence, {first->begin, last->end}))
+        continue;
       const bool shouts = !is_exact && is_in_capitals(std::string(sentence));
       matches.push_back(
           {{first->begin, last->end}, shouts ? upper_cased(entry->target) : entry->target});

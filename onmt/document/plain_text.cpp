@@ -46,9 +46,14 @@ class Lifter {
  public:
   Lifter(PlainText& plain, const Passage& passage) : plain_(plain), stand_ins_(passage) {}
 
+  // An object, or a span that the file's format protects.
+  void add_word(const Fragment& fragment) {
+    add_substitute(stand_ins_.next(ProtectedSpan::StandIn::code, ""), fragment,
+                   fragment.text.starts_with('%'));
+  }
+
   void add_markup(const Fragment& fragment) {
-    if (fragment.kind == Fragment::Kind::object)
-      return add_substitute(stand_ins_.next(ProtectedSpan::StandIn::code, ""), fragment, false);
+    if (fragment.kind == Fragment::Kind::object) return add_word(fragment);
     const std::size_t here = plain_.text.size();
     plain_.boundaries.push_back(here);
     if (fragment.kind != Fragment::Kind::wrap) plain_.anchors.push_back(here);
@@ -67,6 +72,9 @@ class Lifter {
 
   void add_text(std::string_view text, const Protection& protection) {
     std::size_t done = 0;
+    if (!plain_.substitutes.empty() &&
+        plain_.substitutes.back().range.end + 1 >= plain_.text.size())
+      keep_numbers_apart(text);
     for (ProtectedSpan span : protection.find(text)) {
       const bool is_unseen = span.stand_in == ProtectedSpan::StandIn::nothing;
       if (is_unseen) span.range = with_one_space(text, span.range, done);
@@ -91,6 +99,13 @@ class Lifter {
     return {range.begin, range.end + (starts_text && text.substr(range.end, 1) == " " ? 1 : 0)};
   }
 
+  // For a stand-in and digits that only markup lay between.
+  void keep_numbers_apart(std::string_view next) {
+    static const Regex kRunTogether(R"((?:[0-9][.,:]?\n|[0-9]\n[.,:]|X\n)[0-9])");
+    const std::string end = plain_.text.substr(std::max<std::size_t>(plain_.text.size(), 2) - 2);
+    if (kRunTogether.occurs_in(end + '\n' + std::string(next.substr(0, 2)))) plain_.text += ' ';
+  }
+
   void keep_words_apart(char32_t next) {
     if (u_isalnum(next) && !is_written_without_spaces(next) && !plain_.text.empty() &&
         plain_.text.back() != ' ')
@@ -98,6 +113,7 @@ class Lifter {
   }
 
   void add_substitute(const std::string& stand_in, const Fragment& fragment, bool is_positional) {
+    keep_numbers_apart(stand_in);
     const TextRange range = TextRange{0, stand_in.size()}.shifted(plain_.text.size());
     plain_.substitutes.push_back({range, fragment, is_positional});
     plain_.text += stand_in;
@@ -112,8 +128,11 @@ class Lifter {
 
 PlainText::PlainText(const Passage& passage, const Protection& protection) {
   Lifter lifter(*this, passage);
-  for (const Fragment& fragment : passage)
-    fragment.is_text() ? lifter.add_text(fragment.text, protection) : lifter.add_markup(fragment);
+  for (const Fragment& fragment : passage) {
+    fragment.kind == Fragment::Kind::text       ? lifter.add_text(fragment.text, protection)
+    : fragment.kind == Fragment::Kind::verbatim ? lifter.add_word(fragment)
+                                                : lifter.add_markup(fragment);
+  }
 }
 
 }  // namespace onmt

@@ -18,11 +18,12 @@ struct SpanPattern {
 // The space is left out of printf's flags, since "50% of" is far commoner than "% o".
 const std::vector<SpanPattern>& span_patterns() {
   static const std::string kConversion =
-      R"(%%(*SKIP)(*FAIL)|%(?:\d+\$|\(\w+\))?[-+#0']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt])?)";
+      R"(%%(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\))?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
+      R"((?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?)";
   static const std::vector<SpanPattern> kPatterns{
       {SpanKind::printf, Regex("%%"), StandIn::percent_sign},
       {SpanKind::printf, Regex(kConversion + R"((?:[diufFeEgG]|<PRI\w+>))"), StandIn::number},
-      {SpanKind::printf, Regex(kConversion + R"([oxXaAcspnmr@]|%[1-9](?![\w$.]\w))"),
+      {SpanKind::printf, Regex(kConversion + R"([oxXaAcspnmr@]|%L?[1-9]\d?(?![\d$]|\.\d))"),
        StandIn::code},
       {SpanKind::braces, Regex(R"([$%#]?(\{(?:[^{}\n]++|(?1))*+\}))"), StandIn::code},
       {SpanKind::urls,
@@ -35,6 +36,23 @@ const std::vector<SpanPattern>& span_patterns() {
        Regex(R"((?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\x{FE0F}?\x{20E3})\X)++)"),
        StandIn::nothing}};
   return kPatterns;
+}
+
+bool has_digits(const ProtectedSpan& span) {
+  return span.stand_in != StandIn::nothing && span.stand_in != StandIn::percent_sign;
+}
+
+// A stand-in would run together with digits beside it, and could not be found again.
+void take_in_digits(std::string_view text, ProtectedSpan& span) {
+  static const Regex kBefore(R"((?:X|X?(?:[0-9]+[.,:]?)+)$)");
+  static const Regex kAfter(R"(^(?:[.,:]?[0-9]+)+)");
+  constexpr std::size_t kReach = 16;
+  const std::size_t start = span.range.begin - std::min(span.range.begin, kReach);
+  const auto before = kBefore.find(TextRange{start, span.range.begin}.of(text));
+  const auto after = kAfter.find(text.substr(span.range.end));
+  if (!before.empty()) span.range.begin -= before[0].size();
+  if (!after.empty()) span.range.end += after[0].size();
+  if (!before.empty() || !after.empty()) span.stand_in = StandIn::code;
 }
 
 }  // namespace
@@ -68,7 +86,8 @@ Protection::Protection(const std::vector<SpanKind>& kinds,
 }
 
 std::vector<ProtectedSpan> Protection::find(std::string_view text) const {
-  static const Regex kPositional(R"(^(?:%(?![%(]|\d+\$|\d$)|\{(?:[:!].*)?\}$))");
+  static const Regex kPositional(R"(^(?:%(?![%(]|\d+\$|L?\d+$)|\{(?:[:!].*)?\}$))");
+  static const Regex kNumberJoint("^[.,:]?$");
   std::vector<ProtectedSpan> matches;
   for (const auto& [regex, stand_in] : patterns_) {
     try {
@@ -82,12 +101,18 @@ std::vector<ProtectedSpan> Protection::find(std::string_view text) const {
     return std::pair(span.range.begin, ~span.range.end);  // The longer of two comes first.
   });
   std::vector<ProtectedSpan> spans;
-  for (const ProtectedSpan& match : matches) {
-    if (spans.empty() || match.range.begin >= spans.back().range.end) {
+  for (ProtectedSpan match : matches) {
+    if (has_digits(match)) take_in_digits(text, match);
+    const bool touches =
+        !spans.empty() && has_digits(spans.back()) && has_digits(match) &&
+        match.range.begin >= spans.back().range.end &&
+        kNumberJoint.occurs_in(TextRange{spans.back().range.end, match.range.begin}.of(text));
+    if (spans.empty() || (match.range.begin >= spans.back().range.end && !touches)) {
       spans.push_back(match);
     } else if (match.range.end > spans.back().range.end) {
-      spans.back().range.end = match.range.end;
-      spans.back().stand_in = StandIn::code;
+      spans.back() = {{spans.back().range.begin, match.range.end},
+                      StandIn::code,
+                      spans.back().is_positional || match.is_positional};
     }
   }
   return spans;

@@ -28,7 +28,7 @@ class Protection {
   // Throws InputError for a malformed pattern.
   Protection(const std::vector<SpanKind>& kinds, const std::vector<std::string>& patterns);
 
-  // From left to right. Matches that overlap become one span.
+  // From left to right. Matches that overlap or touch become one span.
   std::vector<ProtectedSpan> find(std::string_view text) const;
 
  private:

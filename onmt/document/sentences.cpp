@@ -38,7 +38,7 @@ bool opens_sentence(std::string_view word) {
   static const StringSet kWords = word_set(
       "The A An This That These Those There It I He She We They You His Her Its Their Our My But "
       "And So Yet If When While As After Before Since In On At For With From By To However Then "
-      "Now What Why How Who Some Many Most All One Two Three "
+      "Now What Why How Who Some Many Most All One Two Three Several "
       "Der Die Das Den Dem Ein Eine Einen Es Er Sie Wir Ich Dies Diese Dieser Aber Doch Und Auch "
       "Dann Wenn Als Im Am Bei Mit Nach Für Zwei "
       "Le La Les Un Une Il Elle Ils Nous Ce Cette Mais Dans El Los Las Una Pero En Het Een");
@@ -78,6 +78,32 @@ bool is_vetoed(std::string_view before, std::string_view gap, std::string_view a
   const std::string_view next = word_in(kFirstWord, after);
   if (leads_on(last)) return true;
   return (may_lead_on(last) || is_ordinal(before, next)) && !opens_sentence(next);
+}
+
+// Headlines and captions often lack their full stop. The next sentence then shows only by its
+// first word, which has a capital between two words in small letters.
+void add_with_unmarked_breaks(std::string_view text, TextRange sentence,
+                              std::vector<TextRange>& all) {
+  static const Regex kCapitalWord(R"((?<![^ ])(\p{Ll}{2,}) (\p{Lu}\p{Ll}*)(?= \p{Ll}))");
+  static const StringSet kAlwaysCapitals = word_set("I Sie");
+  // As in "vitamin A is", "called The one" and "of Two minds".
+  static const StringSet kBeforeName = word_set(
+      "an the of to from and or in for with by called named vitamin hepatitis influenza plan class "
+      "type grade group category option model series section part point line level team phase");
+  constexpr std::size_t kShortestSentence = 12;
+  const std::string_view whole = sentence.of(text);
+  const std::size_t start = sentence.begin;
+  for (std::vector<TextRange> words;
+       !(words = kCapitalWord.find(whole, words.empty() ? 0 : words[0].end)).empty();) {
+    const std::string_view opener = words[2].of(whole);
+    if (!opens_sentence(opener) || kAlwaysCapitals.contains(opener) ||
+        kBeforeName.contains(words[1].of(whole)) ||
+        start + words[1].end < sentence.begin + kShortestSentence)
+      continue;
+    all.push_back({sentence.begin, start + words[1].end});
+    sentence.begin = start + words[2].begin;
+  }
+  all.push_back(sentence);
 }
 
 // How good a place to cut a sentence follows this word, from 0 to 1.
@@ -125,7 +151,9 @@ std::vector<TextRange> split_sentences(std::string_view text) {
       sentences.push_back(next);
     }
   }
-  return sentences;
+  std::vector<TextRange> all;
+  for (const TextRange& sentence : sentences) add_with_unmarked_breaks(text, sentence, all);
+  return all;
 }
 
 std::vector<TextRange> cut_to_fit(std::string_view text, TextRange sentence,

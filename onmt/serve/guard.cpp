@@ -1,5 +1,6 @@
 #include "onmt/base/log.h"
 #include "onmt/device/faults.h"
+#include "onmt/document/unicode.h"
 #include "onmt/serve/routes.h"
 
 namespace onmt {
@@ -18,8 +19,9 @@ bool is_among_keys(std::string_view guess, const std::vector<std::string>& keys)
 }
 
 std::string key_of(const HttpRequest& request) {
-  constexpr std::string_view kBearer = "Bearer ";
-  if (const std::string header = request.header("Authorization"); header.starts_with(kBearer))
+  constexpr std::string_view kBearer = "bearer ";
+  if (const std::string header = request.header("Authorization");
+      case_folded(header).starts_with(kBearer))
     return header.substr(kBearer.size());
   if (const auto field = request.fields.find("api_key"); field != request.fields.end())
     return field->second;

@@ -55,7 +55,7 @@ Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
     languages[side] = !given[side].empty()         ? Tokens{given[side]}
                       : is_told[side] || reads_any ? tagged
                       : !own.empty()               ? Tokens{own}
-                                                   : Tokens{std::string(side_name(side))};
+                                                   : Tokens{kUnnamedLanguages[side]};
     if (!is_told.src || !given[side].empty() || !own.empty()) continue;
     at_loading_[language_option(side)] = scalar::print(tagged.front());
     needs_a_pair_ = true;

@@ -5,6 +5,8 @@
 
 namespace onmt {
 
+inline constexpr Sided<const char*> kUnnamedLanguages{"source", "target"};
+
 // The language pairs that a model is offered for.
 class Offer {
  public:

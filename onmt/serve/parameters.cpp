@@ -36,7 +36,11 @@ RequestParameters::RequestParameters(const HttpRequest& request) {
   }
   for (const auto& [name, value] : request.fields) {
     if (!is_valid_utf8(value)) throw HttpError(400, "Invalid request: a parameter is not UTF-8");
-    values_.emplace(name, value);
+    if (request.fields.count(name) == 1) {
+      values_.emplace(name, value);
+    } else if (Json& list = values_[name]; list.is_null() || list.is_array()) {
+      list.push_back(value);
+    }
   }
 }
 

@@ -119,7 +119,8 @@ std::vector<std::vector<ScoredText>> Service::Turn::translate(const std::vector<
                                                               const std::string& target_language) {
   EngineSentences& model_sentences = sentences(call);
   add_protection(parameters, call.document);
-  if (!target_language.empty()) call.transform.sides.tgt.language = target_language;
+  if (!target_language.empty() && target_language != kUnnamedLanguages.tgt)
+    call.transform.sides.tgt.language = target_language;
   const TextTranslator translator = model().text_translator(call, glossary_of(parameters));
   std::vector<Document> documents;
   documents.reserve(texts.size());

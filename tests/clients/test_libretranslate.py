@@ -7,7 +7,7 @@ import pytest
 import requests
 from deep_translator import LibreTranslator
 from libretranslatepy import LibreTranslateAPI
-from programs import HUGGINGFACE, OPENNMT, SAMPLES, serving, translate
+from programs import HUGGINGFACE, OPENNMT, PLAIN, SAMPLES, serving, translate
 
 PARAGRAPH = "A dog runs. Two men sit."
 
@@ -51,6 +51,14 @@ def test_a_reply_is_the_same_in_any_company(server):
             pool.map(lambda line: server.translate(line).json()["translatedText"], lines)
         )
     assert replies == translate("\n".join(lines), "-split_sentences").split("\n")
+
+
+def test_a_model_without_languages_and_a_form_with_a_list():
+    with serving(*PLAIN) as server:
+        assert [each["code"] for each in server.get("/languages").json()] == ["source", "target"]
+        lines = ["A dog.", "A man."]
+        reply = server.post("/translate", data={"q": lines, "source": "auto", "target": "target"})
+        assert reply.json()["translatedText"] == list(map(translate, lines))
 
 
 def test_files(server):

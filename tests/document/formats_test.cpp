@@ -55,6 +55,32 @@ TEST(Formats, HtmlComesOutAsUtf8AndSaysSo) {
             "<img alt=\"&quot; onload=&quot;&lt;\">");
 }
 
+TEST(Formats, HtmlAsItIsReallyWritten) {
+  EXPECT_EQ(translated("<meta charset=iso-8859-1>\x93x\x80", as("html")),
+            "<meta charset=UTF-8>“X€");
+  EXPECT_EQ(translated("<!doctype html><p>bear", as("html"), saying("Bär")),
+            "<!doctype html><meta charset=\"utf-8\"><p>Bär");
+  FakeModel model;
+  EXPECT_EQ(translated("<p>house<sup>1</sup> of H<sub>2</sub>O<p><b><a>up</a> <a>down</a></b>",
+                       as("html"), model),
+            "<p>HOUSE<sup>1</sup> OF H<sub>2</sub>O<p><b><a>UP</a> <a>DOWN</a></b>");
+  EXPECT_THAT(model.seen, ElementsAre("house of H2O", "up", "down"));
+  std::string table = "<table>";
+  for (int row = 0; row < 150; ++row) table += "<tr><td><font>a";
+  EXPECT_EQ(translated(table, as("html")), with(table, {{">a", ">A"}}));
+}
+
+TEST(Formats, PoKeepsFormatStringsSafe) {
+  const auto entry = [](const std::string& flag, const std::string& text) {
+    return "#, " + flag + "\nmsgid \"" + text + "\"\nmsgstr \"\"";
+  };
+  EXPECT_THAT(translated(entry("c-format", "is % d big"), as("po")), HasSubstr("IS % d BIG"));
+  EXPECT_THAT(translated(entry("sh-format", "is $n big"), as("po")), HasSubstr("IS $n BIG"));
+  EXPECT_THAT(
+      translated(entry("c-format", "<a href='%s'>drop</a> %d"), as("po"), saying("37 DROP")),
+      HasSubstr("msgstr \"<a href='%s'>drop</a> %d"));
+}
+
 TEST(Formats, XliffGetsItsTargetsAndStates) {
   const std::string state = R"(<target state="needs-review-translation">)";
   EXPECT_EQ(
@@ -96,6 +122,16 @@ TEST(Formats, ASentenceThatSpansCuesIsTranslatedWhole) {
   EXPECT_EQ(translated(sample("film.vtt"), as("vtt"), saying("Hund & Katze laufen --> weg.")),
             with(sample("film.vtt"), {{"A dog &amp; a cat", "Hund &amp; Katze"},
                                       {"run on the grass.", "laufen --&gt; weg."}}));
+}
+
+TEST(Formats, ATargetOfEmptyTagsAndACueThatStartsWithASpaceAreTranslated) {
+  EXPECT_THAT(
+      translated(
+          "<xliff><trans-unit><source><g>a</g></source><target><g/></target></trans-unit></xliff>",
+          as("xliff")),
+      HasSubstr("<g>A</g></target>"));
+  EXPECT_THAT(translated("WEBVTT\n\n00:01.000 --> 00:02.000\n \na dog\n", as("vtt")),
+              HasSubstr("000\nA DOG\n"));
 }
 
 TEST(Formats, NoCueIsLeftEmpty) {

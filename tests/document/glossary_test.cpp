@@ -27,6 +27,7 @@ TEST_F(Glossaries, CapitalsInAnEntryMustMatch) {
   const std::string file = "US\tUSA\napple\tApfel\nApple\tApple\ncat\tKatze\n";
   EXPECT_THAT(targets(file, "Cat gave us an apple from Apple"),
               ElementsAre("Katze", "Apfel", "Apple"));
+  EXPECT_THAT(targets(file, "a cat-like US-made thing"), ElementsAre("USA"));
   EXPECT_THAT(targets(file, "US CAT"), ElementsAre("USA", "KATZE"));
 }
 
@@ -36,6 +37,9 @@ TEST_F(Glossaries, AreReadAsSpreadsheetsSaveThem) {
                            "cat;\"\"\"Mieze\"\", die\"", " cat \t\"Mieze\", die\n"}) {
     EXPECT_THAT(targets(file, "source en cat"), ElementsAre("\"Mieze\", die")) << file;
   }
+  for (const char* file :
+       {"cat,Katze,noun; animal", "sep=;\ncat;Katze", "id,source,target\n1,cat,Katze"})
+    EXPECT_THAT(targets(file, "cat"), ElementsAre("Katze")) << file;
   EXPECT_THAT([&] { targets("a\tb\nc d\n", ""); }, IsRefused("terms:2", "a tab"));
   EXPECT_THAT([&] { targets("a\tb\nc\t\xE4\n", ""); }, IsRefused("terms:2", "UTF-8"));
 }

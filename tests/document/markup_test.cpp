@@ -109,6 +109,15 @@ TEST(ProtectedSpans, ComeOutOnceWhateverTheModelDoes) {
   EXPECT_EQ(translated("%s: %d", kAllSpans, saying("invented")), "%s: %d");
 }
 
+TEST(ProtectedSpans, NeighboursDoNotRunTogether) {
+  for (const std::string text :
+       {"%d.%02d", "%s%d", "{a}5", "1.%d", "X5", "%d%%", "%10", "%L3", "%1$*2$d", "%(a-b)s"})
+    EXPECT_EQ(translated("is " + text + " big", kAllSpans), "IS " + text + " BIG");
+  EXPECT_EQ(
+      translated("a http://x.org/?a&copy=2", {.inline_tags = true, .protect = {SpanKind::urls}}),
+      "A http://x.org/?a&amp;copy=2");
+}
+
 TEST(ProtectedSpans, UnnumberedOnesKeepTheirOrder) {
   EXPECT_EQ(translated("%s has %d", kAllSpans, FakeModel(backwards)), "%s HAS %d");
   EXPECT_EQ(translated("%1$s has %2$d", kAllSpans, FakeModel(backwards)), "%2$d HAS %1$s");

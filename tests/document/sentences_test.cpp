@@ -14,6 +14,7 @@ TEST(Sentences, EndWhereAReaderWouldEndThem) {
       {"\"Why?\" he asked.", "\"No reason.\"", "She left."},
       {"Am 3. Oktober kam der 2. Zug, z. B. Linie 4.", "Es war später.", "Er ging."},
       {"Il a dit : « Non. »", "Elle est partie."},
+      {"Storm closes the port", "The ships need vitamin A and I know it."},
       {"Yahoo!Mail is down.", "See a.B for more."},
       {"今日は晴れです。", "明日は雨です。"},
       {"यह घर है।", "वह पेड़ है।"},

@@ -134,9 +134,10 @@ std::vector<ModelEntry> read_model_config(const std::string& path, Problems& pro
   Location at{path};
   try {
     const Json all = Json::parse(text);
-    std::ranges::replace(text, '\t', ' ');
-    const YAML::Node places =
-        YAML::Load(text)["models"];  // JSON is YAML, whose reader keeps lines.
+    // JSON is YAML but for these two, and YAML's reader keeps lines.
+    replace_all(text, "\t", " ");
+    replace_all(text, "\\u", "\\t");
+    const YAML::Node places = YAML::Load(text)["models"];
     for (const Json& model : all.at("models").get<std::vector<Json>>()) {
       at.line = places[entries.size()].Mark().line + 1;
       const auto is_taken = [&](int id) {

@@ -36,6 +36,9 @@ std::vector<Cue> parse_cues(const Document& document, SubtitleFormat format) {
     const auto first = std::find_if_not(end, lines.end(), is_empty);
     end = std::find_if(first, lines.end(), is_empty);
     if (first == end) break;
+    // Automatic captions start a cue with a line of one space.
+    if (format == SubtitleFormat::vtt && end != lines.end() && !end->empty() && is_timing(end[-1]))
+      end = std::find_if(end + 1, lines.end(), is_empty);
     // A number or a name may come before the timing.
     auto text = first;
     if (format != SubtitleFormat::vtt || !kNoCue.occurs_in(first->of(bytes))) {

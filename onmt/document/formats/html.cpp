@@ -37,6 +37,13 @@ bool translates(const MarkupNode& element, bool parent_does) {
          !kOptsOut.occurs_in(element.attribute("class"));
 }
 
+// After a whole word, unlike the 2 of km<sup>2</sup>. The model must not read it as part of that.
+bool is_footnote_mark(const MarkupNode& node, const Passage& before) {
+  static const Regex kWordEnd(R"((?:\p{L}{3}|\p{P})$)");
+  return node.name == "sup" && !has_letter(node.all_text()) && !before.empty() &&
+         kWordEnd.occurs_in(before.back().text);
+}
+
 class HtmlReader {
  public:
   explicit HtmlReader(Document& document) : document_(document) {}
@@ -84,7 +91,7 @@ class HtmlReader {
     for (const MarkupNode& node : nodes) {
       if (node.kind == MarkupNode::Kind::text) {
         fragments.push_back(Fragment::of_text(node.text));
-      } else if (node.kind == MarkupNode::Kind::other) {
+      } else if (node.kind == MarkupNode::Kind::other || is_footnote_mark(node, fragments)) {
         fragments.push_back(Fragment::of_markup(point, node.range));
       } else if (!translates(node, true)) {
         // An icon is no word of its sentence.
@@ -124,6 +131,13 @@ class HtmlReader {
       for (const MarkupNode& node : run) read_run({&node, 1});
       return;
     }
+    // An element around all of it is no part of a sentence, and may hold a menu.
+    const auto is_seen = [](const MarkupNode& node) {
+      return node.kind != MarkupNode::Kind::text || !is_blank(node.text);
+    };
+    if (const auto only = std::ranges::find_if(run, is_seen);
+        std::ranges::count_if(run, is_seen) == 1 && only->kind == MarkupNode::Kind::element)
+      return read_element(*only, translates(*only, true));
     Passage fragments;
     add_fragments(run, fragments);
     if (std::ranges::none_of(fragments,
@@ -154,9 +168,9 @@ class HtmlReader {
 };
 
 // A browser would not take the page for UTF-8, which did not matter while it was all ASCII.
-void declare_utf8_if_needed(Document& document, const MarkupNode& head) {
+void declare_utf8_if_needed(Document& document, std::size_t place) {
   const std::size_t count = document.passages().size();
-  document.edit({head.content.begin, head.content.begin}, [=](const Document::Writer& writer) {
+  document.edit({place, place}, [=](const Document::Writer& writer) {
     static const Regex kBeyondAscii(R"([^\x00-\x7F])");
     for (std::size_t passage = 0; passage < count; ++passage) {
       for (const Fragment& fragment : writer.translation(passage)) {
@@ -180,7 +194,13 @@ void read_html(Document& document) {
   if (html != nullptr && !html->attribute("lang").empty() && !document.target_language().empty())
     set_attribute(document, *html, "lang", document.target_language());
   const MarkupNode* head = (html != nullptr ? *html : root).child("head");
-  if (!tells_encoding && head != nullptr) declare_utf8_if_needed(document, *head);
+  if (tells_encoding) return;
+  static const Regex kDoctype(R"((?i)^\s*<!doctype[^>]*>)");
+  if (head != nullptr || html != nullptr) {
+    declare_utf8_if_needed(document, (head != nullptr ? head : html)->content.begin);
+  } else if (const auto doctype = kDoctype.find(document.text()); !doctype.empty()) {
+    declare_utf8_if_needed(document, doctype[0].end);
+  }
 }
 
 }  // namespace onmt

@@ -85,12 +85,24 @@ class HtmlEvents {
     done_ = tag.end;
   }
 
+  // How many open elements this start tag ends, with those that were left open within them.
+  std::size_t count_ended_by(std::string_view name) const {
+    static const StringSet kContainers{"table", "ul", "ol", "dl", "select", "button", "svg"};
+    const std::vector<MarkupNode>& open = tree_.open_elements();
+    std::size_t count = 0;
+    for (auto each = open.rbegin(); each != open.rend() && !kContainers.contains(each->name);
+         ++each) {
+      if (is_ended_by(each->name, name)) count = each - open.rbegin() + 1;
+    }
+    return count;
+  }
+
   void start(const std::string& name, const xmlChar** fields) {
     static const Regex kOpening("<[A-Za-z]");
     const bool closes_itself = bytes()[offset()] == '/';
     const TextRange tag = token(kOpening, offset() + (closes_itself ? 2 : 1));
     take_text_before(tag);
-    while (is_ended_by(tree_.innermost().name, name)) tree_.close({tag.begin, tag.begin});
+    for (auto count = count_ended_by(name); count > 0; --count) tree_.close({tag.begin, tag.begin});
     Attributes attributes;
     for (; fields != nullptr && fields[0] != nullptr; fields += 2)
       attributes.emplace(chars(fields[0]), fields[1] != nullptr ? chars(fields[1]) : "");

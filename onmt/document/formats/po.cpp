@@ -9,6 +9,30 @@
 namespace onmt {
 namespace {
 
+Passage with_verbatim(const Passage& passage, const Regex& span) {
+  Passage result;
+  for (Fragment rest : passage) {
+    const std::string text = rest.text;
+    std::size_t done = 0;
+    for (const TextRange& found : span.find_all(rest.kind == Fragment::Kind::text ? text : "")) {
+      result.push_back(Fragment::of_text(text.substr(done, found.begin - done)));
+      result.push_back({Fragment::Kind::verbatim, std::string(found.of(text))});
+      done = found.end;
+    }
+    rest.text.erase(0, done);
+    result.push_back(std::move(rest));
+  }
+  return result;
+}
+
+// The placeholders that are filled in from left to right, by their last character.
+std::string positional_spans(std::string_view text) {
+  static const Regex kPositional(R"(%%(*SKIP)(*FAIL)|%[-+#0-9.*]*[hlLqjzt]*[a-zA-Z@]|\{\})");
+  std::string kinds;
+  for (const TextRange& span : kPositional.find_all(text)) kinds += text[span.end - 1];
+  return kinds;
+}
+
 class PoReader {
  public:
   explicit PoReader(Document& document) : document_(document), line_end_(document.line_end()) {}
@@ -78,10 +102,15 @@ class PoReader {
   Message message(const PoEntry::Field& field, const std::string& flags) {
     static const Regex kPrintf(R"([, ](?:c|objc|python|php|perl|javascript|java-printf)-format)");
     static const Regex kBraces(R"([, ](?:python-brace|csharp|c\+\+|rust)-format)");
-    const std::size_t passage =
-        document_.add(split_at_tags(field.text, {0, field.text.size()}, markup_tag(),
-                                    document_.location(field.range.begin)),
-                      field.range.begin);
+    const Location at = document_.location(field.range.begin);
+    Passage fragments = split_at_tags(field.text, {0, field.text.size()}, markup_tag(), at);
+    // These would be ordinary text in a message of another kind.
+    static const Regex kSpaceFlag(R"(%%(*SKIP)(*FAIL)|% [-+#0]*\d*(?:\.\d+)?l*[a-zA-Z])");
+    static const Regex kShellVariable(R"(\$[A-Za-z_]\w*)");
+    if (kPrintf.occurs_in(flags)) fragments = with_verbatim(fragments, kSpaceFlag);
+    if (flags.find(" sh-format") != std::string::npos)
+      fragments = with_verbatim(fragments, kShellVariable);
+    const std::size_t passage = document_.add(std::move(fragments), field.range.begin);
     // A format string would take these for placeholders, unless they are doubled.
     const std::string doubled =
         std::string(kPrintf.occurs_in(flags) ? "%" : "") + (kBraces.occurs_in(flags) ? "{}" : "");
@@ -96,7 +125,10 @@ class PoReader {
           text.append(is_stray ? 2 : 1, c);
         }
       }
-      return text;
+      if (doubled.empty() || positional_spans(text) == positional_spans(source)) return text;
+      log::warning("{}: its translation would move a placeholder in a tag, so the source is copied",
+                   at.str());
+      return source;
     };
   }
 

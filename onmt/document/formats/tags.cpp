@@ -61,6 +61,8 @@ Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
 void decode_references(Passage& passage) {
   for (Fragment& fragment : passage) {
     if (fragment.text.find('&') == std::string::npos) continue;
+    static const Regex kBare(R"(&(?!#?\w+;))");  // HTML would also decode the &copy of a URL.
+    kBare.replace_all(fragment.text, "&amp;");
     replace_all(fragment.text, "<", "&lt;");
     // The parser would skip white space at the start.
     fragment.text = parse_html(Document({}, "<p>" + fragment.text)).children.at(0).all_text();

@@ -55,12 +55,6 @@ void add_xliff_fragments(const MarkupNode& parent, Passage& fragments) {
   }
 }
 
-bool is_empty_target(const MarkupNode* target) {
-  return target == nullptr || std::ranges::all_of(target->children, [](const MarkupNode& node) {
-           return node.kind == MarkupNode::Kind::text && is_blank(node.text);
-         });
-}
-
 class XliffReader {
  public:
   XliffReader(Document& document, bool is_version_2)
@@ -105,7 +99,9 @@ class XliffReader {
     if (unit.attribute("approved") == "yes" || state == "final" || state == "signed-off" ||
         state == "reviewed")
       return false;
-    if (is_empty_target(target) || state == "new" || state == "needs-translation") return true;
+    if (target == nullptr || is_blank(target->all_text()) || state == "new" ||
+        state == "needs-translation")
+      return true;
     return (state.empty() || state == "initial") && target->all_text() == source.all_text();
   }
 
