@@ -37,6 +37,7 @@ endfunction()
 foreach(layer base options text data metrics report document interop)
   onmt_tests(${layer} USES ${layer}_layer)
 endforeach()
+target_link_libraries(text_test PRIVATE nlohmann_json::nlohmann_json)
 onmt_tests(formats USES report_layer)
 
 add_subdirectory(emulator)

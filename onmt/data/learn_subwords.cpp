@@ -6,6 +6,7 @@
 #include "onmt/base/log.h"
 #include "onmt/base/utf8.h"
 #include "onmt/data/permutation.h"
+#include "onmt/text/tokenizer/onmt_tokenizer.h"
 
 namespace onmt {
 namespace {
@@ -47,6 +48,17 @@ LearningText sample_sentences(const Dataset& dataset, const std::vector<Side>& s
                      (n_sample < 0 ? corpus.size() : std::min(corpus.size(), n_sample)));
   }
 
+  // Under onmt_tokenize, the model will see words without their punctuation, and maybe their case.
+  Sided<std::optional<OnmtTokenizer>> splitters;
+  const auto tokenizes = [](const Corpus* corpus) {
+    return corpus->steps().has(TransformKind::onmt_tokenize);
+  };
+  for (const Side side : sides) {
+    if (std::ranges::none_of(corpora, tokenizes)) break;
+    const TokenizerSettings settings = tokenizer_settings(dataset.options, side);
+    if (settings.mode != TokenizerSettings::Mode::none) splitters[side].emplace(settings);
+  }
+
   std::int64_t bytes = 0;
   for (std::int64_t i = 0; i < starts.back() && bytes < kMostBytes; ++i) {
     const std::int64_t line = shuffled(i, starts.back(), 0);
@@ -56,7 +68,9 @@ LearningText sample_sentences(const Dataset& dataset, const std::vector<Side>& s
     for (const Side side : sides) {
       const std::string_view start = cut_utf8(pair.text[side], kMostBytesOfLine);
       if (start.size() < pair.text[side].size()) ++text.shortened;
-      bytes += std::ssize(text.sentences.emplace_back(join(split_words(start))));
+      std::string& sentence = text.sentences.emplace_back(join(split_words(start)));
+      if (splitters[side]) sentence = join(splitters[side]->words_in(sentence));
+      bytes += std::ssize(sentence);
     }
   }
   text.is_sample |= bytes >= kMostBytes || text.shortened > 0;
@@ -64,6 +78,12 @@ LearningText sample_sentences(const Dataset& dataset, const std::vector<Side>& s
 }
 
 }  // namespace
+
+TokenizerSettings tokenizer_settings(const DataOptions& options, Side side) {
+  const Side owner = options.vocabulary.share_vocab ? Side::src : side;
+  return TokenizerSettings::parse(options.transform.sides[owner].onmttok_kwargs.value_or("{}"),
+                                  fmt::format("{}_onmttok_kwargs", side_name(owner)));
+}
 
 std::vector<SubwordTask> subword_tasks(const DataOptions& options) {
   const auto& [src, tgt] = options.transform.sides;

@@ -6,8 +6,12 @@
 
 #include "onmt/data/corpus.h"
 #include "onmt/text/subword_learning.h"
+#include "onmt/text/tokenizer/settings.h"
 
 namespace onmt {
+
+// What onmt_tokenize would go by on this side.
+TokenizerSettings tokenizer_settings(const DataOptions& options, Side side);
 
 // A subword model that a config names, and the sides that it serves.
 struct SubwordTask {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "onmt/data/learn_subwords.h"
+#include "onmt/text/tokenizer/casing.h"
 
 namespace onmt {
 namespace {
@@ -51,6 +52,13 @@ Sided<Tokens> specials(const DataOptions& options) {
   for (const Side side : kSides) {
     for (const Steps& steps : all) {
       for (std::string& token : steps.specials(side)) tokens[side].push_back(std::move(token));
+    }
+    const auto tokenizes = [](const Steps& steps) {
+      return steps.has(TransformKind::onmt_tokenize);
+    };
+    if (std::ranges::any_of(all, tokenizes) && tokenizer_settings(options, side).case_markup) {
+      for (const auto mark : {kCapitalMark, kUpperStartMark, kUpperEndMark})
+        tokens[side].emplace_back(mark);
     }
   }
   return tokens;

@@ -37,6 +37,9 @@ class SubwordModel {
 
   // The pieces that a vocabulary for this model must cover; empty if it has no closed set.
   virtual Tokens inventory() const { return {}; }
+
+  // Whether this piece has no text, and only says how the next is written.
+  virtual bool modifies_next(std::string_view /*piece*/) const { return false; }
 };
 
 }  // namespace onmt

@@ -6,7 +6,7 @@
 #include "onmt/base/log.h"
 #include "onmt/base/mapped_file.h"
 #include "onmt/text/family_tokenizer.h"
-#include "onmt/text/onmt_tokenizer.h"
+#include "onmt/text/tokenizer/onmt_tokenizer.h"
 #include "onmt/text/vocabulary_file.h"
 
 namespace onmt {
@@ -31,11 +31,13 @@ TokenizerSettings tokenizer_settings(const std::string& kwargs, SubwordType type
                                      bool is_restricted, Side side) {
   TokenizerSettings settings =
       TokenizerSettings::parse(kwargs, fmt::format("{}_onmttok_kwargs", side_name(side)));
-  if (type == SubwordType::sentencepiece && is_restricted && settings.joiner_annotate) {
-    throw InputError(fmt::format(
-        "{}_subword_vocab cannot restrict a SentencePiece model under joiner_annotate; use "
-        "spacer_annotate",
-        side_name(side)));
+  if (type == SubwordType::sentencepiece && is_restricted &&
+      (settings.joiner_annotate || settings.spacer_new)) {
+    throw InputError(
+        fmt::format("{}_subword_vocab cannot restrict a SentencePiece model under joiner_annotate "
+                    "or spacer_new; use "
+                    "spacer_annotate alone",
+                    side_name(side)));
   }
   return settings;
 }
@@ -90,11 +92,13 @@ std::shared_ptr<const SubwordModel> SubwordSpec::load(TransformKind kind, Side s
       log::warning("onmt_tokenize does not use {} unless {}_subword_type is set", name,
                    side_name(side));
     }
-    return nullptr;
+    if (settings.mode == TokenizerSettings::Mode::none) return nullptr;
+    return std::make_shared<OnmtTokenizer>(settings);
   }
   require_model();
   if (type == SubwordType::bpe) {
-    const std::string marker = settings.joiner_annotate ? settings.joiner : "";
+    const std::string marker =
+        settings.joiner_annotate && !settings.joiner_new ? settings.joiner : "";
     return std::make_shared<OnmtTokenizer>(
         settings, std::make_unique<Bpe>(model, name, allowed, marker, whole_words, !cuts_marks));
   }

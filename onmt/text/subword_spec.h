@@ -33,7 +33,7 @@ struct SubwordSpec {
   // Throws InputError if onmt_tokenize cannot do what the options ask for. Reads no file.
   static void check_tokenizer(const TransformOptions::PerSide& options, Side side);
 
-  // The model that a subword transform uses; null if onmt_tokenize is to use none.
+  // The model that a subword transform uses; null if onmt_tokenize has nothing to do.
   std::shared_ptr<const SubwordModel> load(TransformKind kind, Side side) const;
 
   bool operator==(const SubwordSpec&) const = default;

@@ -17,9 +17,15 @@ std::vector<int> words_of_pieces(const SubwordModel& model, const Tokens& pieces
                                  const Tokens& words) {
   // Each model marks spaces in its own way, so its decoder is asked where they fall.
   std::vector<int> numbers(pieces.size());
+  std::size_t last = 0;  // The nearest piece before that is more than markup.
   for (std::size_t i = 1; i < pieces.size(); ++i) {
-    numbers[i] = numbers[i - 1] + finished_words(model.decode({pieces[i - 1], pieces[i]})) -
-                 finished_words(model.decode({pieces[i - 1]}));
+    const std::string before = model.decode({pieces[last]});
+    const std::string both = model.decode(Tokens(&pieces[last], &pieces[i] + 1));
+    numbers[i] = numbers[last] + finished_words(both) - finished_words(before);
+    if (both != before || !model.decode({pieces[i]}).empty()) last = i;
+  }
+  for (auto i = std::ssize(pieces) - 1; i > 0; --i) {
+    if (model.modifies_next(pieces[i - 1])) numbers[i - 1] = numbers[i];
   }
   if (split_words(model.decode(pieces)) == words) return numbers;
 

@@ -1,7 +1,5 @@
 #include "onmt/text/words.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 
 #include "onmt/base/utf8.h"
@@ -51,19 +49,6 @@ std::vector<std::string_view> split_characters(std::string_view text) {
     begin = end;
   }
   return characters;
-}
-
-std::vector<std::string_view> split_marked_characters(std::string_view text) {
-  std::vector<std::string_view> units;
-  for (const std::string_view character : split_characters(text)) {
-    const auto code = static_cast<utf8proc_int32_t>(first_character(character));
-    if (!units.empty() && *utf8proc_category_string(code) == 'M') {
-      units.back() = {units.back().begin(), character.end()};
-    } else {
-      units.push_back(character);
-    }
-  }
-  return units;
 }
 
 std::vector<std::string_view> split_into_parts(std::string_view text, std::size_t max_bytes) {

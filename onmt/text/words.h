@@ -27,9 +27,6 @@ std::string join(const Tokens& tokens, std::string_view separator = " ");
 // One view per UTF-8 character. Together they cover the text even if it is malformed.
 std::vector<std::string_view> split_characters(std::string_view text);
 
-// Likewise, but combining marks stay with the character before them.
-std::vector<std::string_view> split_marked_characters(std::string_view text);
-
 // Parts of at most `max_bytes` that together are the text. Each ends before a space if it can, and
 // otherwise between two characters.
 std::vector<std::string_view> split_into_parts(std::string_view text, std::size_t max_bytes);

@@ -151,7 +151,7 @@ TEST_F(OwnFiles, MayLieInTheHomeFolder) {
 
 TEST_F(OwnFiles, ADryRunRefusesTheTokenisersThatTrainingDoes) {
   const std::map<std::string, std::string> causes{
-      {"-transforms onmt_tokenize -src_onmttok_kwargs \"{'mode': 'aggressive'}\"", "'aggressive'"},
+      {"-transforms onmt_tokenize -src_onmttok_kwargs \"{'mode': 'gentle'}\"", "'gentle'"},
       {"-transforms bpe -src_subword_model spm.model -tgt_subword_model spm.model",
        "a BPE merge is"},
       {"-src_subword_model ''", "needs src_subword_model"}};

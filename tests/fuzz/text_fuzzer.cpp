@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "onmt/base/error.h"
-#include "onmt/text/onmt_tokenizer.h"
+#include "onmt/text/tokenizer/onmt_tokenizer.h"
 #include "onmt/text/vocabulary_file.h"
 #include "tests/fuzz/memory_file.h"
 

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "onmt/base/utf8.h"
-#include "onmt/text/onmt_tokenizer.h"
 #include "onmt/text/text_codec.h"
+#include "onmt/text/tokenizer/onmt_tokenizer.h"
 #include "tests/support/files.h"
 #include "tests/text/support.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "onmt/text/onmt_tokenizer.h"
+#include "onmt/text/tokenizer/onmt_tokenizer.h"
 #include "tests/support/files.h"
 #include "tests/text/support.h"
 
@@ -192,8 +192,10 @@ TEST(OnmtTokenizer, SettingsAreParsedAndNeverRun) {
   };
   EXPECT_TRUE(parse(R"( {"mode":"none", 'case_markup': False, 'spacer_annotate': True ,} )")()
                   .spacer_annotate);
-  EXPECT_THAT(parse("{'mode': 'aggressive'}"), is_refused("'aggressive' is not supported"));
-  EXPECT_THAT(parse("{'case_markup': True}"), is_refused("'case_markup' is not supported"));
+  EXPECT_THAT(parse("{'mode': 'agressive'}"), is_refused("no tokeniser mode 'agressive'"));
+  EXPECT_THAT(parse("{'case_markup': True}"), is_refused("case_markup needs the mode"));
+  EXPECT_THAT(parse("{'case_feature': True}"), is_refused("use case_markup"));
+  EXPECT_THAT(parse("{'segment_alphabet': ['Han', 'Elf']}"), is_refused("'Elf'"));
   EXPECT_THAT(parse("{'joiner_annotate': True, 'spacer_annotate': True}"), is_refused("not both"));
   for (const char* text : {"dict(mode='none')", "{'mode': 'none'", "{'mode' 'none'}", "{} + {}"}) {
     EXPECT_THAT(parse(text), is_refused("src_onmttok_kwargs must be a plain dict"));
