@@ -4,6 +4,9 @@
 #   onmt_train -config config/multi30k.yaml
 #   onmt_translate -config config/multi30k.yaml
 #   sacrebleu data/multi30k/test2016.de -i run/multi30k/test2016.de
+#
+# It can be published in every format, as with:
+#   onmt_release_model -model run/multi30k/model_step_3000.safetensors -format huggingface -output hub
 extends: tiny
 
 data:

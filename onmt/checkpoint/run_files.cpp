@@ -20,6 +20,10 @@ std::string RunFiles::checkpoint(std::int64_t step) const {
   return fmt::format("{}_step_{}.safetensors", prefix_, step);
 }
 
+std::string RunFiles::twin(std::int64_t step) const {
+  return fmt::format("{}_step_{}.pt", prefix_, step);
+}
+
 std::vector<std::int64_t> RunFiles::steps() const {
   std::vector<std::int64_t> found;
   std::error_code missing_folder;
@@ -73,10 +77,14 @@ void RunFiles::prune(std::int64_t newest, int keep, std::int64_t spared) const {
   std::vector<std::int64_t> all = steps();
   std::erase_if(all, [&](std::int64_t step) { return step > newest; });
   all.resize(std::max<std::int64_t>(std::ssize(all) - keep, 0));
+  const auto remove = [](const std::string& file) {
+    if (std::error_code error; !fs::remove(file, error))
+      log::warning("{}: cannot remove it: {}", file, error.message());
+  };
   for (const std::int64_t step : all) {
-    if (std::error_code error; step != spared && !fs::remove(checkpoint(step), error)) {
-      log::warning("{}: cannot remove it: {}", checkpoint(step), error.message());
-    }
+    if (step == spared) continue;
+    if (has_twin(step)) remove(twin(step));
+    remove(checkpoint(step));
   }
 }
 
@@ -85,9 +93,11 @@ std::string RunFiles::move_aside(std::int64_t kept) const {
   for (int number = 1; aside.empty() || !fs::create_directory(aside); ++number) {
     aside = fmt::format("{}.earlier-{}", prefix_, number);
   }
+  const auto move = [&](const fs::path& file) { fs::rename(file, aside / file.filename()); };
   for (const std::int64_t step : steps()) {
-    const fs::path file = checkpoint(step);
-    if (step > kept) fs::rename(file, aside / file.filename());
+    if (step <= kept) continue;
+    if (has_twin(step)) move(twin(step));
+    move(checkpoint(step));
   }
   if (fs::exists(metrics())) fs::copy_file(metrics(), aside / fs::path(metrics()).filename());
   return aside;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "onmt/checkpoint/saved_model.h"
+#include "onmt/formats/opennmt_writer.h"
 
 namespace onmt {
 
@@ -14,6 +15,7 @@ class RunFiles {
   const std::string& prefix() const { return prefix_; }
   std::string folder() const;
   std::string checkpoint(std::int64_t step) const;
+  std::string twin(std::int64_t step) const;  // The same model for OpenNMT-py.
   std::string metrics() const { return prefix_ + ".metrics.jsonl"; }
   std::string lock() const { return prefix_ + ".lock"; }
 
@@ -27,7 +29,8 @@ class RunFiles {
   // The checkpoint that validated best, or else the newest.
   SavedModel best() const;
 
-  // Keeps the newest `keep` checkpoints up to `newest`, and the one at step `spared`.
+  // Keeps the newest `keep` checkpoints up to `newest`, and the one at step `spared`. Here and
+  // below, a twin goes where its checkpoint goes.
   void prune(std::int64_t newest, int keep, std::int64_t spared) const;
 
   // Moves the checkpoints after step `kept` to a new folder beside them, with a copy of the
@@ -36,6 +39,9 @@ class RunFiles {
 
   // Throws InputError unless the disk takes one checkpoint, and warns unless it takes `count`.
   void require_space(std::int64_t checkpoint_bytes, std::int64_t count) const;
+
+  // Whether the step's .pt was written from its checkpoint, and has not been replaced since.
+  bool has_twin(std::int64_t step) const { return are_twins(twin(step), checkpoint(step)); }
 
  private:
   std::string prefix_;

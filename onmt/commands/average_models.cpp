@@ -9,19 +9,12 @@
 namespace onmt {
 namespace {
 
-OptionValues architecture_of(const SavedModel& saved) {
-  ModelOptions options = saved.spec().options;
-  OptionSet declared;
-  options.describe(declared);
-  return declared.values();
-}
-
 void require_same_model(const SavedModel& first, const SavedModel& other) {
   if (first.text.vocabularies != other.text.vocabularies) {
     throw InputError({other.path}, "its vocabularies differ from those of " + first.path);
   }
-  const OptionValues theirs = architecture_of(other);
-  for (const auto& [key, value] : architecture_of(first)) {
+  const OptionValues theirs = values_of(other.spec().options);
+  for (const auto& [key, value] : values_of(first.spec().options)) {
     if (theirs.at(key) == value) continue;
     throw InputError({other.path}, fmt::format("its {} is {}, but {} in {}", key, theirs.at(key),
                                                value, first.path));
@@ -58,7 +51,7 @@ void average_models_command(Arguments arguments) {
   std::vector<SavedModel> models;
   for (const std::string& path : paths) {
     models.push_back(open_model(path));
-    require_distinct(output, {&models.back().path, 1});
+    require_distinct(output, files_behind(path));
     require_same_model(models.front(), models.back());
   }
   const SavedModel& first = models.front();

@@ -5,26 +5,50 @@
 #include "onmt/checkpoint/checkpoint.h"
 #include "onmt/checkpoint/trained_tags.h"
 #include "onmt/commands/config.h"
-#include "onmt/interop/ctranslate2.h"
+#include "onmt/commands/model_card.h"
+#include "onmt/interop/argos.h"
+#include "onmt/interop/huggingface_export.h"
 #include "onmt/interop/open_model.h"
+#include "onmt/interop/opennmt_export.h"
 
 namespace onmt {
 namespace {
 
-enum class Format { onmt, pytorch, ctranslate2 };
+enum class Format { onmt, pytorch, ctranslate2, opennmt_py, huggingface, argos };
 
-void write_weights_only(SavedModel& saved, const std::string& output, Quantization quantization) {
+at::ScalarType float_type(Quantization quantization) {
   if (quantization == Quantization::int8 || quantization == Quantization::int8_float16) {
     throw InputError(
-        "our own format is quantised as it is loaded, by -precision int8; --quantization int8 is "
-        "for --format ctranslate2");
+        "--quantization int8 is for --format ctranslate2 or argos; our own format is quantised as "
+        "it is loaded, by -precision int8");
   }
+  return quantization == Quantization::none      ? at::kFloat
+         : quantization == Quantization::float16 ? at::kHalf
+                                                 : at::kBFloat16;
+}
+
+// A published model says which languages it is for, even if its transforms have no use for them.
+Sided<std::string> take_languages(const TextModel& text, TransformOptions& transform) {
+  const bool uses_them = text.is_pretrained() || text.steps.has(TransformKind::normalize);
+  Sided<std::string> languages;
+  for (const Side side : kSides) {
+    std::optional<std::string>& given = transform.sides[side].language;
+    languages[side] = given.value_or(text.steps.language[side]);
+    const auto& pretrained = text.subwords[side].pretrained;
+    const bool is_only_a_label =
+        !uses_them ||
+        (pretrained && pretrained->tasks.empty() &&
+         (pretrained->language_tags.empty() ||
+          (side == Side::src && pretrained->family->tags == Family::Tags::target_in_source)));
+    if (is_only_a_label) given.reset();
+  }
+  return languages;
+}
+
+void write_weights_only(SavedModel& saved, const std::string& output, at::ScalarType dtype) {
   saved.options.erase("data");  // Paths on the trainer's machine are nobody else's business.
   const Transformer model(saved.spec());
   CheckpointContents contents{.options = saved.merged_options(), .text = saved.text};
-  const at::ScalarType dtype = quantization == Quantization::none      ? at::kFloat
-                               : quantization == Quantization::float16 ? at::kHalf
-                                                                       : at::kBFloat16;
   for (const Parameter& parameter : model.parameters().all()) {
     // Adapters are merged before anything is rounded.
     const auto read = [&](const RowRange& rows) {
@@ -45,14 +69,18 @@ void release_model_command(Arguments arguments) {
   std::string output;
   Format format = Format::onmt;
   Quantization quantization = Quantization::none;
+  ArgosPackage package{.version = "1.0"};
   TransformOptions transform;
   OptionSet options;
   options("model", path, "A checkpoint, ours or OpenNMT-py's, or a Hugging Face folder.");
-  options("output", output, "The file to write, or for CTranslate2 the folder.");
+  options("output", output, "The file to write, or for ctranslate2 and huggingface the folder.");
   options("format", format,
           one_of<Format>({{"onmt", Format::onmt},
                           {"pytorch", Format::pytorch},
-                          {"ctranslate2", Format::ctranslate2}}),
+                          {"ctranslate2", Format::ctranslate2},
+                          {"opennmt-py", Format::opennmt_py},
+                          {"huggingface", Format::huggingface},
+                          {"argos", Format::argos}}),
           "pytorch, as in OpenNMT-py's scripts, also writes our format.");
   options("quantization", quantization,
           one_of<Quantization>({{"float32", Quantization::none},
@@ -61,27 +89,54 @@ void release_model_command(Arguments arguments) {
                                 {"int8", Quantization::int8},
                                 {"int8_float16", Quantization::int8_float16}}),
           "How the weights are stored.");
+  options("package_version", package.version, "The version of an Argos package.").verbatim();
+  options("sentence_model", package.sentence_model,
+          "A MiniSBD model for an Argos package to find sentences with, instead of fixed rules.");
   transform.describe(options);
   if (!read_flags("onmt_release_model",
-                  "Writes a model without its training state, for us or for CTranslate2.", options,
-                  arguments, {"model", "output"})) {
+                  "Writes a model without its training state, for us or for another toolkit.",
+                  options, arguments, {"model", "output"})) {
     return;
   }
 
   const Phase phase("Converting " + path);
   SavedModel saved = open_model(path);
   TextModel text = saved.text;
+  const bool has_card = format == Format::huggingface || format == Format::argos;
+  const auto languages = has_card ? take_languages(text, transform) : Sided<std::string>();
   text.update(transform);
   require_known_tags(saved, text.steps);
   saved.text = std::move(text);
-  require_distinct(output, inputs_of(transform, {saved.path}));
-  if (format == Format::ctranslate2) {
-    export_ctranslate2(saved, output, quantization);
-  } else {
-    write_weights_only(saved, output, quantization);
+  require_distinct(output, inputs_of(transform, files_behind(path)));
+  require_distinct(output, {&package.sentence_model, 1});
+  for (const char* key : {"package_version", "sentence_model"}) {
+    if (format != Format::argos && options.given(key))
+      log::warning("{} has no effect without -format argos", key);
   }
-  if (format == Format::pytorch)
-    log::info("The result is in our own format, which OpenNMT-py does not read");
+  switch (format) {
+    case Format::pytorch:
+      log::info("The result is in our own format; -format opennmt-py writes OpenNMT-py's");
+      [[fallthrough]];
+    case Format::onmt:
+      write_weights_only(saved, output, float_type(quantization));
+      break;
+    case Format::ctranslate2:
+      export_ctranslate2(saved, output, quantization);
+      break;
+    case Format::opennmt_py:
+      export_opennmt(saved, output, float_type(quantization));
+      break;
+    case Format::huggingface:
+      export_huggingface(saved, output, float_type(quantization), [&](const std::string& usage) {
+        return hub_header(languages) + model_card(saved, languages, usage);
+      });
+      break;
+    case Format::argos:
+      package.languages = languages;
+      package.readme = model_card(saved, languages, "");
+      export_argos(saved, package, output, quantization);
+      break;
+  }
   log::info("Wrote {}", output);
 }
 

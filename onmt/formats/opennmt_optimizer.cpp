@@ -87,6 +87,7 @@ std::optional<OpenNmtOptimizer> read_opennmt_optimizer(const TorchFile& file,
   OpenNmtOptimizer optimizer{.training_step = saved["training_step"].integer()};
   const Value& decay_step = saved["decay_step"];
   optimizer.decay_step = decay_step.is_none() ? optimizer.training_step : decay_step.integer();
+  if (saved["optimizer"].is_none()) return optimizer;
   try {
     optimizer.moments = read_moments(file, saved["optimizer"], checkpoint);
   } catch (const InputError& error) {

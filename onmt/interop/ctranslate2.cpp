@@ -10,6 +10,7 @@
 #include "onmt/base/log.h"
 #include "onmt/checkpoint/element_type.h"
 #include "onmt/formats/ctranslate2.h"
+#include "onmt/interop/export.h"
 #include "onmt/interop/rename.h"
 #include "onmt/model/positions.h"
 #include "onmt/ops/sinusoids.h"
@@ -220,10 +221,6 @@ class Exporter {
   CTranslate2Writer writer_;
 };
 
-void write_json(const std::string& path, const nlohmann::json& value) {
-  write_file(path, value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
-}
-
 std::string subword_file(const TextModel& text, Side side) {
   return std::string(side == Side::src ? "source" : "target") +
          (text.subwords[side].is_sentencepiece() ? ".spm" : ".bpe");
@@ -291,47 +288,59 @@ Tokens input_rules(const TextModel& text) {
   return rules;
 }
 
-void write_text_model(const TextModel& text, const std::filesystem::path& folder) {
-  const bool shared = text.vocabularies.src == text.vocabularies.tgt;
-  // CTranslate2 would prefer an earlier export's shared vocabulary.
-  if (!shared) std::filesystem::remove(folder / "shared_vocabulary.json");
-  for (const Side side : kSides) {
-    const std::string name = side == Side::src ? "source" : "target";
-    write_json(folder / ((shared ? "shared" : name) + "_vocabulary.json"),
-               text.vocabularies[side].tokens());
-    const SubwordSpec& subwords = text.subwords[side];
-    if (!subwords.model.empty()) write_file(folder / subword_file(text, side), subwords.model);
-  }
-}
-
-}  // namespace
-
-void export_ctranslate2(const SavedModel& saved, const std::string& folder,
-                        Quantization quantization) {
-  const ModelOptions options = saved.spec().options;
-  refuse_what_it_lacks(options, saved.path);
+void require_exportable(const SavedModel& saved, Quantization quantization) {
+  refuse_what_it_lacks(saved.spec().options, saved.path);
   if (saved.text.overflows_fp16() &&
       (quantization == Quantization::float16 || quantization == Quantization::int8_float16)) {
     throw InputError({saved.path},
                      "this model overflows in float16; export it as bfloat16 or int8");
   }
+}
+
+void write_vocabularies(const Sided<Vocabulary>& vocabularies,
+                        const std::filesystem::path& folder) {
+  const bool shared = vocabularies.src == vocabularies.tgt;
+  // CTranslate2 would prefer an earlier export's shared vocabulary.
+  if (!shared) std::filesystem::remove(folder / "shared_vocabulary.json");
+  for (const Side side : kSides) {
+    const std::string name = shared ? "shared" : side == Side::src ? "source" : "target";
+    write_file(folder / (name + "_vocabulary.json"), json_text(vocabularies[side].tokens()));
+  }
+}
+
+}  // namespace
+
+void write_ctranslate2_model(const SavedModel& saved, const std::string& folder,
+                             Quantization quantization, const SourceFrame& frame) {
+  require_exportable(saved, quantization);
+  write_vocabularies(saved.text.vocabularies, folder);
+  write_file(folder + "/config.json",
+             json_text({{"unk_token", kUnknownToken},
+                        {"bos_token", frame.start.empty() ? kStartToken : frame.start},
+                        {"eos_token", kEndToken},
+                        {"decoder_start_token", saved.text.decoder_start_token},
+                        {"add_source_bos", !frame.start.empty()},
+                        {"add_source_eos", frame.has_end},
+                        {"layer_norm_epsilon", saved.spec().options.norm_eps}}));
+  // Last, because it is what makes the folder a model.
+  Exporter(saved, folder + "/model.bin", quantization).write();
+}
+
+void export_ctranslate2(const SavedModel& saved, const std::string& folder,
+                        Quantization quantization) {
+  require_exportable(saved, quantization);
   require_writable_folder(folder);
-  write_text_model(saved.text, folder);
+  for (const Side side : kSides) {
+    const std::string& model = saved.text.subwords[side].model;
+    if (!model.empty()) write_file(folder + "/" + subword_file(saved.text, side), model);
+  }
   const Tokens rules = input_rules(saved.text);
   log::info("The exported model takes tokens. {}", join(rules));
   // Whoever gets the folder can guess how to cut the text, but not the rest.
   std::filesystem::remove(folder + "/INPUT.txt");
   if (rules.size() > 1)
     write_file(folder + "/INPUT.txt", "This model takes tokens.\n" + join(rules, "\n") + "\n");
-  write_json(folder + "/config.json", {{"unk_token", kUnknownToken},
-                                       {"bos_token", kStartToken},
-                                       {"eos_token", kEndToken},
-                                       {"decoder_start_token", saved.text.decoder_start_token},
-                                       {"add_source_bos", false},
-                                       {"add_source_eos", false},
-                                       {"layer_norm_epsilon", options.norm_eps}});
-  // Last, because it is what makes the folder a model.
-  Exporter(saved, folder + "/model.bin", quantization).write();
+  write_ctranslate2_model(saved, folder, quantization, {});
 }
 
 }  // namespace onmt

@@ -11,4 +11,14 @@ enum class Quantization { none, float16, bfloat16, int8, int8_float16 };
 void export_ctranslate2(const SavedModel& saved, const std::string& folder,
                         Quantization quantization);
 
+// Tokens that CTranslate2 itself is to put around each source.
+struct SourceFrame {
+  std::string_view start;
+  bool has_end = false;
+};
+
+// Only the files that CTranslate2 reads.
+void write_ctranslate2_model(const SavedModel& saved, const std::string& folder,
+                             Quantization quantization, const SourceFrame& frame);
+
 }  // namespace onmt

@@ -149,7 +149,8 @@ class FolderImporter {
     if (ours == "generator.bias") return {output_bias(parameter.shape[0])};
     if (ours.ends_with("embedding.weight")) return {table(ours.substr(0, ours.find('.')))};
     SavedModel::Stored blocks;
-    for (const std::string& name : huggingface_names(ours, family_, is_gated(model.activation))) {
+    for (const std::string& name :
+         huggingface_names(ours, family_.folder.layout, is_gated(model.activation))) {
       blocks.push_back(ours.ends_with(".positions") ? learned_positions(name) : take(name));
     }
     return blocks;

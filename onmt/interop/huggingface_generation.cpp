@@ -52,6 +52,31 @@ OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
   return search;
 }
 
+// The inverse of search_settings().
+nlohmann::json their_search_settings(const OptionValues& search, int forced_at_start,
+                                     bool forces_end) {
+  nlohmann::json settings = nlohmann::json::object();
+  const auto carry = [&](const char* ours, const char* theirs, auto offset) {
+    auto value = offset;
+    if (search.contains(ours) && scalar::parse(search.at(ours), value))
+      settings[theirs] = value + offset;
+  };
+  // Left alone, `transformers` would stop after 20 tokens.
+  constexpr int kOurMaxLength = 250;
+  const int uncounted = 1 + forced_at_start + (forces_end ? 1 : 0);
+  settings["max_length"] = kOurMaxLength + uncounted;
+  carry("max_length", "max_length", uncounted);
+  carry("min_length", "min_length", 1 + forced_at_start);
+  carry("beam_size", "num_beams", 0);
+  carry("block_ngram_repeat", "no_repeat_ngram_size", 0);
+  carry("alpha", "length_penalty", 0.0);
+  carry("repetition_penalty", "repetition_penalty", 0.0);
+  if (const auto stop = search.find("beam_stop"); stop != search.end())
+    settings["early_stopping"] =
+        stop->second == "never" ? nlohmann::json("never") : nlohmann::json(true);
+  return settings;
+}
+
 void warn_of_unapplied(const JsonFile& settings, Tokens unapplied) {
   const nlohmann::json neutral = {{"do_sample", false},
                                   {"encoder_repetition_penalty", 1},
@@ -95,6 +120,37 @@ std::vector<Task> translation_tasks(const JsonFile& config, const JsonFile& sett
         {{name[1], name[3]}, own.get<std::string>("prefix", ""), search_settings(own, 0)});
   }
   return tasks;
+}
+
+nlohmann::json generation_config(const TextModel& text) {
+  const Generation& generation = text.generation;
+  const Vocabulary& vocabulary = text.vocabularies.tgt;
+  const Sided<std::string>& languages = text.steps.language;
+  nlohmann::json settings = their_search_settings(
+      text.search_defaults(languages), generation.forces_frame ? 1 : 0, generation.forces_end);
+  if (generation.forces_end) settings["forced_eos_token_id"] = text.markers().end;
+  for (const std::string& token : generation.banned)
+    settings["bad_words_ids"].push_back(TokenIds{vocabulary.find(token).value()});
+  if (!generation.banned.empty()) settings["renormalize_logits"] = !generation.bans_keep_share;
+  if (!generation.forces_frame) return settings;
+
+  const PretrainedText& pretrained = text.subwords.tgt.pretrained.value();
+  if (pretrained.family->starts_with_marker) {
+    settings["forced_bos_token_id"] = vocabulary.find(kStartToken).value();
+  } else if (!languages.tgt.empty()) {
+    settings["forced_bos_token_id"] = vocabulary.encode(pretrained.tag(languages.tgt, Side::tgt));
+  }
+  return settings;
+}
+
+nlohmann::json task_settings(const std::vector<Task>& tasks) {
+  nlohmann::json all;
+  for (const auto& [languages, prompt, search] : tasks) {
+    nlohmann::json& task = all[fmt::format("translation_{}_to_{}", languages.src, languages.tgt)];
+    task = their_search_settings(search, 0, /*forces_end=*/false);
+    task["prefix"] = prompt;
+  }
+  return all;
 }
 
 void adopt_generation_settings(const JsonFile& settings, TextModel& text) {

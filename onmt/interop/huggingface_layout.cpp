@@ -125,8 +125,8 @@ OptionValues options_in_config(const JsonFile& config, const Family& family) {
   return values;
 }
 
-Tokens huggingface_names(const std::string& parameter, const Family& family, bool is_gated) {
-  if (family.folder.layout == Family::Layout::bart) return rename(parameter, kBartNames);
+Tokens huggingface_names(const std::string& parameter, Family::Layout layout, bool is_gated) {
+  if (layout == Family::Layout::bart) return rename(parameter, kBartNames);
   return rename(parameter, t5_names(parameter.starts_with("decoder"), is_gated));
 }
 

@@ -14,6 +14,6 @@ namespace onmt {
 OptionValues options_in_config(const JsonFile& config, const Family& family);
 
 // The tensors that one of our parameters is made of.
-Tokens huggingface_names(const std::string& parameter, const Family& family, bool is_gated);
+Tokens huggingface_names(const std::string& parameter, Family::Layout layout, bool is_gated);
 
 }  // namespace onmt

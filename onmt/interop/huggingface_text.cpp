@@ -22,9 +22,9 @@ std::int64_t checked_id(const json& id, const std::string& token, const std::str
   throw InputError({path}, fmt::format("the id of '{}' is malformed", excerpt(token)));
 }
 
-TokensById by_id(const json& ids_by_token, const std::string& path) {
+TokensById by_id(const json& ids, const std::string& path) {
   TokensById tokens;
-  for (const auto& entry : ids_by_token.items()) {
+  for (const auto& entry : ids.items()) {
     const std::int64_t id = checked_id(entry.value(), entry.key(), path);
     const auto [holder, is_new] = tokens.emplace(id, entry.key());
     if (!is_new) {
@@ -113,7 +113,10 @@ class TokenizerFiles {
     const auto fits = [&](std::string_view known) {
       return name.starts_with(std::string(known) + "Tokenizer");
     };
-    if (!name.empty() && std::ranges::none_of(family_.folder.tokenizer_classes, fits)) {
+    // We export under this name what a family's own class would cut wrongly.
+    const char* subwords = family_.folder.subword_files.src;
+    const bool is_ours = name == "PreTrainedTokenizerFast" && subwords && exists(subwords);
+    if (!name.empty() && !is_ours && std::ranges::none_of(family_.folder.tokenizer_classes, fits)) {
       throw InputError({file.path()}, fmt::format("the tokeniser {} is not supported", name));
     }
     for (const char* key : {"legacy_behaviour", "add_prefix_space"}) {
@@ -186,7 +189,7 @@ class TokenizerFiles {
       if (is_tag && family_.tags != Family::Tags::in_prompt) markers.insert(token);
     }
     for (const auto& [id, token] : tokens) {
-      if (token.starts_with(kSentinel)) markers.insert(token);
+      if (token.starts_with(kSentinel) || token.starts_with(kFillerToken)) markers.insert(token);
       if (added.contains(id) && !markers.contains(token)) added_words_.push_back(token);
     }
     silent.merge(markers);

@@ -5,6 +5,7 @@
 
 #include "onmt/base/mapped_file.h"
 #include "onmt/checkpoint/checkpoint.h"
+#include "onmt/formats/opennmt_writer.h"
 #include "onmt/interop/huggingface.h"
 #include "onmt/interop/opennmt.h"
 
@@ -13,9 +14,14 @@ namespace onmt {
 namespace fs = std::filesystem;
 
 std::string resolve_model_path(const std::string& path) {
-  if (fs::exists(path) || fs::path(path).extension() != ".pt") return path;
+  if (fs::path(path).extension() != ".pt") return path;
   const fs::path ours = fs::path(path).replace_extension(".safetensors");
-  return fs::exists(ours) ? ours.string() : path;
+  return fs::exists(ours) && (!fs::exists(path) || are_twins(path, ours)) ? ours.string() : path;
+}
+
+std::vector<std::string> files_behind(const std::string& path) {
+  const std::string found = resolve_model_path(path);
+  return found != path && fs::exists(path) ? std::vector{found, path} : std::vector{found};
 }
 
 std::vector<std::string> model_files(const std::string& path) {

@@ -4,8 +4,13 @@
 
 namespace onmt {
 
-// A missing X.pt stands for X.safetensors, so that scripts written for OpenNMT-py keep working.
+// A missing X.pt stands for X.safetensors, so that scripts written for OpenNMT-py keep working. So
+// does an X.pt that training wrote as its twin, since ours has the tokeniser and the training
+// state.
 std::string resolve_model_path(const std::string& path);
+
+// The path and its twin, as far as they exist.
+std::vector<std::string> files_behind(const std::string& path);
 
 // The files that make up a model, in a fixed order: its own, or several in its folder.
 std::vector<std::string> model_files(const std::string& path);

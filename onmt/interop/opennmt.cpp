@@ -33,14 +33,6 @@ std::vector<Renaming> dictionary(const ModelOptions& options) {
           {".outer.", {".w_2."}}};
 }
 
-std::vector<std::string> their_names(const Parameter& parameter, const ModelOptions& options) {
-  std::vector<std::string> names = rename(parameter.name, dictionary(options));
-  // The encoder has one norm outside its feed-forward block, and does not number it.
-  if (parameter.name.starts_with("encoder"))
-    replace_all(names.front(), "layer_norm_1", "layer_norm");
-  return names;
-}
-
 void refuse_other_models(const OpenNmtCheckpoint& file, const std::string& path) {
   for (const char* key :
        {"encoder_type", "decoder_type", "model_task", "model_type", "copy_attn", "self_attn_type",
@@ -106,7 +98,7 @@ void add_optimizer(const OpenNmtOptimizer& optimizer, const Transformer& model, 
     log::info("{}: its optimiser's moments are left out: {}", saved.path, optimizer.why_no_moments);
   }
   for (const Parameter& parameter : model.parameters().all()) {
-    for (const std::string& name : their_names(parameter, model.spec().options)) {
+    for (const std::string& name : opennmt_names(parameter, model.spec().options)) {
       const auto moments = std::ranges::find(optimizer.moments, name, &AdamMoments::parameter);
       if (moments == optimizer.moments.end()) continue;
       saved.tensors[slot::name(slot::kAdamMean, parameter.name)].push_back(moments->mean);
@@ -125,7 +117,7 @@ void add_weights(const OpenNmtCheckpoint& file, const Transformer& model, SavedM
     if (!is_implied) surplus.insert(name);
   }
   for (const Parameter& parameter : model.parameters().all()) {
-    for (const std::string& name : their_names(parameter, model.spec().options)) {
+    for (const std::string& name : opennmt_names(parameter, model.spec().options)) {
       const TensorView* tensor = find_tensor(file.tensors, name);
       if (tensor == nullptr) throw InputError({saved.path}, "the model lacks the tensor " + name);
       saved.tensors[slot::name(slot::kWeights, parameter.name)].push_back(*tensor);
@@ -138,6 +130,14 @@ void add_weights(const OpenNmtCheckpoint& file, const Transformer& model, SavedM
 }
 
 }  // namespace
+
+std::vector<std::string> opennmt_names(const Parameter& parameter, const ModelOptions& options) {
+  std::vector<std::string> names = rename(parameter.name, dictionary(options));
+  // The encoder has one norm outside its feed-forward block, and does not number it.
+  if (parameter.name.starts_with("encoder"))
+    replace_all(names.front(), "layer_norm_1", "layer_norm");
+  return names;
+}
 
 SavedModel import_opennmt(const std::string& path) {
   const auto file = std::make_shared<OpenNmtCheckpoint>(read_opennmt_checkpoint(path));

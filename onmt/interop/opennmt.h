@@ -8,4 +8,7 @@ namespace onmt {
 // Throws InputError, with the reason, for a model that is not ours to run.
 SavedModel import_opennmt(const std::string& path);
 
+// The tensors that one of our parameters is made of.
+std::vector<std::string> opennmt_names(const Parameter& parameter, const ModelOptions& options);
+
 }  // namespace onmt

@@ -172,6 +172,12 @@ Architecture ModelOptions::architecture() const {
                        .rotary_interleave = rotary_interleave}};
 }
 
+OptionValues values_of(ModelOptions options) {
+  OptionSet declared;
+  options.describe(declared);
+  return declared.values();
+}
+
 void AlignmentOptions::describe(OptionSet& option) {
   option.section("Guided alignment");
   option("lambda_align", lambda_align, at_least(0),

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "onmt/model/architecture.h"
@@ -73,6 +75,9 @@ struct ModelOptions {
   // OpenNMT-py scales only together with absolute positions.
   bool scales_embeddings() const { return position_encoding && scale_embeddings; }
 };
+
+// Each option as YAML text.
+std::map<std::string, std::string> values_of(ModelOptions options);
 
 // Which cross-attention stands for the word alignment.
 struct AlignmentOptions {

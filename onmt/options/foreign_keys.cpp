@@ -59,7 +59,6 @@ struct Table {
     ignore({"apex_opt_level"}, "mixed precision is built in; model_dtype selects it");
     ignore({"loss_scale"}, "fp16 always scales the loss dynamically");
     ignore({"gpu_backend", "gpu_verbose_level"}, "it tunes PyTorch's launcher, which is not used");
-    ignore({"save_format"}, "a checkpoint is always one safetensors file");
   }
 
   // No effect on a Transformer, or none without a feature that is refused.

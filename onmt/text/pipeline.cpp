@@ -80,6 +80,10 @@ bool Steps::has(TransformKind kind) const {
 
 bool Steps::has_subwords() const { return std::ranges::any_of(transforms, is_subword); }
 
+bool Steps::follows_subwords(TransformKind kind) const {
+  return std::count(std::ranges::find_if(transforms, is_subword), transforms.end(), kind) > 0;
+}
+
 Tokens Steps::specials(Side side) const {
   std::string text;
   if (has(TransformKind::prefix)) text += prefix[side] + " ";

@@ -23,6 +23,7 @@ struct Steps {
 
   bool has(TransformKind kind) const;
   bool has_subwords() const;
+  bool follows_subwords(TransformKind kind) const;  // Whether it is listed after that transform.
 
   // The tokens that these steps add, which the vocabulary must hold.
   Tokens specials(Side side) const;

@@ -24,9 +24,11 @@ struct SentencePieceParts {
   bool is_unigram = true;  // Otherwise BPE, where the highest score merges first.
   std::vector<Piece> pieces;
   std::string normalizer;  // A precompiled character map; empty for none.
+  bool adds_space = true;  // Before the first word, so that it is cut like any other.
 };
 
 std::string serialize(const SentencePieceParts& parts);
+SentencePieceParts parts_of(std::string_view model);
 
 // All of a model's pieces, by id. `name` stands for the model in messages.
 Tokens pieces_in(std::string_view model, const std::string& name);

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "onmt/base/log.h"
+#include "onmt/interop/opennmt_export.h"
 
 namespace onmt {
 
@@ -14,11 +15,42 @@ void CheckpointKeeper::make_room() const {
                files_.move_aside(saved_step_));
 }
 
+void CheckpointKeeper::prepare_twins(const TextModel& text) {
+  // An architecture that OpenNMT-py lacks has been reported with the config's other problems.
+  if (!saves_ || config_.run.save_format != SaveFormat::pytorch ||
+      !opennmt_obstacles(config_.model).empty()) {
+    return;
+  }
+  if (const Tokens lacking = opennmt_obstacles(text.vocabularies); !lacking.empty()) {
+    return log::warning("No .pt is written, since OpenNMT-py cannot run a model with {}",
+                        join(lacking, ", "));
+  }
+  writes_twins_ = true;
+  // A kill may have come between the two files.
+  if (saved_step_ > 0 && !std::filesystem::exists(files_.twin(saved_step_)))
+    write_twin(saved_step_);
+}
+
+void CheckpointKeeper::write_twin(std::int64_t step) const {
+  const std::string path = files_.twin(step);
+  // It may be the work of OpenNMT-py itself, whose run this one takes over.
+  if (std::filesystem::exists(path)) {
+    std::string aside;
+    for (int number = 1; aside.empty() || std::filesystem::exists(aside); ++number)
+      aside = fmt::format("{}.earlier-{}", path, number);
+    std::filesystem::rename(path, aside);
+    log::warning("{} was in this run's way, and is now {}", path, aside);
+  }
+  log::info("Saving checkpoint {}", path);
+  write_opennmt_twin(files_.checkpoint(step), path);
+}
+
 void CheckpointKeeper::require_disk_space(const Learner& learner, std::int64_t step) const {
   if (!saves_) return;
   const RunOptions& run = config_.run;
   std::int64_t bytes = 0;
   for (const CheckpointTensor& tensor : learner.tensors_to_save()) bytes += tensor.bytes();
+  if (writes_twins_) bytes += opennmt_bytes(learner.model());
   std::int64_t count = 1;
   if (run.save_checkpoint_steps > 0)
     count += std::max<std::int64_t>(run.train_steps - step - 1, 0) / run.save_checkpoint_steps;
@@ -32,8 +64,11 @@ void CheckpointKeeper::save(const Learner& learner, const TextModel& text,
                             const TrainingState& state) {
   const std::string path = files_.checkpoint(state.step);
   log::info("Saving checkpoint {}", path);
+  // A step is saved again if it turns out to be the best.
+  if (files_.has_twin(state.step)) std::filesystem::remove(files_.twin(state.step));
   write_checkpoint(path, {config_.options.values(), text, learner.tensors_to_save(), state});
   saved_step_ = state.step;
+  if (writes_twins_) write_twin(state.step);
 }
 
 void CheckpointKeeper::trust_newest(const TrainingState& state, bool is_sane) {

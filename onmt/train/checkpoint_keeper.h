@@ -19,8 +19,9 @@ class CheckpointKeeper {
   bool saves() const { return saves_; }
   std::int64_t saved_step() const { return saved_step_; }
 
-  // These two are for before the first step.
+  // These three are for before the first step.
   void make_room() const;
+  void prepare_twins(const TextModel& text);
   void require_disk_space(const Learner& learner, std::int64_t step) const;
 
   void save(const Learner& learner, const TextModel& text, const TrainingState& state);
@@ -33,9 +34,12 @@ class CheckpointKeeper {
   std::string advice_after_divergence(const TrainingState& state) const;
 
  private:
+  void write_twin(std::int64_t step) const;
+
   const TrainConfig& config_;
   RunFiles files_;
   bool saves_;
+  bool writes_twins_ = false;
   std::int64_t saved_step_;
   std::int64_t good_step_ = 0;  // Of the newest checkpoint that is trusted.
   std::int64_t sane_step_ = 0;  // Of the newest that is also sane.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "onmt/base/random.h"
+#include "onmt/interop/opennmt_export.h"
 #include "onmt/options/problems.h"
 
 namespace onmt {
@@ -106,6 +107,11 @@ void RunOptions::describe(OptionSet& option) {
 
   option.section("Checkpoints");
   option("save_model", save_model, "Prefix of the run's files.");
+  option("save_format", save_format,
+         one_of<SaveFormat>(
+             {{"safetensors", SaveFormat::safetensors}, {"pytorch", SaveFormat::pytorch}}),
+         "pytorch also writes each checkpoint as a .pt that OpenNMT-py reads.")
+      .incidental();
   option("save_checkpoint_steps", save_checkpoint_steps, at_least(0),
          "Steps between checkpoints; the last step is always saved.");
   option("keep_checkpoint", keep_checkpoint, at_least(-1),
@@ -227,6 +233,12 @@ void TrainConfig::check(Problems& problems) const {
     problems.warning(options.where("alignment_layer"),
                      fmt::format("the decoder has no layer {}, so layer {} aligns",
                                  alignment.alignment_layer, alignment.layer(model.architecture())));
+  }
+  if (const Tokens lacking = opennmt_obstacles(model);
+      run.save_format == SaveFormat::pytorch && !lacking.empty()) {
+    problems.warning(options.where("save_format"),
+                     fmt::format("no .pt is written, since OpenNMT-py cannot run a model with {}",
+                                 join(lacking, ", ")));
   }
   if (run.keep_checkpoint == 0) {
     problems.warning(options.where("keep_checkpoint"),

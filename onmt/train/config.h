@@ -12,6 +12,7 @@ namespace onmt {
 
 enum class Normalization { sents, tokens };
 enum class Recompute { ffn, mha, lora };
+enum class SaveFormat { safetensors, pytorch };
 enum class ResetOptim { none, states, keep_states, all };
 
 struct DropoutOptions {
@@ -80,6 +81,7 @@ struct RunOptions {
   bool dry_run = false;
 
   std::string save_model = "model";
+  SaveFormat save_format = SaveFormat::safetensors;
   std::int64_t save_checkpoint_steps = 5000;
   int keep_checkpoint = -1;
   bool resume = false;

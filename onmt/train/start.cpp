@@ -14,12 +14,6 @@
 namespace onmt {
 namespace {
 
-OptionValues values_of(ModelOptions options) {
-  OptionSet declared;
-  options.describe(declared);
-  return declared.values();
-}
-
 // The value as we would write it, so that OpenNMT-py's [0.0] equals our [0].
 std::string canonical(const std::string& key, const std::string& value, const std::string& path) {
   TrainConfig scratch;

@@ -104,6 +104,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   require_one_run();
   if (!ranks.is_first()) return;
   checkpoints_.make_room();
+  checkpoints_.prepare_twins(text);
   if (!is_finished()) checkpoints_.require_disk_space(*learner_, state_.step);
   reporter_.emplace(config.run, *learner_, checkpoints_.files(),
                     start.resumes() ? std::optional(state_.step) : std::nullopt);
