@@ -77,6 +77,11 @@ std::shared_ptr<void> Service::admit(std::size_t bytes) {
           }};
 }
 
+bool Service::has_long_requests() const {
+  const std::scoped_lock lock(mutex_);
+  return bytes_ > 0;
+}
+
 std::string Service::metrics_text() const {
   const std::scoped_lock lock(mutex_);
   return metrics_.text(requests_, std::ranges::count_if(models_, &ServedModel::is_loaded));
@@ -102,6 +107,7 @@ Service::Turn::~Turn() {
 
 EngineSentences& Service::Turn::sentences(const CallOptions& call) {
   if (sentences_) return *sentences_;
+  running_->for_short_requests.set_cores_are_busy(service_.has_long_requests());
   sentences_.emplace(
       model().engine(),
       bytes_ > kShortRequestBytes ? running_->for_long_requests : running_->for_short_requests,

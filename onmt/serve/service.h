@@ -49,13 +49,14 @@ class Service {
 
  private:
   std::shared_ptr<void> admit(std::size_t bytes);
+  bool has_long_requests() const;
 
   std::vector<std::unique_ptr<ServedModel>> models_;
   ServerMetrics metrics_;
   const int most_requests_;
   mutable std::mutex mutex_;  // Guards the next two.
   int requests_ = 0;
-  std::size_t bytes_ = 0;
+  std::size_t bytes_ = 0;  // Of the long ones.
 };
 
 }  // namespace onmt

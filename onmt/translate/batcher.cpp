@@ -122,8 +122,8 @@ void Batcher::work(const Round& round) {
   try {
     const c10::DeviceGuard on_this_thread(ensemble_.backend.device);
     while (refill(decoder, round, held)) {
-      const ScopedThreads threads(round.workers > 1 || is_step_small(decoder) ? 1
-                                                                              : threads_.load());
+      const bool is_alone = round.workers > 1 || cores_are_busy_ || is_step_small(decoder);
+      const ScopedThreads threads(is_alone ? 1 : threads_.load());
       put_back(decoder.step());
     }
     put_back(decoder.take_jobs());  // It has some only if the batcher is closing.

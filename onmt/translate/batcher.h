@@ -40,6 +40,10 @@ class Batcher {
   // From the next step on, in place of `limits().threads`.
   void set_threads(int threads) { threads_ = threads; }
 
+  // While other work wants the cores, no step is shared among threads, which would then spend most
+  // of their time waiting for each other.
+  void set_cores_are_busy(bool are_busy) { cores_are_busy_ = are_busy; }
+
   // Returns once it has no job, and so holds no memory.
   void wait_until_idle();
 
@@ -62,6 +66,7 @@ class Batcher {
   const Ensemble ensemble_;
   const Limits limits_;
   std::atomic<int> threads_;
+  std::atomic<bool> cores_are_busy_ = false;
   std::int64_t weight_count_ = 0;
 
   std::mutex mutex_;  // Guards all that follows.
