@@ -12,6 +12,8 @@ PREFIX ?= $(HOME)/.local
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 600
 BENCH_FLAGS ?=
+# The Python that the wheel is for.
+PYTHON ?= $(shell PATH="$(HOST_PATH)" command -v python3)
 
 ENV := $(ENV_ROOT)/$(FLAVOR)
 HOST_PATH := $(PATH)
@@ -24,6 +26,7 @@ export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_supp
 .PHONY: build env configure quickstart test test-clients test-cuda test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
 .PHONY: install package test-install gpu-pack gpu-check
+.PHONY: wheel test-wheel test-wheel-git
 
 build: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(TARGETS)
@@ -88,6 +91,17 @@ test-install: build
 	cmake --install $(BUILD) --prefix "$$folder/installed" >/dev/null; \
 	mv "$$folder/installed" "$$folder/moved"; \
 	CXX=$$(command -v c++ || command -v clang++) tests/install/check.sh "$$folder/moved"
+
+# A wheel serves CPUs and GPUs alike, and is always linked from the CPU flavour's layers.
+wheel:
+	python/build-wheel.sh "$(PYTHON)" $(BUILD) $(if $(filter cpu,$(FLAVOR)),$(BUILD),build-cpu)
+
+test-wheel: wheel
+	tests/python/check.sh $(BUILD)/wheel/env $(BUILD)/dist/pyonmt-*.whl
+
+# The same tests after `pip install` from this checkout's last commit, which builds all afresh.
+test-wheel-git: wheel
+	tests/python/check.sh $(BUILD)/wheel/env "git+file://$(CURDIR)"
 
 gpu-pack: env
 	@cmake/pack-dependencies.sh "$(ENV)" .gpu-pack

@@ -20,7 +20,8 @@ if(ONMT_BUNDLE)
   # A path can only be rewritten in place, so room is kept for the one that installing will leave.
   set_target_properties(${programs} PROPERTIES BUILD_RPATH $ORIGIN/${bundle_from_bin})
   set_target_properties(onmt PROPERTIES BUILD_RPATH $ORIGIN/onmt)
-  set(compiled_in ${archive_LIBRARY} ${nlohmann_json_CONFIG})  # These need their licences too.
+  # These need their licences too.
+  set(compiled_in ${archive_LIBRARY} ${nlohmann_json_CONFIG} ${HTTPLIB_INCLUDE_DIR}/httplib.h)
   configure_file(cmake/bundle.cmake.in bundle.cmake @ONLY)
   install(SCRIPT ${PROJECT_BINARY_DIR}/bundle.cmake)
 endif()

@@ -43,8 +43,11 @@ target_link_libraries(onmt PRIVATE translate_layer)
 target_link_options(onmt PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libonmt.map)
 set_target_properties(onmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+# These stay objects of their own, so that the wheel can link others in their place.
+set_source_files_properties(${ONMT_CUDA_SOURCES} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(LibTorch_HAS_CUDA)
-  set_source_files_properties(device/cuda.cpp ranks/nccl.cpp PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
+  set_source_files_properties(${ONMT_CUDA_SOURCES} PROPERTIES COMPILE_DEFINITIONS ONMT_CUDA)
+  onmt_embed_gpu_kernels(ops_layer)
 endif()
 
 # Vector code is compiled once for each instruction set. Those left out add build time and no speed,
