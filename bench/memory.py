@@ -282,7 +282,7 @@ def nllb_fits_a_card(bench: Bench) -> Iterator[Finding]:
         yield Finding("The real allocator", remark="not measured; run `make test-cuda` first")
         return
     mock = {"LD_PRELOAD": f"{tests}/mock/libcuda.so.1", "LD_LIBRARY_PATH": f"{tests}/mock"}
-    command = [tests / "cuda_test", "--gtest_filter=Allocator.Nllb*"]
+    command = [str(tests / "cuda_test"), "--gtest_filter=Allocator.Nllb*"]
     log = run(command, bench.work / "memory/nllb-mock.log", mock).log
     figures = re.findall(r"limit of (\d+): planned (\d+), peaked at (\d+)", log)
     for name, numbers in zip(NLLB_RUNS, figures, strict=True):

@@ -21,7 +21,7 @@ copy_from_conda() {
   local texts=("$(field "$record" extracted_package_dir)"/info/licenses/*)
   while read -r path; do
     texts+=("$prefix/$path")
-  done < <(grep -oE 'share/(licenses|doc/[^/"]+/licensing)/[^"]+' "$record" | sort -u)
+  done < <(grep -oE 'share/(licenses/|doc/[^/"]+/(licensing/|LICENCE))[^"]+' "$record" | sort -u)
   # GCC's runtime comes with its exception to the GPL, but not with the GPL. The linker has a copy.
   if [[ $(field "$record" license) == *GCC-exception* ]]; then
     for linker in "$prefix"/conda-meta/ld_impl_*.json; do
