@@ -47,7 +47,7 @@ std::vector<TextRange> unicode_segments(std::string_view text, BreakKind kind) {
                                    : break_iterator<icu::BreakIterator::createSentenceInstance>();
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUTextPointer view(
-      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+      utext_openUTF8(nullptr, text.data(), static_cast<std::int64_t>(text.size()), &status));
   breaks.setText(view.getAlias(), status);
   require_success(status);
   std::vector<TextRange> segments;

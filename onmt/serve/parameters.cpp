@@ -50,6 +50,11 @@ const Json& RequestParameters::operator[](const char* name) const {
   return found == values_.end() ? kMissing : *found;
 }
 
+bool RequestParameters::has(const char* name) const {
+  const Json& value = (*this)[name];
+  return value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.empty();
+}
+
 std::string RequestParameters::text(const char* name) const {
   const Json& value = (*this)[name];
   if (!value.is_null() && !value.is_string()) throw wrong_type(name, "a string");
@@ -64,8 +69,8 @@ std::string RequestParameters::required_text(const char* name) const {
 }
 
 std::vector<std::string> RequestParameters::texts(const char* name) const {
+  if (!has(name)) return {};
   const Json& value = (*this)[name];
-  if (value.is_null() || value == "") return {};
   if (value.is_string()) return {value.get<std::string>()};
   if (!value.is_array() || !std::ranges::all_of(value, &Json::is_string))
     throw wrong_type(name, "a string or an array of strings");

@@ -22,6 +22,8 @@ class RequestParameters {
 
   // Null if it is missing.
   const Json& operator[](const char* name) const;
+  // Whether it has a value. A form sends its unused fields as empty texts.
+  bool has(const char* name) const;
 
   std::string text(const char* name) const;  // Empty if it is missing.
   std::string required_text(const char* name) const;

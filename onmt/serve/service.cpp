@@ -11,8 +11,8 @@ constexpr std::size_t kShortRequestBytes = 8 << 10;
 
 // Null if the request has none. It is an object of terms, or text with a tab in each line.
 std::shared_ptr<const Glossary> glossary_of(const RequestParameters& parameters) {
+  if (!parameters.has("glossary")) return nullptr;
   const Json& given = parameters["glossary"];
-  if (given.is_null() || given.empty() || given == "") return nullptr;
   auto glossary = std::make_shared<Glossary>();
   std::int64_t line = 0;
   const auto add = [&](const Tokens& terms) {

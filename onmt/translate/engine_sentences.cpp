@@ -19,6 +19,7 @@ std::vector<TextRange> token_ranges(const TextCodec& codec, Side side,
   for (const TextRange& word : sentence.words) ends.push_back(word.end);
   const std::vector<int> counts = codec.tokens_before(side, sentence.text, ends);
   std::vector<TextRange> ranges;
+  ranges.reserve(sentence.words.size());
   for (std::size_t word = 0; word < sentence.words.size(); ++word) {
     ranges.push_back({std::min<std::size_t>(counts[word], tokens),
                       std::min<std::size_t>(std::max(counts[word + 1], counts[word] + 1), tokens)});

@@ -229,11 +229,11 @@ TEST(Translator, ACallsLanguagesBringTheirT5TasksSettings) {
         .score;
   };
   EXPECT_EQ(score(Translator(t5), french), score(Translator(t5, french), {}));
-  Translator::Options longer = french;
-  longer["max_length"] = "9";
-  EXPECT_EQ(score(Translator(t5, {{"max_length", "9"}}), french),
-            score(Translator(t5, longer), {}));
-  EXPECT_NE(score(Translator(t5), longer), score(Translator(t5), french));
+  Translator::Options shorter = french;
+  shorter["max_length"] = "1";
+  EXPECT_EQ(score(Translator(t5, {{"max_length", "1"}}), french),
+            score(Translator(t5, shorter), {}));
+  EXPECT_NE(score(Translator(t5), shorter), score(Translator(t5), french));
 }
 
 }  // namespace

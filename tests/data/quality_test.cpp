@@ -300,6 +300,7 @@ TEST_F(Quality, TrainingWarnsOfScatteredMisalignedPairs) {
 
 TEST_F(Quality, ACorpusSortedByLengthIsNotMisaligned) {
   std::vector<std::pair<std::string, std::string>> pairs;
+  pairs.reserve(lines.src.size());
   for (std::size_t i = 0; i < lines.src.size(); ++i) pairs.emplace_back(lines.src[i], lines.tgt[i]);
   std::ranges::stable_sort(pairs, {}, [](const auto& pair) { return pair.first.size(); });
   for (std::size_t i = 0; i < pairs.size(); ++i) std::tie(lines.src[i], lines.tgt[i]) = pairs[i];

@@ -37,7 +37,7 @@ TEST_F(Tables, FromASpreadsheetLoseTheirHeaderAndQuotes) {
   EXPECT_THAT(said, HasSubstr("a.tsv:2: cells are quoted"));
   EXPECT_THAT(pairs("Our memory\t\n\t\nen-GB\tde_DE\nYes\tJa\n"), ElementsAre("4: Yes|Ja"));
   EXPECT_THAT(said, HasSubstr("the source under 'en-GB' and the target under 'de_DE'"));
-  EXPECT_THAT(pairs("a\tb\t\t\nc\td\ne\tf\tg\n"), ElementsAre("1: a|b", "2: c|d", "3: |"));
+  EXPECT_THAT(pairs("a\tb\t\t\nc\td\ne\tf\tg\n"), ElementsAre("1: a|b", "2: c|d", "3: e\tf\tg|"));
 }
 
 // Written as RFC 4180 has it, with tabs.

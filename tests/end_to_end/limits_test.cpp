@@ -87,8 +87,9 @@ TEST_F(Limits, TenTimesTheLinesTakeNoMoreMemory) {
     return std::pair(train("-overwrite -bucket_size 1000").peak_resident_bytes,
                      succeed(score + " -score_only" + kSubwords).peak_resident_bytes);
   };
-  const auto [training, scoring] = peaks(5'000);
-  const auto [more_training, more_scoring] = peaks(50'000);
+  // Training checks a sample of the corpus, which grows up to this size.
+  const auto [training, scoring] = peaks(10'000);
+  const auto [more_training, more_scoring] = peaks(100'000);
   EXPECT_LT(more_training, training + 5'000'000);
   EXPECT_LT(more_scoring, scoring + 20'000'000);
 }

@@ -18,10 +18,18 @@ std::size_t barriers_in_the_source() {
   return count;
 }
 
+Results adafactor_columns(const ops::Kernels& kernels, const Inputs& in) {
+  const ops::FactoredMoments moments{{}, Inputs::fp32({21}).abs(), Inputs::fp32({70}).abs()};
+  kernels.adafactor_direction_(Inputs::fp32({21, 70}), in.random({21, 70}), moments,
+                               {0.5F, 0.2F, 0.3F, 1, 1.2F, 1e-3F});
+  return {moments.columns};
+}
+
 TEST(Emulator, CatchesTheRemovalOfEachBarrier) {
   if (Inputs::device().is_cuda()) GTEST_SKIP() << "the kernels run on a GPU";
   const std::vector<Case> cases{norm_case(2, 600, /*centres=*/true, 0), best_tokens_case(600, 2),
-                                attention_case({.heads = {2, 2, 8}}, {40}, {40})};
+                                attention_case({.heads = {2, 2, 8}}, {40}, {40}),
+                                adafactor_columns};
   const auto all_match = [&] {
     return std::ranges::all_of(cases, [](const Case& run) {
       return static_cast<bool>(matches_portable(run, at::kFloat));

@@ -68,6 +68,7 @@ class CorpusCleaner {
     }
     std::vector<MeasuredPair> chosen;
     const std::size_t count = std::min(passed.size(), kMostPairs);
+    chosen.reserve(count);
     for (std::size_t i = 0; i < count; ++i) chosen.push_back(*passed[i * passed.size() / count]);
     log::info("Calibrating the model on {} pairs of corpus {}", count, corpus_.name());
     judge_ = ModelJudge::learn(std::move(chosen), rules_.ratio(), scorer);

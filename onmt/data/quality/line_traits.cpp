@@ -23,6 +23,7 @@ std::size_t look_up_script(std::string_view letter) {
   static const Regex shared(R"([\p{sc:Common}\p{sc:Inherited}])");
   static const std::vector<Regex> scripts = [] {
     std::vector<Regex> all;
+    all.reserve(kOtherScript);
     for (std::size_t script = 0; script < kOtherScript; ++script) {
       all.emplace_back(kScripts[script] == "Han" ? R"([\p{sc:Han}\p{sc:Hiragana}\p{sc:Katakana}])"
                                                  : fmt::format(R"(\p{{sc:{}}})", kScripts[script]));
