@@ -223,17 +223,15 @@ TEST(Translator, ACallsLanguagesBringTheirT5TasksSettings) {
   const std::string t5 = source_path("tests/fixtures/huggingface/t5");
   const Translator::Options french{{"src_lang", "en"}, {"tgt_lang", "fr"}};
   const auto score = [](const Translator& translator, const Translator::Options& options) {
-    return translator.submit({{"The polite doctor sees a dog."}}, options)
-        .results[0]
-        .get()[0]
-        .score;
+    // The model's output for this line runs on until max_length.
+    return translator.submit({{"Two men see the red car."}}, options).results[0].get()[0].score;
   };
   EXPECT_EQ(score(Translator(t5), french), score(Translator(t5, french), {}));
-  Translator::Options shorter = french;
-  shorter["max_length"] = "1";
-  EXPECT_EQ(score(Translator(t5, {{"max_length", "1"}}), french),
-            score(Translator(t5, shorter), {}));
-  EXPECT_NE(score(Translator(t5), shorter), score(Translator(t5), french));
+  Translator::Options longer = french;
+  longer["max_length"] = "9";
+  EXPECT_EQ(score(Translator(t5, {{"max_length", "9"}}), french),
+            score(Translator(t5, longer), {}));
+  EXPECT_NE(score(Translator(t5), longer), score(Translator(t5), french));
 }
 
 }  // namespace
