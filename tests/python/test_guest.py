@@ -33,13 +33,13 @@ def test_ctrl_c_ends_a_call_and_leaves_the_translator_usable() -> None:
 
 
 def test_ctrl_c_abandons_loading() -> None:
-    # Loading waits for the pipe, which is written only after the interruption.
+    # Loading waits for the pipe, which is closed only after the interruption.
     run_python("""
         import os, signal, tempfile, threading
         from support import *
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with tempfile.TemporaryDirectory() as folder:
-            pipe = Path(folder, "phrases")
+            pipe = Path(folder, "terms.tsv")
             os.mkfifo(pipe)
             writers = []
 
@@ -49,7 +49,7 @@ def test_ctrl_c_abandons_loading() -> None:
 
             threading.Thread(target=interrupt_once_it_reads, daemon=True).start()
             try:
-                open_plain(src_subword_model=pipe)
+                open_plain(glossary=pipe)
                 sys.exit("it was not interrupted")
             except KeyboardInterrupt:
                 writers[0].close()

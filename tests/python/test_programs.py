@@ -60,7 +60,7 @@ def test_the_server_answers_and_gets_its_signal() -> None:
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             url = next(line.split()[-1] for line in server.stderr if "Listening on" in line)
-            form = urlencode({"q": SOURCES[0], "source": "src", "target": "tgt"}).encode()
+            form = urlencode({"q": SOURCES[0], "source": "source", "target": "target"}).encode()
             with urlopen(f"{url}/translate", form, timeout=60) as reply:
                 assert json.load(reply)["translatedText"] == EXPECTED[0]
         finally:
