@@ -24,7 +24,6 @@ class Arena {
   // Null if no free range is large enough. Sizes are multiples of 64.
   void* allocate(std::int64_t bytes);
   void release(void* block, std::int64_t bytes);
-  bool owns(const void* block) const { return block >= base_ && block < base_ + capacity_; }
 
   // Bytes that the arena may hold in RAM, in use or cached.
   std::int64_t resident() const { return resident_; }

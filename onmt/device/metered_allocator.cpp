@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 namespace onmt {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::int64_t kSmallestArenaBlock = 32 << 10;
 struct alignas(kAlignment) Header {
   MeteredAllocator* owner;
   std::int64_t bytes;
+  void* from_system;  // What malloc gave; null in the arena.
 };
 
 }  // namespace
@@ -28,35 +30,45 @@ struct alignas(kAlignment) Header {
 c10::DataPtr MeteredAllocator::allocate(std::size_t size) {
   if (size == 0) return {nullptr, device_};
   const auto bytes = static_cast<std::int64_t>((size + kAlignment - 1) / kAlignment * kAlignment);
-  const std::scoped_lock lock(mutex_);
-  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= limit_ - live_, "cannot allocate ", bytes,
-                   " bytes with ", live_, " in use: the memory limit is ", limit_);
-  void* block = take_block(kAlignment + (device_.is_meta() ? 0 : bytes));
-  TORCH_CHECK_WITH(OutOfMemoryError, block != nullptr, "the system refused ", bytes, " bytes");
-  live_ += bytes;
-  peak_ = std::max(peak_, live_);
-  void* data = new (block) Header{this, bytes} + 1;
+  const std::size_t length = kAlignment + (device_.is_meta() ? 0 : bytes);
+  // Threads queue for the lock, so the system is asked outside it.
+  void* block = count_and_take(bytes, static_cast<std::int64_t>(length));
+  void* from_system = nullptr;
+  if (block == nullptr) {
+    // glibc's aligned_alloc passes its per-thread caches by, and takes several times as long.
+    std::size_t room = length + kAlignment;
+    block = from_system = std::malloc(room);
+    if (block == nullptr) {
+      const std::scoped_lock lock(mutex_);
+      live_ -= bytes;
+      C10_THROW_ERROR(OutOfMemoryError, c10::str("the system refused ", bytes, " bytes"));
+    }
+    std::align(kAlignment, length, block, room);
+  }
+  void* data = new (block) Header{this, bytes, from_system} + 1;
   return {device_.is_meta() ? nullptr : data, data, &release, device_};
 }
 
-void* MeteredAllocator::take_block(std::int64_t bytes) {
-  void* block = bytes >= kSmallestArenaBlock ? arena_.allocate(bytes) : nullptr;
-  if (block == nullptr) return std::aligned_alloc(kAlignment, bytes);
-  arena_.trim(limit_);
+// Counts `bytes` as in use. Returns a block of `length` if the arena is the place for it.
+void* MeteredAllocator::count_and_take(std::int64_t bytes, std::int64_t length) {
+  const std::scoped_lock lock(mutex_);
+  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= limit_ - live_, "cannot allocate ", bytes,
+                   " bytes with ", live_, " in use: the memory limit is ", limit_);
+  live_ += bytes;
+  peak_ = std::max(peak_, live_);
+  void* block = length >= kSmallestArenaBlock ? arena_.allocate(length) : nullptr;
+  if (block != nullptr) arena_.trim(limit_);
   return block;
 }
 
 void MeteredAllocator::release(void* data) {
   if (data == nullptr) return;
   Header* header = static_cast<Header*>(data) - 1;
-  MeteredAllocator& owner = *header->owner;
-  const std::scoped_lock lock(owner.mutex_);
-  owner.live_ -= header->bytes;
-  if (owner.arena_.owns(header)) {
-    owner.arena_.release(header, kAlignment + header->bytes);
-  } else {
-    std::free(header);
-  }
+  const auto [owner, bytes, from_system] = *header;
+  std::free(from_system);
+  const std::scoped_lock lock(owner->mutex_);
+  owner->live_ -= bytes;
+  if (from_system == nullptr) owner->arena_.release(header, kAlignment + bytes);
 }
 
 void MeteredAllocator::copy_data(void* to, const void* from, std::size_t size) const {

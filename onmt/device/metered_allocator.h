@@ -30,7 +30,7 @@ class MeteredAllocator final : public c10::Allocator, public MemoryMeter {
 
  private:
   static void release(void* data);
-  void* take_block(std::int64_t bytes);
+  void* count_and_take(std::int64_t bytes, std::int64_t length);
 
   c10::Device device_;
   mutable std::mutex mutex_;

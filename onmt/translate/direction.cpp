@@ -10,7 +10,7 @@ namespace onmt {
 Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
                      const Markers& markers, bool with_attention)
     : codec_(std::move(codec)),
-      seed_(search.seed >= 0 ? search.seed : std::random_device()() >> 1) {
+      seed_(search.seed >= 0 || !search.samples() ? search.seed : std::random_device()() >> 1) {
   const Vocabulary& vocabulary = codec_->vocabularies().tgt;
   TokenIds may_repeat;
   for (const std::string& token : search.ignore_when_blocking) {

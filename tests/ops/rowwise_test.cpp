@@ -42,6 +42,22 @@ TEST(Rowwise, NormsMatchTheFormulaInValueAndGradient) {
   });
 }
 
+// A translation must not depend on its batch, though only a batch repeats its positions.
+TEST(Rowwise, ATokensEmbeddingIsTheSameInAnyCompany) {
+  for_each_kernel([](const ops::Kernels& kernels, at::ScalarType type, double /*tolerance*/) {
+    const Tensor ids = at::randint(11, {60}, at::kLong);
+    const Tensor positions = at::arange(60) % 20;
+    for (const ops::Sinusoids& layout : {ops::Sinusoids{-0.1, 2}, {-0.1, 0, true}}) {
+      const ops::Embedding embedding{at::randn({11, 38}).to(type), 3, {}, layout};
+      const Tensor together = kernels.embed(embedding, ids, positions);
+      for (std::int64_t token = 0; token < 60; ++token) {
+        const auto own = [&](const Tensor& all) { return all.narrow(0, token, 1); };
+        EXPECT_TRUE(kernels.embed(embedding, own(ids), own(positions)).equal(own(together)));
+      }
+    }
+  });
+}
+
 TEST(Rowwise, DropoutAndReluFollowTheMasksDefinition) {
   for_each_size([](const ops::Kernels& kernels, const auto& random, double tolerance) {
     for (const float rate : {0.0F, 0.3F}) {

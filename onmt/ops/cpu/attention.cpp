@@ -163,8 +163,9 @@ Tensor CpuKernels::attend_cached(const QueryKeyValue& inputs,
     const auto* rows = attention.rows.data_ptr<std::int32_t>();
     const auto* lengths = attention.lengths.data_ptr<std::int32_t>();
     for (std::int64_t row = first; row < first + count; ++row) {
-      const simd::CachedRule rule{attention.heads.width, attention.heads.query_scale(), bias.view(),
-                                  rows + row * longest, lengths[row]};
+      simd::CachedRule rule{attention.heads.width, attention.heads.query_scale(), bias.view(),
+                            rows + row * longest, lengths[row]};
+      if (row + 1 < first + count) rule.upcoming = std::span(rule.rows + longest, lengths[row + 1]);
       simd::attend_cached({all.query.row_range(row, 1), all.key, all.value}, rule,
                           block(out).row_range(row, 1),
                           weights.defined() ? weights.data_ptr<float>() + row * longest : nullptr);

@@ -25,6 +25,8 @@ class CpuKernels final : public Kernels {
   void scatter_rows_(const Tensor& table, const Tensor& ids, const Tensor& x,
                      float scale) const override;
   void copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const override;
+  Tensor embed(const Embedding& embedding, const Tensor& ids,
+               const Tensor& positions) const override;
   Normalized normalize(const Tensor& x, const Norm& norm) const override;
   Tensor normalize_backward(const Tensor& gradient, const Normalized& normalized, const Norm& norm,
                             const Tensor& residual) const override;

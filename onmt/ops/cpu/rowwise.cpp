@@ -3,6 +3,7 @@
 #include "onmt/ops/cpu/bridge.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
 #include "onmt/ops/cpu/simd/consistency.h"
+#include "onmt/ops/sinusoids.h"
 
 namespace onmt::ops {
 namespace {
@@ -44,6 +45,19 @@ void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor
       std::memcpy(to.at(rows[row]), from.at(row), from.columns * x.element_size());
     }
   });
+}
+
+// Sentences share their positions, so each position's sinusoids are computed only once. That never
+// takes more memory than the portable version, which a rehearsal runs.
+Tensor CpuKernels::embed(const Embedding& embedding, const Tensor& ids,
+                         const Tensor& positions) const {
+  if (shapes_only_ || !embedding.sinusoids || ids.numel() == 0)
+    return Kernels::embed(embedding, ids, positions);
+  const std::int64_t count = positions.max().item<std::int64_t>() + 1;
+  if (2 * count > ids.numel()) return Kernels::embed(embedding, ids, positions);
+  const Tensor& table = embedding.table;
+  const Tensor rows = sinusoids(at::arange(count), table.size(1), *embedding.sinusoids);
+  return Kernels::embed({table, embedding.scale, rows.to(table.scalar_type())}, ids, positions);
 }
 
 Normalized CpuKernels::normalize(const Tensor& x, const Norm& norm) const {

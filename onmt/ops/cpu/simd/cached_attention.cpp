@@ -24,6 +24,16 @@ void list_rows(const Block& cache, const CachedRule& rule, float* spare,
   std::fill(rows.begin() + rule.count, rows.end(), rows[rule.count - 1]);
 }
 
+// Fetches what the next query reads, since cache rows lie too far apart for the processor to
+// foresee. A sentence's hypotheses share most rows, and those are at hand already.
+HWY_INLINE void fetch_upcoming(const HeadGroup& inputs, const CachedRule& rule) {
+  for (std::int64_t n = 0; n < std::ssize(rule.upcoming); ++n) {
+    if (n < rule.count && rule.upcoming[n] == rule.rows[n]) continue;
+    fetch_block(inputs.key.row_range(rule.upcoming[n], 1));
+    fetch_block(inputs.value.row_range(rule.upcoming[n], 1));
+  }
+}
+
 // Adds up the groups of four lanes.
 template <class Tag>
 HWY_INLINE void store_quad_sum(Tag tag, hn::Vec<Tag> quads, float* out) {
@@ -47,9 +57,8 @@ HWY_INLINE void store_totals(const Vector (&sums)[kKeysAtOnce], float* out) {
 #endif
 }
 
-// It also fetches the keys' values, which are read too far apart for the processor to foresee.
-HWY_INLINE void score_keys(const float* query, const float* const* keys, const float* const* values,
-                           std::int64_t column, std::int64_t width, float* scores) {
+HWY_INLINE void score_keys(const float* query, const float* const* keys, std::int64_t column,
+                           std::int64_t width, float* scores) {
   Vector sums[kKeysAtOnce];
   HWY_UNROLL(4)
   for (Vector& sum : sums) sum = splat(0);
@@ -59,10 +68,6 @@ HWY_INLINE void score_keys(const float* query, const float* const* keys, const f
     for (int n = 0; n < kKeysAtOnce; ++n)
       sums[n] = hn::MulAdd(part, at.load(keys[n] + column), sums[n]);
   });
-  for (std::int64_t line = column; line < column + width; line += kLineFloats) {
-    HWY_UNROLL(4)
-    for (int n = 0; n < kKeysAtOnce; ++n) fetch(values[n] + line);
-  }
   store_totals(sums, scores);
 }
 
@@ -125,11 +130,10 @@ void attend_cached(const HeadGroup& inputs, const CachedRule& rule, const Block&
   list_rows(inputs.key, rule, factors + heads, keys);
   list_rows(inputs.value, rule, factors + heads + widened, values);
   for (std::int64_t n = 0; n < count; n += kKeysAtOnce) {
-    for (std::int64_t head = 0; head < heads; ++head) {
-      score_keys(query + head * width, &keys[n], &values[n], column_of(head), width,
-                 weights(head) + n);
-    }
+    for (std::int64_t head = 0; head < heads; ++head)
+      score_keys(query + head * width, &keys[n], column_of(head), width, weights(head) + n);
   }
+  fetch_upcoming(inputs, rule);
   // A softmax is a chain of short steps. So each step is taken for all heads, which then overlap.
   for (std::int64_t head = 0; head < heads; ++head) {
     for (std::int64_t n = 0; rule.bias && n < count; ++n)

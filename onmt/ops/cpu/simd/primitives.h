@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 // Single-threaded vector code over plain memory, compiled for several instruction sets and chosen
 // at run time. 16-bit operands are widened as they are read, and all arithmetic is fp32.
@@ -190,6 +191,7 @@ struct CachedRule {
   PositionBias bias;
   const std::int32_t* rows = nullptr;
   std::int64_t count = 0;
+  std::span<const std::int32_t> upcoming;  // The next query's rows, to fetch meanwhile.
 };
 
 // One query row, with all its heads, against the listed rows of the cache.

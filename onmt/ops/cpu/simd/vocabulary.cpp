@@ -1,4 +1,5 @@
 // What is done with a row of logits: the loss in training, the best tokens in decoding.
+#include <bit>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -65,9 +66,11 @@ void scan_logits(const Block& logits, std::int64_t first_row, std::int64_t first
       // Almost every stretch and vector falls short of the k-th best so far.
       if (peak <= bar) continue;
       for_each_chunk(size, [&](auto at) HWY_ATTR {
-        if (hn::AllFalse(kFloats, hn::Gt(at.load(z, kMinusInfinity), splat(bar)))) return;
-        for (std::int64_t n = at.first; n < at.first + at.count; ++n)
+        const auto is_above = hn::Gt(at.load(z, kMinusInfinity), splat(bar));
+        for (auto lanes = hn::BitsFromMask(kFloats, is_above); lanes != 0; lanes &= lanes - 1) {
+          const std::int64_t n = at.first + std::countr_zero(lanes);
           best.offer(row, z[n], first_id + first + n);
+        }
       });
     }
   }
