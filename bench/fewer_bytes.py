@@ -30,7 +30,7 @@ class Setting:
 
 
 # Adafactor's steps are relative to each tensor's size, so it takes a larger rate.
-ADAFACTOR_RATES = {"reference": 8, "t5-small": 0.003}
+ADAFACTOR_RATES = {"reference": 12, "t5-small": 0.001}
 SETTINGS = {
     "adam": Setting("Adam", {}),
     "adamw8bit": Setting("`adamw8bit`", {"optim": "adamw8bit"}, "adam", "adam"),
@@ -48,7 +48,7 @@ SETTINGS = {
         most_time=1.3,
     ),
 }
-UPDATES = {"reference": 500, "t5-small": 40}
+UPDATES = {"reference": 3000, "t5-small": 40}
 
 
 def recipe(bench: Bench, model: str) -> Settings:

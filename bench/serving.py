@@ -23,6 +23,8 @@ from .process import BenchError, Process, Settings, as_flags, run
 from .tables import mebibytes, with_spread
 
 CLIENTS = 32
+# OpenMP's idle threads spin for 200 ms, and would take a core from the other program.
+SPINNING_SECONDS = 0.25
 LINES = {"reference": 3000, "t5-small": 256}
 SEARCH: Settings = {"beam_size": 4, "precision": "int8"}
 
@@ -174,9 +176,9 @@ def added_latency(name: str, bench: Bench) -> Iterator[Finding]:
             print(line, file=process.stdin, flush=True)
             process.stdout.readline()
             piped = time.perf_counter() - start
-            time.sleep(0.02)  # Until its threads have stopped spinning.
+            time.sleep(SPINNING_SECONDS)
             added.append(load(server, [line], 1)[0] - piped)
-            time.sleep(0.02)
+            time.sleep(SPINNING_SECONDS)
         process.stdin.close()
 
     flags = as_flags(engine(bench, name) | {"src": "-", "output": "-"})
