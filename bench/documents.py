@@ -107,7 +107,7 @@ def on_their_terms(outputs: Lines, references: Lines) -> list[bool]:
 def tags(bench: Bench) -> Iterator[Finding]:
     source = given("markup/glossary.en") + given("markup/eurlex.en")
     outputs = translate(bench, "t5-small", source, inline_tags=True).lines
-    plain = translate(bench, "t5-small", [re.sub("<[^>]*>", "", line) for line in source]).lines
+    plain = translate(bench, "t5-small", [untagged(line) for line in source]).lines
     whole = [
         elements(out) == elements(line) is not None
         for out, line in zip(outputs, source, strict=True)

@@ -18,6 +18,8 @@ from .trainers import Trained, train_ours
 from .training import speed_after_warm_up
 
 BF16: Settings = {"model_dtype": "bf16"}
+# Glorot makes a table of embeddings far smaller than the other matrices.
+LARGER_EMBEDDINGS: Settings = {"embedding_init_std": 0.088}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Setting:
     counterpart: str = ""  # In full precision.
     timed_against: str = ""  # The same arithmetic, with Adam and master weights.
     most_time: float = 1.15
+    models: tuple[str, ...] = ("reference", "t5-small")
 
 
 # Adafactor's steps are relative to each tensor's size, so it takes a larger rate.
@@ -35,17 +38,25 @@ SETTINGS = {
     "adam": Setting("Adam", {}),
     "adamw8bit": Setting("`adamw8bit`", {"optim": "adamw8bit"}, "adam", "adam"),
     "adafactor": Setting("`adafactor`", {"optim": "adafactor"}, "adam", "adam"),
-    "bf16": Setting("bf16, with master weights", BF16),
+    "adam-larger": Setting("Adam", LARGER_EMBEDDINGS, models=("reference",)),
+    "adafactor-larger": Setting(
+        "`adafactor`, and larger embeddings on both sides",
+        LARGER_EMBEDDINGS | {"optim": "adafactor", "learning_rate": 10},
+        "adam-larger",
+        models=("reference",),
+    ),
+    "bf16": Setting("bf16, with master weights", BF16, models=("t5-small",)),
     "no-master": Setting(
         "bf16, `master_weights: false`", BF16 | {"master_weights": False}, "adam", "bf16"
     ),
-    "lora": Setting("LoRA", LORA | {"learning_rate": 0.001}),
+    "lora": Setting("LoRA", LORA | {"learning_rate": 0.001}, models=("t5-small",)),
     "quantized": Setting(
         "LoRA, `quant_layers`",
         LORA | {"learning_rate": 0.001, "quant_layers": PROJECTIONS},
         "lora",
         "lora",
         most_time=1.3,
+        models=("t5-small",),
     ),
 }
 UPDATES = {"reference": 3000, "t5-small": 40}
@@ -79,7 +90,7 @@ def perplexities(model: str, bench: Bench) -> Iterator[Finding]:
     updates = UPDATES[model] * bench.scale
     found = {}
     for name, setting in SETTINGS.items():
-        if name == "bf16" or (model == "reference" and "lora_layers" in setting.settings):
+        if name == "bf16" or model not in setting.models:
             continue
         trained = train(bench, model, name, {"train_steps": updates, "valid_steps": updates})
         found[name] = trained.records("valid")[-1]["ppl"]
@@ -95,7 +106,8 @@ def times(bench: Bench) -> Iterator[Finding]:
     rounds = [
         {
             name: speed_after_warm_up(train(bench, "t5-small", name, short))["speed"]
-            for name in SETTINGS
+            for name, setting in SETTINGS.items()
+            if "t5-small" in setting.models
         }
         for _ in range(bench.rounds)
     ]
