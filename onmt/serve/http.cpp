@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <httplib.h>
 
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "onmt/base/descriptor.h"
@@ -40,6 +41,61 @@ void allow_origins(httplib::Response& response) {
   response.set_header("Access-Control-Allow-Headers", "Authorization, Content-Type");
   response.set_header("Access-Control-Allow-Methods", "GET, POST");
 }
+
+// Gives a connection to the thread that was busy last. The library's pool takes its threads in
+// turn, so that memory would creep up until each had filled its stack and its caches.
+class ConnectionPool final : public httplib::TaskQueue {
+ public:
+  // As many connections as there are threads may wait for one.
+  explicit ConnectionPool(std::size_t threads) : threads_(threads) {
+    for (std::thread& thread : threads_) thread = std::thread([this] { work(); });
+  }
+
+  bool enqueue(std::function<void()> connection) override {
+    const std::scoped_lock lock(mutex_);
+    if (waiting_.size() >= threads_.size()) return false;
+    waiting_.push_back(std::move(connection));
+    if (!idle_.empty()) wake_one();
+    return true;
+  }
+
+  void shutdown() override {
+    std::unique_lock lock(mutex_);
+    is_closing_ = true;
+    while (!idle_.empty()) wake_one();
+    lock.unlock();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+ private:
+  void wake_one() {
+    idle_.back()->notify_one();
+    idle_.pop_back();
+  }
+
+  void work() {
+    std::condition_variable woken;
+    std::unique_lock lock(mutex_);
+    while (!is_closing_ || !waiting_.empty()) {
+      if (waiting_.empty()) {
+        idle_.push_back(&woken);
+        woken.wait(lock, [&] { return std::ranges::count(idle_, &woken) == 0; });
+        continue;
+      }
+      const std::function<void()> connection = std::move(waiting_.front());
+      waiting_.pop_front();
+      lock.unlock();
+      connection();
+      lock.lock();
+    }
+  }
+
+  std::mutex mutex_;  // Guards the next three.
+  std::deque<std::function<void()>> waiting_;
+  std::vector<std::condition_variable*> idle_;
+  bool is_closing_ = false;
+  std::vector<std::thread> threads_;
+};
 
 }  // namespace
 
@@ -83,9 +139,7 @@ class HttpServer::Listener : public httplib::Server {
 HttpServer::HttpServer(const std::vector<Route>& routes, const Limits& limits)
     : listener_(std::make_unique<Listener>(limits.request_seconds)) {
   Listener& server = *listener_;
-  server.new_task_queue = [count = limits.connections] {
-    return new httplib::ThreadPool(count, count, count);
-  };
+  server.new_task_queue = [count = limits.connections] { return new ConnectionPool(count); };
   server.set_tcp_nodelay(true).set_payload_max_length(limits.body_bytes);
   server.set_keep_alive_max_count(1000).set_keep_alive_timeout(2);
   server.set_default_headers({{"X-Content-Type-Options", "nosniff"}});

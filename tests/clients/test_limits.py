@@ -1,10 +1,12 @@
 """Keys, limits, clients that leave, and stopping."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from programs import EN_DE, PLAIN, serving, wait_for
 from prometheus_client.parser import text_string_to_metric_families
@@ -88,3 +90,16 @@ def test_prometheus_reads_the_metrics(server):
     before = sentences()
     server.translate("A dog runs. Two men sit.")
     assert sentences() == before + 2
+
+
+def test_connections_one_after_another_share_a_few_threads():
+    def switches():
+        tasks = Path(f"/proc/{server.process.pid}/task").iterdir()
+        return {task: re.findall(r"_switches:.*", (task / "status").read_text()) for task in tasks}
+
+    with serving(*PLAIN, *EN_DE) as server:
+        server.translate("A dog runs.")
+        before = switches()
+        for _ in range(100):
+            assert server.get("/health").ok
+        assert sum(before.get(task) != now for task, now in switches().items()) < 30
