@@ -31,6 +31,6 @@ done
 rm -rf "${pack:?}"/{include,lib,share}
 printf '%s\n' "${files[@]}" | sort -u | xargs cp -a --parents --target-directory="$pack"
 strip --strip-unneeded "$(realpath "$pack/lib/libstdc++.so")"
-# ICU's data would take half of what may travel. The GPU check unpacks it.
-gzip "$(realpath "$pack"/lib/libicudata.so.*[0-9].*[0-9])"
+# These two would be over half of the pack. The GPU check unpacks them.
+for large in icudata hwy_contrib; do gzip "$(realpath "$pack/lib/lib$large".so.*.* | sort -u)"; done
 echo "Packed $(du -sm "$pack" | cut -f1) MiB into $2"
