@@ -59,5 +59,8 @@ def run_program(name: str) -> NoReturn:
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    # By default a waiting thread of GNU's OpenMP spins for milliseconds. On a busy machine that
+    # keeps the awaited thread off the core, and training becomes many times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     program = str(PACKAGE / "bin" / name)
     os.execve(program, [program, *sys.argv[1:]], os.environ | {"LD_LIBRARY_PATH": ":".join(path)})

@@ -55,6 +55,12 @@ def test_training_starts_its_own_ranks(tmp_path: Path) -> None:
     assert (tmp_path / "run/quickstart/model_step_5.safetensors").exists()
 
 
+@pytest.mark.parametrize(("given", "spins"), [({}, 3000), ({"GOMP_SPINCOUNT": "7"}, 7)])
+def test_waiting_threads_spin_briefly_unless_told(given: dict[str, str], spins: int) -> None:
+    shown = run("onmt_score", "-version", env=os.environ | given | {"OMP_DISPLAY_ENV": "verbose"})
+    assert f"GOMP_SPINCOUNT = '{spins}'" in shown.stderr
+
+
 def test_the_server_answers_and_gets_its_signal() -> None:
     command = ["onmt_server", *MODEL, "-ip", "127.0.0.1", "-port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
