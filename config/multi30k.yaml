@@ -27,6 +27,7 @@ tgt_seq_length: 100
 
 share_embeddings: true
 share_decoder_embeddings: true
+embedding_init_std: 0.088   # 1 over the root of hidden_size. It learns faster than the default.
 average_decay: 0.002
 
 seed: 1
