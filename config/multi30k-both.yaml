@@ -43,3 +43,7 @@ valid_steps: 1000
 bleu_tokenize: none
 valid_metrics: [BLEU]
 report_every: 100
+
+translate:
+  src: data/multi30k/tokenized/val.en
+  output: run/best/val.de
