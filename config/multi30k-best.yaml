@@ -1,5 +1,5 @@
-# Our best small model for tokenised Multi30k. It takes the model of multi30k-both.yaml on in one
-# direction, with R-Drop. docs/performance.md has its scores.
+# Our best small model for tokenised Multi30k. It fine-tunes the model of multi30k-both.yaml from
+# English to German, with R-Drop. docs/performance.md has its scores.
 #
 #   data/get-multi30k.sh
 #   onmt_train -config config/multi30k-both.yaml -resume
@@ -13,7 +13,7 @@ reset_optim: all
 both_directions: false
 consistency: rdrop
 consistency_weight: 3
-dropout: [0.2, 0.1]   # Beside R-Drop, 0.2 keeps a model this small from fitting.
+dropout: [0.2, 0.1]   # With R-Drop, a model this small underfits if dropout stays at 0.2.
 dropout_steps: [0, 2000]
 
 decay_method: noamwd
