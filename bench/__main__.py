@@ -22,6 +22,7 @@ from . import (
 )
 from .bench import ROOT, Bench, gpu_names
 from .process import BenchError
+from .trainers import emptied
 
 SUITES = {
     "training": training.SUITE,
@@ -56,20 +57,28 @@ def parse_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--again", action="store_true", help="measure even what has been measured")
     mode("--report", action="store_true", help="measure nothing; print the last results")
+    mode("--brief", action="store_true", help="only show that the parts run, at tiny sizes")
     return parser.parse_args()
 
 
 def main() -> int:
     arguments = parse_arguments()
+    work = Path(arguments.work).absolute()
+    if arguments.brief:
+        # Nothing that it makes may pass for the real thing, or spare the next brief run any work.
+        work = emptied(work / "brief")
+        arguments.rounds = arguments.scale = 1
+        print("A brief run, at tiny sizes: its figures mean nothing.")
     bench = Bench(
         programs=Path(arguments.bin).absolute(),
         peers=Path(arguments.peers).absolute(),
-        work=Path(arguments.work).absolute(),
+        work=work,
         threads=arguments.threads,
         gpu=not arguments.cpu and bool(gpu_names()),
         rounds=arguments.rounds,
         scale=arguments.scale,
         again=arguments.again,
+        brief=arguments.brief,
     )
     peers.install(bench.peers)
     print(f"{bench.hardware()}. {peers.versions(bench.peers)}.")

@@ -8,6 +8,7 @@ from .process import Settings, run
 
 DTYPES = {"fp32": "float32", "fp16": "float16", "int8": "int8"}
 BYTES = {"fp32": 4, "fp16": 2, "int8": 1}
+BRIEF_MATRIX = 64
 
 
 def stack_weights(shape: Settings) -> int:
@@ -38,7 +39,7 @@ def best_blas(bench: Bench) -> dict[str, str]:
         library = bench.folder("workers") / "mkl_as_on_intel.so"
         source = HERE / "workers/mkl_as_on_intel.c"
         run(["clang", "-shared", "-fPIC", source, "-o", library], library.with_suffix(".log"))
-        job = {"device": "cpu", "dtype": "float32"}
+        job = {"device": "cpu", "dtype": "float32", "size": bench.sized(None, BRIEF_MATRIX)}
         return max(
             [{}, {"LD_PRELOAD": str(library)}],
             key=lambda way: bench.run_worker("matrix_rate", job, way).number_after("BLAS:"),
@@ -55,7 +56,11 @@ def matrix_rate(bench: Bench, precision: str = "fp32") -> float:
         # No library shows this limit on every processor. But a vector instruction multiplies four
         # times as many bytes as floats, and no more such instructions start in a cycle.
         return 4 * matrix_rate(bench)
-    job = {"device": bench.device, "dtype": DTYPES[precision]}
+    job = {
+        "device": bench.device,
+        "dtype": DTYPES[precision],
+        "size": bench.sized(None, BRIEF_MATRIX),
+    }
     return bench.run_worker("matrix_rate", job, best_blas(bench)).number_after("Best:")
 
 

@@ -7,15 +7,19 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .process import Attendant, BenchError, Finished, Settings, run
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 
+BRIEF_LINES = 24
+
 Result = dict[str, Any]
+Size = TypeVar("Size")
 
 
 def note(message: str) -> None:
@@ -49,6 +53,7 @@ class Bench:
     rounds: int
     scale: int
     again: bool
+    brief: bool  # Tiny sizes, which show only that a benchmark still runs.
 
     @property
     def device(self) -> str:
@@ -76,6 +81,18 @@ class Bench:
         path = self.work / name
         path.mkdir(parents=True, exist_ok=True)
         return path
+
+    def sized(self, full: Size, brief: Size) -> Size:
+        return brief if self.brief else full
+
+    def excerpt(self, path: Path) -> Path:
+        """The file itself, or in a brief run a copy of its first lines."""
+        if not self.brief:
+            return path
+        copy = self.folder("excerpts") / path.name
+        with path.open("rb") as lines:
+            copy.write_bytes(b"".join(islice(lines, BRIEF_LINES)))
+        return copy
 
     def program(self, name: str) -> Path:
         path = self.programs / name

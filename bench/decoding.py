@@ -48,7 +48,7 @@ def choices(bench: Bench, work: Work, name: str) -> dict[str, list[int]]:
             found["inter_threads"] = sorted({bench.threads, max(bench.threads // 2, 1), 1})[::-1]
     if not work.one_at_a_time:
         found["batch_size"] = [256, 64, ALL] if bench.gpu else BATCH_SIZES[work.model]
-    return found
+    return {setting: bench.sized(values, values[:1]) for setting, values in found.items()}
 
 
 def tune(options: dict[str, list[int]], speed_with: Callable[[Settings], float]) -> Settings:
@@ -84,6 +84,7 @@ class Contest:
         if bench.gpu:
             precision = work.precision.replace("int8", "fp16")
             work = replace(work, sentences=max(work.sentences, ALL), precision=precision)
+        work = replace(work, sentences=bench.sized(work.sentences, 4))
         self.part, self.bench, self.work = part, bench, work
         self.folder = bench.folder(f"decoding/{part}")
         self.model = model_named(bench, work.model)

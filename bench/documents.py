@@ -30,11 +30,15 @@ def read(path: Path) -> Lines:
     return path.read_text("utf-8").split("\n")[:-1]
 
 
-def given(name: str) -> Lines:
+def reference_file(name: str) -> Path:
     path = multi30k.given(name)
     if path is None:
         raise BenchError(f"{name} is part of the reference data; set ONMT_TEST_DATA")
-    return read(path)
+    return path
+
+
+def given(bench: Bench, name: str) -> Lines:
+    return read(bench.excerpt(reference_file(name)))
 
 
 def write(bench: Bench, name: str, lines: Lines) -> Path:
@@ -61,7 +65,7 @@ def bleu(bench: Bench, lines: Lines, references: Lines) -> float:
 
 
 def share(hits: list[bool]) -> str:
-    return f"{sum(hits) / len(hits):.1%} of {len(hits):,}"
+    return f"{sum(hits) / len(hits):.1%} of {len(hits):,}" if hits else "none to count"
 
 
 def in_threes(lines: Lines) -> Lines:
@@ -105,7 +109,7 @@ def on_their_terms(outputs: Lines, references: Lines) -> list[bool]:
 
 
 def tags(bench: Bench) -> Iterator[Finding]:
-    source = given("markup/glossary.en") + given("markup/eurlex.en")
+    source = given(bench, "markup/glossary.en") + given(bench, "markup/eurlex.en")
     outputs = translate(bench, "t5-small", source, inline_tags=True).lines
     plain = translate(bench, "t5-small", [untagged(line) for line in source]).lines
     whole = [
@@ -117,7 +121,7 @@ def tags(bench: Bench) -> Iterator[Finding]:
         untagged(out) == " ".join(line.split()) for out, line in zip(outputs, plain, strict=True)
     ]
     yield "t5-small: text as without the tags", share(same), "100%"
-    references = given("markup/glossary.de")
+    references = given(bench, "markup/glossary.de")
     hits = on_their_terms(outputs[: len(references)], references)
     yield "t5-small: tags on the reference's term", share(hits), "95%"
 
@@ -135,7 +139,7 @@ COMMON_WORDS = dict(
 
 def tags_with_own_model(bench: Bench) -> Iterator[Finding]:
     source, references = [], []
-    for line in read(multi30k.text("test2016.en")):
+    for line in read(multi30k.text(bench, "test2016.en")):
         words = line.split()
         places = [
             n for n, word in enumerate(words) if word in COMMON_WORDS and words.count(word) == 1
@@ -202,9 +206,9 @@ def steered(
 
 
 def glossaries(bench: Bench) -> Iterator[Finding]:
-    rows = [line.split("\t") for line in given("terms/wiktionary.tsv")]
+    rows = [line.split("\t") for line in given(bench, "terms/wiktionary.tsv")]
     terms = [{s: t for s, t in zip(row[2::2], row[3::2], strict=False) if s} for row in rows]
-    news = {side: given(f"news/newstest2017.{side}") for side in ("en", "de")}
+    news = {side: read(reference_file(f"news/newstest2017.{side}")) for side in ("en", "de")}
     source, references = ([news[side][int(row[1]) - 1] for row in rows] for side in news)
 
     def disagree(line: int, other: int) -> bool:
@@ -237,12 +241,13 @@ def glossaries(bench: Bench) -> Iterator[Finding]:
 
 def speed(bench: Bench) -> Iterator[Finding]:
     """With the reference model, which is so quick that any other work shows most."""
-    source = read(multi30k.text("test2016.en")) * 3
+    source = read(multi30k.text(bench, "test2016.en")) * 3
     page = [f"<p>{html.escape(paragraph)}</p>" for paragraph in in_threes(source)]
-    glossary = write(bench, "large.tsv", [f"a{n} man\tWort{n}" for n in range(100_000)])
+    entries = bench.sized(100_000, 100)
+    glossary = write(bench, "large.tsv", [f"a{n} man\tWort{n}" for n in range(entries)])
     runs: dict[str, tuple[Lines, Settings]] = {
         "An HTML page's speed, against its sentences as lines": (page, {"src_format": "html"}),
-        "The speed with 100,000 entries that do not occur": (source, {"glossary": glossary}),
+        f"The speed with {entries:,} entries that do not occur": (source, {"glossary": glossary}),
     }
     ratios: dict[str, list[float]] = {what: [] for what in runs}
     for _ in range(bench.rounds):

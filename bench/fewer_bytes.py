@@ -63,9 +63,9 @@ UPDATES = {"reference": 3000, "t5-small": 40}
 
 
 def recipe(bench: Bench, model: str) -> Settings:
-    files = {"path_src": str(multi30k.text("val.en")), "path_tgt": str(multi30k.text("val.de"))}
+    source, target = (str(multi30k.text(bench, f"val.{side}")) for side in ("en", "de"))
     settings = multi30k.recipe(bench, "reference")
-    settings["data"] |= {"valid": files}
+    settings["data"] |= {"valid": {"path_src": source, "path_tgt": target}}
     if model == "reference":
         return settings
     kept = ("data", "seed", "batch_type", "normalization", "optim")
@@ -87,7 +87,7 @@ def train(bench: Bench, model: str, name: str, changes: Settings) -> Trained:
 
 
 def perplexities(model: str, bench: Bench) -> Iterator[Finding]:
-    updates = UPDATES[model] * bench.scale
+    updates = bench.sized(UPDATES[model] * bench.scale, 2)
     found = {}
     for name, setting in SETTINGS.items():
         if name == "bf16" or model not in setting.models:

@@ -16,19 +16,23 @@ def measure(bench: Bench) -> Result:
     news = given("news/earlier")
     if news is None:
         raise BenchError("set ONMT_TEST_DATA to a folder with news/earlier.en and news/earlier.de")
-    corpus = {"path_src": f"{news}.en", "path_tgt": f"{news}.de"}
+    source, target = (str(bench.excerpt(news.with_suffix(side))) for side in (".en", ".de"))
+    corpus = {"path_src": source, "path_tgt": target}
     settings: Settings = {"data": json.dumps({"news": corpus}), "transforms": ["sentencepiece"]}
     settings |= {"src_subword_model": folder / "subwords.model", "src_vocab": folder / "vocab.txt"}
     settings |= {"share_vocab": True, "batch_type": "tokens", "batch_size": 16384}
     if not (folder / "vocab.txt").exists():
-        learning = {"learn_subwords": True, "learn_subwords_size": 32_000, "n_sample": -1}
+        pieces = bench.sized(32_000, 200)
+        learning = {"learn_subwords": True, "learn_subwords_size": pieces, "n_sample": -1}
         run(
             [bench.program("onmt_build_vocab"), *as_flags(settings | learning)],
             folder / "vocab.log",
         )
 
+    pairs = bench.sized(PAIRS * bench.scale, 100)
+
     def rate(threads: int) -> float:
-        flags = as_flags(settings | {"pairs": PAIRS * bench.scale, "threads": threads})
+        flags = as_flags(settings | {"pairs": pairs, "threads": threads})
         finished = run([bench.programs.parent / "bench/data_bench", *flags], folder / "loader.log")
         return finished.number_after("Pairs per second:")
 

@@ -19,6 +19,7 @@ from .tables import GIB, MIB, mebibytes, table
 from .trainers import Trained, train_opennmt, train_ours
 
 GB = 10**9
+UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": GB, "TB": 10**12}
 ONE_UPDATE: Settings = {"train_steps": 1, "report_every": 1, "seed": 1}
 TRANSFORMER: Settings = {
     "encoder_type": "transformer",
@@ -35,6 +36,9 @@ TRANSFORMER: Settings = {
 }
 TIED = dict.fromkeys(["share_vocab", "share_embeddings", "share_decoder_embeddings"], True)
 LEARNED_POSITIONS = {"position_encoding_type": "Learned", "max_positions": 1026}
+# A brief run has narrow models, and pairs that are fewer and shorter by this factor.
+NARROW: Settings = {"hidden_size": 32, "word_vec_size": 32, "heads": 2, "transformer_ff": 64}
+SHRINKAGE = 16
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,14 @@ class Finding:
 
 def plan_of(trained: Trained) -> Result:
     return trained.records("plan")[0]
+
+
+def printed_size(dry_run: Finished, row: str) -> int:
+    """A row of the plan that a dry run prints, in bytes."""
+    found = re.search(rf"^  {row} +([\d.]+) (\w+)", dry_run.log, re.MULTILINE)
+    if found is None:
+        raise BenchError(f"{dry_run.log_path} lacks '{row}'")
+    return round(float(found[1]) * UNITS[found[2]])
 
 
 def peak_of(finished: Finished) -> int:
@@ -87,9 +99,13 @@ def stacks(encoder: int, decoder: int, width: int, heads: int, inner: int) -> Se
     return TRANSFORMER | shape(encoder, width, heads, inner) | layers
 
 
+def run_settings(bench: Bench, settings: Settings) -> Settings:
+    return ONE_UPDATE | settings | bench.sized({}, NARROW)
+
+
 def train(bench: Bench, name: str, settings: Settings) -> Trained:
     note(f"  {name}")
-    return train_ours(bench, bench.work / "memory" / name, ONE_UPDATE | settings)
+    return train_ours(bench, bench.work / "memory" / name, run_settings(bench, settings))
 
 
 def translate(bench: Bench, name: str, settings: Settings) -> Finished:
@@ -100,10 +116,16 @@ def translate(bench: Bench, name: str, settings: Settings) -> Finished:
     return run([bench.program("onmt_translate"), *flags], folder / "log")
 
 
+def sized_pairs(bench: Bench, pairs: Sequence[Lengths]) -> list[Lengths]:
+    factor = bench.sized(1, SHRINKAGE)
+    return [(math.ceil(src / factor), math.ceil(tgt / factor)) for src, tgt in pairs[::factor]]
+
+
 def corpus(
     bench: Bench, vocabulary: int, pairs: Sequence[Lengths], valid: Sequence[Lengths] = ()
 ) -> Settings:
-    return generate(bench.folder("memory/corpus"), vocabulary, pairs, valid)
+    sizes = bench.sized(vocabulary, 258), sized_pairs(bench, pairs), sized_pairs(bench, valid)
+    return generate(bench.folder("memory/corpus"), *sizes)
 
 
 BIG: Settings = {"config": ROOT / "tests/fixtures/opennmt-py/big-2.0.yaml", "accum_count": 1}
@@ -147,7 +169,7 @@ def follows_the_data(bench: Bench) -> Iterator[Finding]:
 def follows_the_data_in_opennmt(bench: Bench) -> Iterator[Finding]:
     # It no longer reads rnn_size, and it makes its optimiser's state in the first update.
     changes = {"hidden_size": 1024, "train_steps": 2, "bucket_size": len(SHORT_PAIRS)}
-    settings = BIG | ONE_UPDATE | changes | corpus(bench, 50_000, SHORT_PAIRS)
+    settings = run_settings(bench, BIG | changes | corpus(bench, 50_000, SHORT_PAIRS))
     finished = train_opennmt(replace(bench, gpu=False), bench.work / "memory/opennmt-py", settings)
     remark = "on the CPU; two updates with accum_count 1"
     yield Finding("OpenNMT-py, short pairs", remark=remark, resident=finished.resident_bytes)
@@ -166,10 +188,9 @@ def precision_saves(bench: Bench) -> Iterator[Finding]:
     ratio = activations[1] / activations[0]
     yield Finding("Activations, bf16 over fp32", "0.6", ratio <= 0.6, f"{ratio:.3f}, by the plans")
 
+    settings |= {"dry_run": True}
     plans = {
-        train(bench, "bert-plan", settings | {"dry_run": True, "layer_dropout": rate}).number_after(
-            "  activations"
-        )
+        printed_size(train(bench, "bert-plan", settings | {"layer_dropout": rate}), "activations")
         for rate in (0, 0.1)
     }
     yield Finding("`layer_dropout: 0.1`", "the same plan", len(plans) == 1)
@@ -233,7 +254,8 @@ def evaluation_keeps_nothing(bench: Bench) -> Iterator[Finding]:
 
 
 def score(bench: Bench, model: Path, length: int) -> Finished:
-    paths = write_pairs(bench.folder("memory/corpus") / "score", [(length, 512)], 258)
+    pairs = sized_pairs(bench, [(length, 512)])
+    paths = write_pairs(bench.folder("memory/corpus") / "score", pairs, 258)
     files = {"model": model, "src": paths["path_src"], "tgt": paths["path_tgt"]}
     return translate(bench, f"score-{length}", files | {"score_only": True})
 
@@ -273,7 +295,7 @@ def nllb_fits_a_card(bench: Bench) -> Iterator[Finding]:
     for index, (name, (settings, limit)) in enumerate(NLLB_RUNS.items()):
         on_card = {"dry_run": True, "device": "cuda", "memory_limit": limit}
         plan = train(bench, f"nllb-plan-{index}", NLLB | data | settings | on_card)
-        peak = round(plan.number_after("  peak") * GB)
+        peak = printed_size(plan, "peak")
         holds = peak <= limit and "Longest pair: 200 source + 198 target" in plan.log
         yield Finding(f"The plan for a GPU, {name}", f"{limit / GB:g} GB", holds, plan=peak)
 
@@ -296,7 +318,7 @@ def nllb_on_this_machine(bench: Bench) -> Iterator[Finding]:
     free = re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text("utf-8"))
     assert free
     embeddings, two_layers = NLLB_VOCABULARY * 2048, 117_500_000
-    depth = min((int(free[1]) * 1024 * 2 // 3 // 6 - embeddings) // two_layers, 24)
+    depth = bench.sized(min((int(free[1]) * 1024 * 2 // 3 // 6 - embeddings) // two_layers, 24), 1)
     if depth < 1:
         raise BenchError("too little memory is free for even one layer of NLLB-3.3B")
     settings = NLLB | {"enc_layers": depth, "dec_layers": depth} | sentence_batches(1, (200, 198))
@@ -332,7 +354,9 @@ CASES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
 
 
 def measure(case: str, bench: Bench) -> Result:
-    return {"findings": [asdict(finding) for finding in CASES[case](bench)]}
+    """The targets are for the full size, so a brief run has no verdicts."""
+    found = [replace(each, holds=bench.sized(each.holds, None)) for each in CASES[case](bench)]
+    return {"findings": [asdict(finding) for finding in found]}
 
 
 def findings(results: dict[str, Result]) -> Iterator[tuple[str, Finding]]:

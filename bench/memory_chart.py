@@ -10,7 +10,7 @@ from statistics import median
 
 from .bench import Bench, Result, Suite
 from .corpora import generate
-from .multi30k import RECIPE, SHAPES
+from .multi30k import BRIEF_RECIPE, RECIPE, SHAPES
 from .process import Process
 from .tables import MIB, mebibytes, table
 from .trainers import STEP_LINE, train_opennmt, train_ours
@@ -47,8 +47,9 @@ def measure(bench: Bench) -> Result:
     folder = bench.folder("memory-chart")
     filters = ("transforms", "src_seq_length", "tgt_seq_length")
     settings = {name: value for name, value in RECIPE.items() if name not in filters}
-    settings |= SHAPES["reference"] | generate(folder, 8000, PAIRS)
+    settings |= SHAPES["reference"] | generate(folder, 8000, bench.sized(PAIRS, PAIRS[:64]))
     settings |= {"bucket_size": len(PAIRS), "train_steps": STEPS, "report_every": 1}
+    settings |= bench.sized({}, BRIEF_RECIPE)
 
     ours, peer = StepPeaks(folder / "ours/log"), StepPeaks(folder / "peer/log")
     trained = train_ours(bench, folder / "ours", settings, ours)

@@ -44,6 +44,7 @@ def shape(layers: int, width: int, heads: int, inner: int) -> Settings:
 
 
 SHAPES = {"reference": shape(3, 128, 4, 512), "base": shape(6, 512, 8, 2048)}
+BRIEF_RECIPE = shape(1, 32, 2, 64) | {"bucket_size": 64, "batch_size": 256, "train_steps": 2}
 
 
 def given(name: str) -> Path | None:
@@ -52,11 +53,11 @@ def given(name: str) -> Path | None:
     return Path(folder, name).absolute() if folder else None
 
 
-def text(name: str) -> Path:
+def text(bench: Bench, name: str) -> Path:
     path = given(f"multi30k/{name}") or ROOT / "data/multi30k" / name
     if not path.exists():
         raise BenchError(f"{path} is missing; run data/get-multi30k.sh, or set ONMT_TEST_DATA")
-    return path
+    return bench.excerpt(path)
 
 
 def opennmt_model() -> Path | None:
@@ -70,16 +71,17 @@ def subwords(bench: Bench) -> Settings:
 
 def recipe(bench: Bench, size: str) -> Settings:
     """The settings of a run, whose vocabulary is made if need be."""
-    corpus = {"path_src": str(text("train.en")), "path_tgt": str(text("train.de"))}
+    corpus = {"path_src": str(text(bench, "train.en")), "path_tgt": str(text(bench, "train.de"))}
     folder = bench.folder("models")
     vocabulary = given("opennmt-py/multi30k/vocab.txt") or folder / "vocab.txt"
     data = {"data": {"corpus_1": corpus}, "src_vocab": vocabulary} | subwords(bench)
     if not vocabulary.exists():
-        learn: Settings = {"learn_subwords": True, "learn_subwords_size": 8000, "overwrite": True}
+        pieces = bench.sized(8000, 200)
+        learn: Settings = {"learn_subwords": True, "learn_subwords_size": pieces, "overwrite": True}
         learn |= {name: RECIPE[name] for name in ("transforms", "share_vocab")}
         flags = config_flags(folder, data | learn)
         run([bench.program("onmt_build_vocab"), *flags], folder / "vocabulary.log")
-    return RECIPE | SHAPES[size] | data
+    return RECIPE | bench.sized(SHAPES[size], BRIEF_RECIPE) | data
 
 
 def released(bench: Bench) -> tuple[Path, Path]:

@@ -1,4 +1,4 @@
-"""Installs the programs that ours are compared with."""
+"""Installs the programs that ours are compared with: python3 -m bench.peers VENV."""
 
 import subprocess
 import sys
@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from .bench import note
-from .process import run
+from .process import BenchError, run
 
 # The two toolkits pin versions that exclude each other, and OpenNMT-py an old PyTorch. Both run
 # without those pins, and so on the same PyTorch as our LibTorch.
@@ -18,6 +18,9 @@ LIBRARIES = [
     "sacrebleu",
     "sentencepiece",
     "transformers",
+    # What runs tests/bench.
+    "pytest",
+    "pytest-xdist",
     # What the toolkits import.
     "aiohttp",
     "configargparse",
@@ -63,3 +66,12 @@ def versions(venv: Path) -> str:
         f"{name} {next(iter(metadata.distributions(name=name, path=folders))).version}"
         for name in ("OpenNMT-py", "Eole", "CTranslate2", "transformers", "torch")
     )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    try:
+        install(Path(sys.argv[1]).absolute())
+    except BenchError as error:
+        sys.exit(f"bench: {error}")

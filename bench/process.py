@@ -18,6 +18,17 @@ class BenchError(Exception):
     """A measurement could not be made."""
 
 
+class RunFailed(BenchError):
+    """A program ended with an error. All that is needed to run it again is here."""
+
+    def __init__(
+        self, command: list[str], status: int, log_path: Path, folder: Path | None
+    ) -> None:
+        ending = "\n".join(log_path.read_text("utf-8", "replace").splitlines()[-10:])
+        super().__init__(f"exit code {status}; {log_path} ends with:\n{ending}")
+        self.command, self.log_path, self.folder = command, log_path, folder
+
+
 @dataclass(frozen=True)
 class Finished:
     log_path: Path
@@ -79,8 +90,6 @@ def run(
             raise
         process.returncode = os.waitstatus_to_exitcode(status)
 
-    finished = Finished(log_path, usage.ru_maxrss * 1024)
     if process.returncode != 0:
-        ending = "\n".join(finished.log.splitlines()[-10:])
-        raise BenchError(f"exit code {process.returncode}; {log_path} ends with:\n{ending}")
-    return finished
+        raise RunFailed(words, process.returncode, log_path, folder)
+    return Finished(log_path, usage.ru_maxrss * 1024)

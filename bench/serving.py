@@ -120,6 +120,7 @@ def lines_a_second(server: Server, lines: Lines) -> float:
 
 
 def sample(bench: Bench, name: str, count: int) -> Lines:
+    count = bench.sized(count, 1 + count // 100)
     return read(spread_lines(model_named(bench, name).source, count, bench.folder("serving")))
 
 
@@ -205,32 +206,34 @@ def beside_a_document(name: str, bench: Bench) -> Iterator[Finding]:
             found += load(server, short, 1)
         return found
 
+    lines = sample(bench, name, 10_000)
     with ours(bench, name) as server:
-        alone = median(latencies(20))
+        alone = median(latencies(bench.sized(20, 2)))
         with connect(server) as document, selectors.DefaultSelector() as selector:
-            document.sendall(request(sample(bench, name, 10_000)))
+            document.sendall(request(lines))
             selector.register(document, selectors.EVENT_READ)
-            busy: list[float] = []
+            busy = latencies(2)  # The fewest that have quantiles.
             while len(busy) < 200 and not selector.select(0):
                 busy += latencies(1)
     p99 = quantiles(busy, n=100, method="inclusive")[98]
     figure = f"{1000 * p99:.0f} ms, of {len(busy)} requests; {1000 * alone:.0f} ms alone"
     yield (
-        f"{name}: a short request's p99 beside 10,000 sentences",
+        f"{name}: a short request's p99 beside {len(lines):,} sentences",
         figure,
         f"{max(250, 5000 * alone):.0f} ms",
     )
 
 
 def memory(bench: Bench) -> Iterator[Finding]:
-    lines = read(multi30k.text("train.en"))[:10_000]
+    lines = read(multi30k.text(bench, "train.en"))[:10_000]
     with ours(bench, "reference") as server:
         load(server, lines, CLIENTS)
         early = server.resident_bytes()
         load(server, lines * 9, CLIENTS)
         late = server.resident_bytes()
     figure = f"{late / early - 1:+.1%}, from {mebibytes(early)} MiB"
-    yield "reference: resident memory after 100,000 requests, against 10,000", figure, "2%"
+    requests = f"{10 * len(lines):,} requests, against {len(lines):,}"
+    yield f"reference: resident memory after {requests}", figure, "2%"
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Finding]]] = {

@@ -71,11 +71,11 @@ def random_lines(count: int, seed: int) -> list[str]:
     return ["".join(draw.choices(FRAGMENTS, k=draw.randint(1, 24))) for _ in range(count)]
 
 
-def learn_models(text: Path, work: Path) -> dict[str, Path]:
-    paths = {"bpe": work / "merges", "sentencepiece": work / "spm.model"}
+def learn_models(text: Path, work: Path, pieces: int) -> dict[str, Path]:
+    paths = {"bpe": work / f"merges-{pieces}", "sentencepiece": work / f"spm-{pieces}.model"}
     learners = {
-        "bpe": pyonmttok.BPELearner(tokenizer=pyonmttok.Tokenizer("aggressive"), symbols=8000),
-        "sentencepiece": pyonmttok.SentencePieceLearner(vocab_size=8000, num_threads=2),
+        "bpe": pyonmttok.BPELearner(tokenizer=pyonmttok.Tokenizer("aggressive"), symbols=pieces),
+        "sentencepiece": pyonmttok.SentencePieceLearner(vocab_size=pieces, num_threads=2),
     }
     for name, learner in learners.items():
         if not paths[name].exists():
@@ -144,6 +144,8 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench-tokenizer")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--every", type=int, default=1, help="take only every n-th real line")
+    parser.add_argument("--pieces", type=int, default=8000, help="the subword models' size")
+    parser.add_argument("--random", type=int, default=8000, help="how many random lines to add")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--show", action="store_true", help="print the shortest unequal lines")
     arguments = parser.parse_args()
@@ -155,9 +157,9 @@ def main() -> None:
 
     real = {"FLORES": real_lines("flores/*.txt"), "News": real_lines("news/newstest2014.*")}
     both = write_lines(arguments.work / "real", real["FLORES"] + real["News"])
-    models = learn_models(both, arguments.work)
+    models = learn_models(both, arguments.work, arguments.pieces)
     texts = {name: lines[:: arguments.every] for name, lines in real.items()}
-    drawn = random_lines(8000, arguments.seed)
+    drawn = random_lines(arguments.random, arguments.seed)
     texts["Random"] = [line for line in drawn if "｟" not in line]
     texts["With placeholders"] = [line for line in drawn if "｟" in line]
     texts = {name: list(filter(None, map(squeezed, lines))) for name, lines in texts.items()}

@@ -50,7 +50,7 @@ def train_in_bf16(bench: Bench, folder: Path, settings: Settings) -> Finished:
 
 
 def measure(size: str, bench: Bench) -> Result:
-    every, reports = GPU_SCHEDULE if bench.gpu else SCHEDULES[size]
+    every, reports = bench.sized(GPU_SCHEDULE if bench.gpu else SCHEDULES[size], (1, 1))
     steps = {"report_every": every, "train_steps": every * (1 + reports * bench.scale)}
     settings = multi30k.recipe(bench, size) | steps
     has_bf16 = not bench.gpu and has_instructions("avx512_bf16")

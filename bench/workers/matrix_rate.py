@@ -33,8 +33,8 @@ def ways_to_multiply(left: torch.Tensor, right: torch.Tensor) -> dict[str, Calla
     return ways
 
 
-def main(device: str, dtype: str) -> None:
-    size = 8192 if device == "cuda" else 2048
+def main(device: str, dtype: str, size: int | None = None) -> None:
+    size = size or (8192 if device == "cuda" else 2048)
     left, right = torch.randn(2, size, size, device=device).to(getattr(torch, dtype))
     rates = {
         name: 2 * size**3 / best_seconds(product, device)

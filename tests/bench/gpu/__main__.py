@@ -1,5 +1,0 @@
-"""The name that version 0.1 had for `python3 -m bench.gpu`."""
-
-import runpy
-
-runpy.run_module("bench.gpu", run_name="__main__", alter_sys=True)
