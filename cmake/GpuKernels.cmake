@@ -16,5 +16,5 @@ function(onmt_embed_gpu_kernels target)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/kernel_sources.inc CONTENT "@embedded@" @ONLY)
 
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
-  target_link_libraries(${target} PRIVATE ${LibTorch_NVRTC})
+  target_link_libraries(${target} PRIVATE ${LibTorch_NVRTC} ${CMAKE_DL_LIBS})
 endfunction()

@@ -43,7 +43,7 @@ attention_dropout: 0.1
 # ---- The device.
 gpu_ranks: [0]
 model_dtype: bf16                 # Use fp16 on cards older than Ampere.
-memory_limit: 22GB                # A batch that needs more is split, with the same result.
+memory_limit: 22GB                # A batch that needs more is split, and learnt all the same.
 
 # ---- An update is batch_size x accum_count tokens, padding included. That product decides what is
 # ---- learnt; leave it alone when you change cards, and change memory_limit instead.
@@ -77,5 +77,4 @@ translate:
   src: data/wmt/test.en
   output: run/big/test.de
   gpu: 0
-  precision: bf16
   beam_size: 4

@@ -60,9 +60,8 @@ void print_plan(const TrainConfig& config, const Start& start) {
   }
   const auto [source, target] = planned_vocabularies(config, start);
   const ModelSpec spec = model_spec(config, source, target);
-  const ops::Backend backend =
-      ops::checked(ops::make_backend(device, dtype, config.device.gpu_kernels),
-                   sizes_of(spec, /*trains=*/true), limit);
+  const ops::Backend backend = ops::checked(ops::make_backend(device, dtype, config.device),
+                                            sizes_of(spec, /*trains=*/true), limit);
   const auto planner = plan_or_advise(config, spec, backend, limit, std::nullopt);
   write_file("-", fmt::format("{}\n", fmt::join(planner->plan().lines(), "\n")));
 }
@@ -155,7 +154,7 @@ void train_command(Arguments arguments) {
     // Only now, since NCCL has taken its share of the card.
     const std::int64_t limit = cap_memory(device, config.device, place.local_size);
     const ops::Backend backend =
-        ops::make_backend(device, config.update.model_dtype, config.device.gpu_kernels);
+        ops::make_backend(device, config.update.model_dtype, config.device);
     signal = train_together(config, start, backend, limit, ranks);
     ranks.close();
   } catch (const std::exception& error) {

@@ -89,6 +89,17 @@ void DeviceOptions::describe(OptionSet& option) {
          one_of<GpuKernels>({{"auto", GpuKernels::automatic}, {"libtorch", GpuKernels::libtorch}}),
          "On a GPU, use our own kernels where they pass their check at start-up, or never.")
       .incidental();
+  Choices<Fusion> kernels;
+  for (int index = 0; index < kFusionCount; ++index)
+    kernels.names.emplace_back(name_of(Fusion(index)), Fusion(index));
+  option("gpu_kernels_off", gpu_kernels_off, kernels,
+         "Fused kernels to do without, such as one that has faulted on this card.")
+      .incidental();
+}
+
+bool DeviceOptions::allows(Fusion fusion) const {
+  return std::ranges::count(gpu_kernels_off, fusion) == 0 &&
+         (gpu_kernels == GpuKernels::automatic || !is_ours(fusion));
 }
 
 c10::Device DeviceOptions::wanted(std::optional<int> gpu) const {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "onmt/device/fusions.h"
 #include "onmt/options/option_set.h"
 
 namespace onmt {
@@ -18,8 +19,11 @@ struct DeviceOptions {
   std::optional<ByteSize> memory_limit;
   bool tf32 = false;
   GpuKernels gpu_kernels = GpuKernels::automatic;
+  std::vector<Fusion> gpu_kernels_off;
 
   void describe(OptionSet& option);
+
+  bool allows(Fusion fusion) const;
 
   // The device that the user means, present or not. `gpu` is what gpu_ranks or -gpu asks for.
   c10::Device wanted(std::optional<int> gpu) const;

@@ -1,5 +1,10 @@
 #include "onmt/device/faults.h"
 
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+
 namespace onmt {
 namespace {
 
@@ -22,9 +27,27 @@ std::string explain(const c10::Error& error) {
   if (is_out_of_memory(error)) return "out of memory: " + message;
   // A kernel's fault surfaces in whichever call comes later, cuBLAS's included.
   if (mentions(error, "CUDA error") || mentions(error, "CUDA driver error")) {
-    return message + "\nIf this recurs, set gpu_kernels: libtorch, which turns our own kernels off";
+    return message +
+           "\nIf this recurs, run with CUDA_LAUNCH_BLOCKING=1 to have the kernel named, or set "
+           "gpu_kernels: libtorch, which turns all of our own off";
   }
   return message;
+}
+
+void blame_any_fault_on(Fusion fusion, c10::Device device) {
+  try {
+    at::empty({1}, device).cpu();
+  } catch (const c10::AcceleratorError& error) {
+    const std::string_view cause = error.what_without_backtrace();
+    throw std::runtime_error(
+        fmt::format("{} faulted on this card: {}\nTo run without it, add {} to gpu_kernels_off",
+                    describe(fusion), cause.substr(0, cause.find('\n')), name_of(fusion)));
+  }
+}
+
+bool launches_block() {
+  const char* value = std::getenv("CUDA_LAUNCH_BLOCKING");
+  return value != nullptr && std::string_view(value) == "1";
 }
 
 }  // namespace onmt

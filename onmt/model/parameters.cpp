@@ -44,9 +44,33 @@ void read_into_8_bits(const Parameter& parameter, const Parameters::Reader& read
   });
 }
 
+void set_padding(Parameter& parameter, const ops::Kernels& kernels) {
+  const std::int64_t rows = parameter.shape[0];
+  if (parameter.is_of_generator)
+    parameter.padding = round_up(rows, kernels.vocabulary_multiple()) - rows;
+}
+
+std::int64_t padded_size(const Parameter& parameter) {
+  return parameter.size() / parameter.shape[0] * (parameter.shape[0] + parameter.padding);
+}
+
+// Of the parameter's shape, with room for its padding. Only the padding has values.
+Tensor empty_for(const Parameter& parameter, const at::TensorOptions& options) {
+  const Tensor flat = at::empty({padded_size(parameter)}, options);
+  if (parameter.padding > 0) flat.slice(0, parameter.size()).zero_();
+  return flat.narrow(0, 0, parameter.size()).view(parameter.shape);
+}
+
 }  // namespace
 
 std::int64_t Parameter::size() const { return c10::multiply_integers(shape); }
+
+Tensor Parameter::with_padding(const Tensor& x) const {
+  if (padding == 0 || !x.defined()) return x;
+  std::vector<std::int64_t> sizes = shape;
+  sizes[0] += padding;
+  return x.as_strided(sizes, x.strides());
+}
 
 Adapter Parameters::adapt(const Parameter& weight, std::size_t part, const LoraOptions& lora,
                           double bound) {
@@ -73,8 +97,9 @@ void Parameters::allocate_for_training(const ops::Backend& backend, const Weight
   constexpr std::int64_t kAlignment = 64;  // Elements; GPU GEMMs want aligned operands.
   std::int64_t size = 0;
   for (Parameter& parameter : all_) {
+    set_padding(parameter, *backend.kernels);
     parameter.offset = size;
-    if (parameter.trainable) size += round_up(parameter.size(), kAlignment);
+    if (parameter.trainable) size += round_up(padded_size(parameter), kAlignment);
   }
   const auto working = at::TensorOptions(backend.device).dtype(backend.dtype);
   master_ = at::zeros({round_up(size, kFlatMultiple)},
@@ -89,8 +114,9 @@ void Parameters::allocate_for_training(const ops::Backend& backend, const Weight
       parameter.matrix = ops::make_int8_rows(parameter.shape, backend.device);
       continue;
     } else {
-      parameter.master = at::zeros(parameter.shape, working);
-      parameter.value = parameter.merged_adapter ? parameter.master.clone() : parameter.master;
+      parameter.master = empty_for(parameter, working).zero_();
+      parameter.value =
+          parameter.merged_adapter ? empty_for(parameter, working).zero_() : parameter.master;
     }
     parameter.matrix = {.values = parameter.value, .outputs = parameter.shape[0]};
   }
@@ -100,7 +126,8 @@ void Parameters::allocate_gradients() {
   gradient_ = at::zeros_like(master_, at::kFloat);
   for (Parameter& parameter : all_) {
     if (parameter.trainable) parameter.gradient = parameter.part_of(gradient_);
-    if (parameter.merged_adapter) parameter.gradient = at::zeros_like(parameter.master, at::kFloat);
+    if (parameter.merged_adapter)
+      parameter.gradient = empty_for(parameter, gradient_.options()).zero_();
   }
 }
 
@@ -140,8 +167,9 @@ void Parameters::load_for_inference(const ops::Backend& backend, bool int8, cons
       read_into_8_bits(parameter, read);
       continue;
     }
+    set_padding(parameter, *backend.kernels);
     const Tensor value =
-        at::empty(parameter.shape, at::TensorOptions(backend.device).dtype(backend.dtype));
+        empty_for(parameter, at::TensorOptions(backend.device).dtype(backend.dtype));
     read_into(parameter, read, value);
     if (parameter.multiplied)
       parameter.matrix = backend.kernels->pack(value, int8 && backend.device.is_cpu());

@@ -42,6 +42,8 @@ struct Parameter {
   std::vector<Projection> roles;  // Of those matrices; empty unless it is a layer's.
   bool multiplied = false;        // How the model reads it; a tied table is read in both ways.
   bool indexed = false;
+  bool is_of_generator = false;  // It has a row for each target token, and is followed by
+  std::int64_t padding = 0;      // this many rows of zeros that no checkpoint holds.
   std::optional<double>
       factor_bound;  // Of an adapter's factor only: it starts uniform within this.
 
@@ -67,6 +69,9 @@ struct Parameter {
   bool is_rounded() const {
     return !trainable && (!master.defined() || master.scalar_type() != at::kFloat);
   }
+
+  // Its value or its gradient, with the padding. An undefined one stays so.
+  Tensor with_padding(const Tensor& x) const;
 
   // This parameter's part of a buffer that is laid out like the flat ones.
   Tensor part_of(const Tensor& flat) const { return flat.narrow(0, offset, size()).view(shape); }

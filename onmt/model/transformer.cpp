@@ -46,10 +46,11 @@ Transformer::Transformer(const ModelSpec& spec)
       generator_weight_(architecture_.ties_generator
                             ? target_table_
                             : scope("generator", false).declare("weight", target_table_.shape)) {
-  generator_weight_.multiplied = true;
+  generator_weight_.multiplied = generator_weight_.is_of_generator = true;
   if (architecture_.generator_bias) {
     generator_bias_ =
         &scope("generator", false).declare("bias", {spec.target_vocabulary}, Parameter::Kind::bias);
+    generator_bias_->is_of_generator = true;
   }
 }
 
@@ -60,8 +61,15 @@ Scope Transformer::scope(const std::string& name, bool frozen) {
 }
 
 ops::Generator Transformer::generator() const {
-  return {generator_weight_.matrix, generator_bias_ ? generator_bias_->value : Tensor(),
-          generator_weight_.gradient, generator_bias_ ? generator_bias_->gradient : Tensor()};
+  const Parameter& weight = generator_weight_;
+  ops::Generator generator{.weight = weight.matrix,
+                           .weight_gradient = weight.with_padding(weight.gradient)};
+  generator.weight.values = weight.with_padding(weight.matrix.values);
+  if (const Parameter* bias = generator_bias_) {
+    generator.bias = bias->with_padding(bias->value);
+    generator.bias_gradient = bias->with_padding(bias->gradient);
+  }
+  return generator;
 }
 
 // Runs the encoder.

@@ -78,7 +78,7 @@ class Transformer {
   Parameter& target_table_;
   Stack decoder_;
   Parameter& generator_weight_;
-  const Parameter* generator_bias_ = nullptr;
+  Parameter* generator_bias_ = nullptr;
 };
 
 }  // namespace onmt

@@ -17,7 +17,7 @@ Backend Backend::with(const Fusions& others) const {
   return {device, dtype, fused, fused, others, launcher};
 }
 
-Backend make_backend(at::Device device, at::ScalarType dtype, GpuKernels gpu_kernels) {
+Backend make_backend(at::Device device, at::ScalarType dtype, const DeviceOptions& options) {
   const bool present = is_present(device);
   if (device.is_cpu()) {
     return {device, dtype, std::make_shared<CpuKernels>(),
@@ -29,7 +29,11 @@ Backend make_backend(at::Device device, at::ScalarType dtype, GpuKernels gpu_ker
     capability = cuda::capability(device.index());
     gpu.launcher = cuda_launcher(device);
   }
-  return gpu.with(Fusions::offered(dtype, capability, gpu_kernels == GpuKernels::automatic));
+  Fusions fusions = Fusions::offered(dtype, capability);
+  for (int index = 0; index < kFusionCount; ++index) {
+    if (!options.allows(Fusion(index))) fusions.set(Fusion(index), false);
+  }
+  return gpu.with(fusions);
 }
 
 }  // namespace onmt::ops

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "onmt/device/device.h"
-#include "onmt/ops/cuda/fusions.h"
+#include "onmt/device/fusions.h"
 #include "onmt/ops/cuda/launcher.h"
 #include "onmt/ops/kernels.h"
 
@@ -30,7 +30,6 @@ struct Backend {
 };
 
 // The best kernels for the device. A GPU that is not present is only planned for.
-Backend make_backend(at::Device device, at::ScalarType dtype,
-                     GpuKernels gpu_kernels = GpuKernels::automatic);
+Backend make_backend(at::Device device, at::ScalarType dtype, const DeviceOptions& options = {});
 
 }  // namespace onmt::ops

@@ -120,8 +120,13 @@ class Kernels {
 
   virtual void descend(const Descent& descent) const;
 
-  // How many rows of logits to make at once: enough for fast GEMMs, and little memory.
-  virtual std::int64_t loss_shard_rows(std::int64_t vocabulary) const;
+  // How many rows of logits to make at once: enough for fast GEMMs, and little memory. Where the
+  // two conflict, memory comes first only if `is_frugal`.
+  virtual std::int64_t loss_shard_rows(std::int64_t vocabulary, at::ScalarType dtype,
+                                       bool is_frugal) const;
+
+  // The generator's weight is padded with zeros to a multiple of this many rows.
+  virtual std::int64_t vocabulary_multiple() const { return 1; }
 };
 
 }  // namespace onmt::ops

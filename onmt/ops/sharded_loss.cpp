@@ -8,9 +8,12 @@ Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& ta
                   const Generator& generator, const LossRequest& request) {
   const std::int64_t views = request.consistency ? 2 : 1;
   const std::int64_t tokens = targets.size(0);
-  const std::int64_t shard_rows = request.shard_rows > 0
-                                      ? request.shard_rows
-                                      : kernels.loss_shard_rows(generator.weight.outputs);
+  const std::int64_t vocabulary = generator.weight.outputs;
+  // Validation can skip no pair, so it must fit wherever it can.
+  const bool is_frugal = request.is_short_of_memory || !request.gradient_scale;
+  const std::int64_t shard_rows =
+      request.shard_rows > 0 ? request.shard_rows
+                             : kernels.loss_shard_rows(vocabulary, hidden.scalar_type(), is_frugal);
   const std::int64_t shard_tokens = std::max<std::int64_t>(shard_rows / views, 1);
   Loss loss{at::empty({tokens, Loss::kColumns}, hidden.options().dtype(at::kFloat)), {}};
   if (request.gradient_scale) loss.gradient = at::empty_like(hidden);
@@ -22,7 +25,8 @@ Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& ta
       return x.unflatten(0, {views, tokens}).slice(1, first, first + shard_tokens);
     };
     const Tensor inputs = in_each_view(hidden).contiguous().flatten(0, 1);
-    const Tensor logits = kernels.linear(inputs, generator.weight, generator.bias);
+    const Tensor padded = kernels.linear(inputs, generator.weight, generator.bias);
+    const Tensor logits = padded.narrow(1, 0, vocabulary);
     shard(loss.by_token)
         .copy_(request.consistency
                    ? kernels.consistency_loss_(logits, shard(targets), request.smoothing,
@@ -31,7 +35,7 @@ Loss sharded_loss(const Kernels& kernels, const Tensor& hidden, const Tensor& ta
                                             request.gradient_scale));
     if (!request.gradient_scale) continue;
 
-    const Tensor& grad_logits = logits;
+    const Tensor& grad_logits = padded;
     in_each_view(loss.gradient)
         .copy_(kernels.gemm(grad_logits, generator.weight.values).unflatten(0, {views, -1}));
     if (generator.weight_gradient.defined()) {

@@ -4,6 +4,8 @@
 
 namespace onmt::ops {
 
+// On a GPU all four may have more rows than `weight.outputs`, the vocabulary. Those are zeros, and
+// stay so: their logits are 0, take no part in the softmax, and are left as their own gradient.
 struct Generator {
   Matrix weight;           // [vocabulary, width]
   Tensor bias;             // [vocabulary]
@@ -18,6 +20,8 @@ struct LossRequest {
 
   // If set, the hidden states are two views of the tokens, one after the other. Needs a scale.
   std::optional<Consistency> consistency;
+
+  bool is_short_of_memory = false;  // The kernels then choose shards that are smaller, and slower.
 };
 
 struct Loss {

@@ -38,6 +38,7 @@ void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime
                     Objective objective) {
   has_gradients_ = true;
   if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
+  objective.is_short_of_memory = pass.recompute;
   const ConsistencyOptions& views = options_.update.views;
   objective.consistency = views.loss();
   const PackedPairs pairs =

@@ -58,7 +58,8 @@ Tensor TrainingLoss::learn(const ops::Kernels& kernels, const PackedPairs& pairs
   Activations activations = model_.forward(kernels, pairs, regime);
   ops::Loss loss = ops::sharded_loss(
       kernels, std::exchange(activations.hidden, {}), pairs.labels, model_.generator(),
-      {objective.smoothing, objective.gradient_scale, objective.shard_rows, objective.consistency});
+      {objective.smoothing, objective.gradient_scale, objective.shard_rows, objective.consistency,
+       objective.is_short_of_memory});
   Tensor sums = loss.by_token.sum(0);
 
   // A gradient that is called final is sent to the other ranks at once. The terms add to the

@@ -10,6 +10,7 @@ struct Objective {
   std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
   GradientsFinal on_final;
   std::optional<ops::Consistency> consistency;  // For pairs that are packed in two views.
+  bool is_short_of_memory = false;
 };
 
 // A term that is added to the cross-entropy. To add one, write its class and its line in

@@ -81,8 +81,7 @@ std::optional<std::int64_t> peak_with(const Remedy& remedy, const TrainConfig& c
   spec.lora = changed.lora;
   const at::ScalarType dtype = changed.update.model_dtype;
   const ops::Backend own =
-      dtype == backend.dtype ? backend
-                             : ops::make_backend(backend.device, dtype, config.device.gpu_kernels);
+      dtype == backend.dtype ? backend : ops::make_backend(backend.device, dtype, config.device);
   try {
     return Planner(changed.learning(), config.data, config.validation, spec, own, limit,
                    longest_validation)

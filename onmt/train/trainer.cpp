@@ -39,9 +39,9 @@ std::int64_t steps_to_get_going(const OptimizerOptions& optimizer) {
 // have.
 ops::Backend common_kernels(const ops::Backend& backend, Ranks& ranks) {
   if (backend.device.is_cpu()) return backend;
-  ops::Fusions common;
-  for (int index = 0; index < ops::kFusionCount; ++index) {
-    common.set(ops::Fusion(index), !ranks.any(!backend.fusions.has(ops::Fusion(index))));
+  Fusions common;
+  for (int index = 0; index < kFusionCount; ++index) {
+    common.set(Fusion(index), !ranks.any(!backend.fusions.has(Fusion(index))));
   }
   return backend.with(common);
 }

@@ -6,16 +6,15 @@ void EngineOptions::describe(OptionSet& option) {
   option.section("Models");
   option("model", models,
          "Checkpoints, ours or OpenNMT-py's, or Hugging Face folders; several form an ensemble.");
-  option("precision", precision,
-         one_of<Precision>({{"fp32", Precision::fp32},
-                            {"", Precision::fp32},
-                            {"fp16", Precision::fp16},
-                            {"bf16", Precision::bf16},
-                            {"int8", Precision::int8}}),
-         "16 bits are for a GPU. int8 makes a CPU faster; on a GPU it only saves memory, and "
-         "computes in bf16.");
-  // OpenNMT-py's default is read, but not offered.
-  std::erase(option.find("precision")->choices, "");
+  option(
+      "precision", precision,
+      one_of<Precision>({{"auto", Precision::automatic},
+                         {"fp32", Precision::fp32},
+                         {"fp16", Precision::fp16},
+                         {"bf16", Precision::bf16},
+                         {"int8", Precision::int8}}),
+      "auto is fp32 on a CPU, and on a GPU 16 bits that are safe for the model. int8 makes a CPU "
+      "faster; on a GPU it only saves memory, and computes as auto does.");
   option("batch_size", batch_size, at_least(1),
          "Sentences or source tokens that a worker takes at once; by default 30 on a CPU, and 512 "
          "sentences on a GPU.")
@@ -41,11 +40,14 @@ c10::Device EngineOptions::wanted_device() const {
   return device.wanted(gpu >= 0 ? std::optional(gpu) : std::nullopt);
 }
 
-c10::ScalarType EngineOptions::dtype() const {
-  if (precision == Precision::int8 && !wanted_device().is_cpu()) return c10::kBFloat16;
-  return precision == Precision::fp16   ? c10::kHalf
-         : precision == Precision::bf16 ? c10::kBFloat16
-                                        : c10::kFloat;
+c10::ScalarType EngineOptions::dtype(bool overflows_fp16) const {
+  if (precision == Precision::fp16) return c10::kHalf;
+  if (precision == Precision::bf16) return c10::kBFloat16;
+  const c10::Device where = wanted_device();
+  if (precision == Precision::fp32 || where.is_cpu() || device.tf32) return c10::kFloat;
+  // The tensor cores take 16 bits. bf16 has fp32's range, so no model overflows in it.
+  if (!is_present(where) || has_bf16(where)) return c10::kBFloat16;
+  return overflows_fp16 ? c10::kFloat : c10::kHalf;
 }
 
 }  // namespace onmt

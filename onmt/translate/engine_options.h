@@ -6,7 +6,7 @@
 
 namespace onmt {
 
-enum class Precision { fp32, fp16, bf16, int8 };
+enum class Precision { automatic, fp32, fp16, bf16, int8 };
 
 // With fewer sentences at once, a GPU spends a decoding step waiting for its launches.
 inline constexpr std::int64_t kSentencesOnGpu = 512;
@@ -14,7 +14,7 @@ inline constexpr std::int64_t kSentencesOnGpu = 512;
 // How models are loaded and run.
 struct EngineOptions {
   std::vector<std::string> models;
-  Precision precision = Precision::fp32;
+  Precision precision = Precision::automatic;
   int gpu = -1;
   BatchType batch_type = BatchType::sents;
   std::optional<std::int64_t> batch_size;
@@ -29,7 +29,9 @@ struct EngineOptions {
   BatchLimit batch_on(c10::Device where) const;
 
   c10::Device wanted_device() const;
-  c10::ScalarType dtype() const;
+
+  // Of the activations. Some models overflow in fp16, which only opening them shows.
+  c10::ScalarType dtype(bool overflows_fp16 = false) const;
 };
 
 }  // namespace onmt

@@ -2,6 +2,7 @@
 
 #include <c10/core/InferenceMode.h>
 
+#include "onmt/base/log.h"
 #include "onmt/base/units.h"
 #include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
@@ -22,14 +23,28 @@ std::int64_t bytes_of(const Transformer& model) {
   return bytes;
 }
 
+// Nothing has kept the activations of a model that was trained in bf16 within fp16's range.
+bool may_overflow_fp16(const SavedModel& saved) {
+  const auto trained_in = saved.options.find("model_dtype");
+  return saved.text.overflows_fp16() ||
+         (trained_in != saved.options.end() && trained_in->second == "bf16");
+}
+
 }  // namespace
 
-Weights::Weights(const EngineOptions& options, std::int64_t memory)
-    : ensemble_{
-          ops::make_backend(options.wanted_device(), options.dtype(), options.device.gpu_kernels)} {
+Weights::Weights(const EngineOptions& options, std::int64_t memory) {
   const c10::InferenceMode without_autograd;
-  for (const std::string& path : options.models) {
-    SavedModel saved = open_model(path);
+  std::vector<SavedModel> opened;
+  std::ranges::transform(options.models, std::back_inserter(opened), open_model);
+  const at::ScalarType dtype = options.dtype(std::ranges::any_of(opened, may_overflow_fp16));
+  ensemble_.backend = ops::make_backend(options.wanted_device(), dtype, options.device);
+  if (!ensemble_.backend.device.is_cpu() && options.precision == Precision::automatic) {
+    log::info("Computing in {}; -precision chooses otherwise", dtype == at::kFloat  ? "fp32"
+                                                               : dtype == at::kHalf ? "fp16"
+                                                                                    : "bf16");
+  }
+  for (SavedModel& each : opened) {
+    SavedModel saved = std::move(each);  // Its file is let go before the next is read.
     if (description_ && saved.text.vocabularies != description_->text.vocabularies) {
       throw InputError({saved.path},
                        "an ensemble's models must share their vocabularies, and this one's differ "

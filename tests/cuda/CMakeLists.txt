@@ -15,6 +15,8 @@ target_link_libraries(cuda_test PRIVATE mock_cuda metered torch_test_support com
 target_compile_options(cuda_test PRIVATE -O0)
 target_precompile_headers(cuda_test REUSE_FROM torch_test_support)
 target_compile_definitions(cuda_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
+find_program(NVDISASM nvdisasm)
+target_compile_definitions(cuda_test PRIVATE ONMT_NVDISASM="${NVDISASM}")
 add_dependencies(cuda_test programs)
 # Without NDEBUG, RecordFunction checks a flag that only a debug build of LibTorch sets.
 set_source_files_properties(traffic.cpp PROPERTIES

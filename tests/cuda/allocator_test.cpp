@@ -123,7 +123,7 @@ TEST(Allocator, TheEfficientKernelsBackwardPassIsNotOverstated) {
                                                         {16, 300, 128, at::kHalf},
                                                         {16, 300, 256, at::kHalf}}) {
     const ops::Backend real =
-        ops::make_backend(kMockCard, dtype).with({ops::Fusion::efficient_attention});
+        ops::make_backend(kMockCard, dtype).with({Fusion::efficient_attention});
     const std::vector<TokenIds> tokens(sentences, TokenIds(length));
     const ops::Heads heads{8, 8, width};
     const auto peak_on = [&](const ops::Backend& backend) {

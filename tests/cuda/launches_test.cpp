@@ -1,4 +1,5 @@
 #include "onmt/commands/process.h"
+#include "tests/cuda/mock/mock.h"
 #include "tests/cuda/support.h"
 #include "tests/cuda/traffic.h"
 
@@ -55,6 +56,20 @@ TEST(Launches, ABeamStepOfBase) {
   EXPECT_LE(launches_in_a_step_of_base("auto"), 100);
   EXPECT_LE(launches_in_a_step_of_base("auto", {.min_length = 24, .ban_unk_token = true}), 100);
   EXPECT_GT(launches_in_a_step_of_base("libtorch"), 150);
+}
+
+TEST(Launches, AnOddVocabularyIsPaddedAndTakenInShardsOf1024Rows) {
+  MockRun run(shipped_model({{"layers", "1"}}), /*vocabulary=*/256'206);
+  const auto launches_of = [](const std::string& kernel) {
+    std::int64_t count = 0;
+    for (const auto& [name, launches] : mock::counts().by_name)
+      count += name.find(kernel) == std::string::npos ? 0 : launches;
+    return count;
+  };
+  const std::int64_t before = launches_of("gpu13cross_entropy");
+  run.pass(128, 32);
+  EXPECT_EQ(launches_of("gpu13cross_entropy") - before, 128 * 32 / 1024);
+  EXPECT_EQ(run.learner.model().generator().weight.values.size(0), 256'208);
 }
 
 TEST(Launches, APositionBiasAddsFew) {

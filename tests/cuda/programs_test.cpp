@@ -80,18 +80,43 @@ TEST_F(OnTheMock, OurKernelsCanBeTurnedOff) {
   EXPECT_THAT(bytes("report"), AllOf(HasSubstr("layer_norm"), Not(HasSubstr("onmt"))));
 }
 
-TEST_F(OnTheMock, ASlowKernelGivesWay) {
-  EXPECT_THAT(run(std::string("ONMT_MOCK_QUIRK=slow:gpu13cross_entropy ONMT_MOCK_REPORT=report ") +
-                  kTrain + "-train_steps 20"),
-              Says({"Our kernel for cross-entropy is not used: it takes 1000 us, and LibTorch's"}));
-  // Once to be checked, and five times to be timed.
-  EXPECT_THAT(bytes("report"), HasSubstr("\n6 _ZN4onmt3ops3gpu13cross_entropy"));
+TEST_F(OnTheMock, NoStopwatchChoosesAKernel) {
+  succeed(std::string("ONMT_MOCK_QUIRK=slow:gpu4adam ONMT_MOCK_REPORT=report ") + kTrain);
+  // Once to be checked, and once in each update.
+  EXPECT_THAT(bytes("report"), HasSubstr("\n7 _ZN4onmt3ops3gpu4adam"));
 }
 
-TEST_F(OnTheMock, AFaultNamesTheRemedy) {
-  const std::string faulty = std::string("ONMT_MOCK_QUIRK=fault:gpu4adam ") + kTrain;
-  EXPECT_THAT(run(faulty), Ends(1, {"illegal memory access", "gpu_kernels: libtorch"}));
-  EXPECT_THAT(run(faulty + "-gpu_kernels libtorch"), Says({"Ended at step 6"}));
+TEST_F(OnTheMock, AKernelThatFaultsIsNamedAndCanBeTurnedOffAlone) {
+  const std::string faulty = std::string("ONMT_MOCK_QUIRK=fault:gpu8activate ") + kTrain;
+  EXPECT_THAT(run(faulty), Ends(1, {"Our kernel for activation faulted", "illegal memory access",
+                                    "add activation to gpu_kernels_off"}));
+  EXPECT_THAT(run("ONMT_MOCK_REPORT=report " + faulty + "-gpu_kernels_off activation"),
+              Says({"Ended at step 6"}));
+  EXPECT_THAT(bytes("report"), Launched({"embed", "attend", "cross_entropy", "adam"}));
+}
+
+TEST_F(OnTheMock, ALaterFaultIsBlamedOnlyIfLaunchesBlock) {
+  const std::string faulty = std::string("ONMT_MOCK_QUIRK=late-fault:gpu4adam ") + kTrain;
+  const Outcome unnamed = run(faulty);
+  EXPECT_THAT(unnamed, Ends(1, {"CUDA_LAUNCH_BLOCKING=1", "gpu_kernels: libtorch"}));
+  EXPECT_THAT(unnamed.log, Not(HasSubstr("faulted")));
+  EXPECT_THAT(run("CUDA_LAUNCH_BLOCKING=1 " + faulty + "-overwrite"),
+              Ends(1, {"add adam to gpu_kernels_off"}));
+}
+
+TEST_F(OnTheMock, TranslationUsesTheTensorCoresInAPrecisionThatIsSafe) {
+  const auto launches = [&](const char* card, const char* family, const char* flags = "") {
+    succeed(
+        fmt::format("ONMT_MOCK_CARD={} ONMT_MOCK_REPORT=report onmt_translate -gpu 0 -src probe.en "
+                    "-model {} {}",
+                    card, source_path("tests/fixtures/huggingface/") + family, flags));
+    return bytes("report");
+  };
+  const auto in = [](const std::string& type) { return HasSubstr("gpu5embedI" + type); };
+  EXPECT_THAT(launches("89", "t5"), in("NS1_4Bf16"));
+  EXPECT_THAT(launches("75", "bart"), in("NS1_4Fp16"));
+  EXPECT_THAT(launches("75", "t5"), in("f"));
+  EXPECT_THAT(launches("89", "bart", "-precision fp32"), in("f"));
 }
 
 TEST_F(OnTheMock, ASlowPathIsLoggedOnce) {

@@ -28,11 +28,10 @@ inline OptionValues shipped_model(OptionValues changes, bool base = false) {
 struct MockRun {
   static constexpr TokenId kPieces = 32'000;
 
-  explicit MockRun(const OptionValues& options)
+  explicit MockRun(const OptionValues& options, TokenId vocabulary = kPieces)
       : config(small_config(options)),
-        backend(
-            ops::make_backend(kMockCard, config->update.model_dtype, config->device.gpu_kernels)),
-        learner(config->learning(), spec_of(*config, kPieces), {}, backend) {}
+        backend(ops::make_backend(kMockCard, config->update.model_dtype, config->device)),
+        learner(config->learning(), spec_of(*config, vocabulary), {}, backend) {}
 
   // Of `pairs` pairs with this many tokens on each side, markers included.
   void pass(std::int64_t pairs, std::int64_t length) {

@@ -12,9 +12,6 @@ class EmulatedLauncher : public ops::Launcher {
   void launch(const std::string& kernel, const ops::LaunchGrid& grid,
               const void* arguments) const override;
 
-  // Always 0, and the work is not done.
-  double seconds(const std::function<void()>& /*work*/) const override { return 0; }
-
   // Every kernel that the product can launch.
   static std::vector<std::string> kernels();
 };

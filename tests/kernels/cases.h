@@ -10,7 +10,7 @@ inline Case norm_case(std::int64_t rows, std::int64_t width, bool centres, float
     const ops::Norm norm{in.random({width}), centres ? in.random({width}) : Tensor(), 1e-3F,
                          Inputs::fp32({width}), centres ? Inputs::fp32({width}) : Tensor()};
     const Tensor branch = in.random({rows, width}) + 1;
-    const Tensor residual = in.misaligned(rows, width);
+    const Tensor residual = in.strided(rows, width);
     const ops::Dropout dropout = Inputs::dropout(rate, rows);
     const ops::Normalized y = kernels.add_normalize(branch, dropout, residual, norm);
     ops::SumGradient grad =
@@ -30,7 +30,7 @@ inline Case norm_case(std::int64_t rows, std::int64_t width, bool centres, float
 
 inline Case best_tokens_case(std::int64_t vocabulary, std::int64_t k) {
   return [=](const ops::Kernels& kernels, const Inputs& in) {
-    const Tensor logits = in.misaligned(3, vocabulary, 3);
+    const Tensor logits = in.strided(3, vocabulary, 3);
     const Tensor leaders = std::get<1>(logits.to(at::kFloat).topk(3, 1));
     ops::Bans bans{leaders.select(1, 0).contiguous(), leaders.narrow(1, 1, 2).contiguous()};
     bans.skipped[0][1].fill_(-1);
@@ -75,7 +75,7 @@ inline Case attention_case(const ops::Attention& shape, const std::vector<int>& 
       return ops::QueryKeyValue{
           in.random({queries.offsets.back(), rule.heads.query * rule.heads.width}),
           in.random({keys.offsets.back(), 2 * key_width}).narrow(1, key_width, key_width),
-          in.misaligned(keys.offsets.back(), key_width)};
+          in.strided(keys.offsets.back(), key_width)};
     };
     const ops::QueryKeyValue inputs = operands();
     const ops::QueryKeyValue gradients = operands();

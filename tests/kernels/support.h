@@ -26,9 +26,9 @@ class Inputs {
     return at::randint(bound, sizes, type).to(device());
   }
 
-  // The last columns of a wider matrix, so that the stride is odd and the rows are misaligned.
-  Tensor misaligned(std::int64_t rows, std::int64_t columns, double deviation = 1) const {
-    return random({rows, columns + 3}, deviation).narrow(1, 3, columns);
+  // Some columns of a wider matrix. Like a padded vocabulary's, they may end inside a chunk.
+  Tensor strided(std::int64_t rows, std::int64_t columns, double deviation = 1) const {
+    return random({rows, 8 + (columns + 7) / 8 * 8}, deviation).narrow(1, 8, columns);
   }
 
   static ops::Dropout dropout(float rate, std::int64_t rows) {
@@ -45,9 +45,9 @@ using Case = std::function<Results(const ops::Kernels&, const Inputs&)>;
 
 // Ours alone: whatever they do not take falls to the portable version.
 inline ops::CudaKernels own_kernels() {
-  ops::Fusions ours;
-  for (int index = 0; index < ops::kFusionCount; ++index) {
-    ours.set(ops::Fusion(index), is_ours(ops::Fusion(index)));
+  Fusions ours;
+  for (int index = 0; index < kFusionCount; ++index) {
+    ours.set(Fusion(index), is_ours(Fusion(index)));
   }
   return {ours, Inputs::device().is_cuda() ? ops::cuda_launcher(Inputs::device())
                                            : std::make_shared<EmulatedLauncher>()};

@@ -13,10 +13,10 @@ constexpr ops::ModelSizes kSmallModel{
     .width = 32, .heads = {2, 2, 16}, .feed_forward = 40, .vocabulary = 301, .trains = true};
 
 // The fusions that pass, and the log.
-std::pair<ops::Fusions, std::string> check(const ops::Backend& backend,
-                                           const ops::ModelSizes& sizes = kSmallModel) {
+std::pair<Fusions, std::string> check(const ops::Backend& backend,
+                                      const ops::ModelSizes& sizes = kSmallModel) {
   ::testing::internal::CaptureStderr();
-  const ops::Fusions passed = ops::checked(backend, sizes, 16 << 20).fusions;
+  const Fusions passed = ops::checked(backend, sizes, 16 << 20).fusions;
   return {passed, ::testing::internal::GetCapturedStderr()};
 }
 
@@ -30,15 +30,13 @@ TEST(SelfCheck, EveryKernelIsRight) {
        {std::pair{at::kFloat, kSmallModel}, {at::kHalf, like_t5}, {at::kBFloat16, kSmallModel}}) {
     const ops::Backend backend = backend_on(gpu_or_stand_in(), type);
     const auto [passed, log] = check(backend, sizes);
-    // On a GPU, one of ours may be right and yet too slow for so small a model.
-    EXPECT_THAT(log, ::testing::Not(::testing::HasSubstr("is off by")));
-    EXPECT_TRUE(passed == backend.fusions || backend.device.is_cuda()) << log;
+    EXPECT_EQ(passed, backend.fusions) << log;
   }
-  EXPECT_FALSE(ops::Fusions::offered(at::kHalf, 75, true).has(ops::Fusion::flash_attention));
+  EXPECT_FALSE(Fusions::offered(at::kHalf, 75).has(Fusion::flash_attention));
 }
 
-void expect_only_loss_of(ops::Fusion fusion, const ops::Backend& backend, const char* warning) {
-  ops::Fusions expected = backend.fusions;
+void expect_only_loss_of(Fusion fusion, const ops::Backend& backend, const char* warning) {
+  Fusions expected = backend.fusions;
   expected.set(fusion, false);
   const auto [passed, log] = check(backend);
   EXPECT_EQ(passed, expected) << log;
@@ -56,7 +54,7 @@ TEST(SelfCheck, OneOfOursGivesWayIfItIsWrong) {
   };
   ops::Backend backend = backend_on(stand_in_device(), at::kBFloat16);
   backend.launcher = std::make_shared<Faulty>();
-  expect_only_loss_of(ops::Fusion::attention, backend,
+  expect_only_loss_of(Fusion::attention, backend,
                       "Our kernel for attention is not used: its result is off by");
 }
 
@@ -75,7 +73,7 @@ TEST(SelfCheck, ANormThatScalesWronglyGivesWay) {
   backend.launcher = std::make_shared<Faulty>();
   ops::ModelSizes translating = kSmallModel;
   translating.trains = false;
-  EXPECT_FALSE(check(backend, translating).first.has(ops::Fusion::dropout_norm));
+  EXPECT_FALSE(check(backend, translating).first.has(Fusion::dropout_norm));
 }
 
 TEST(SelfCheck, AKernelThatLosesItsDropoutMaskIsNotUsed) {
@@ -85,9 +83,10 @@ TEST(SelfCheck, AKernelThatLosesItsDropoutMaskIsNotUsed) {
     arguments["rng_state"] = arguments["rng_state"].toTensor() + 1;
     return sound(arguments);
   };
-  expect_only_loss_of(ops::Fusion::flash_attention,
-                      backend_on(stand_in_device(), at::kBFloat16, GpuKernels::libtorch),
-                      "LibTorch's kernel for FlashAttention is not used");
+  expect_only_loss_of(
+      Fusion::flash_attention,
+      backend_on(stand_in_device(), at::kBFloat16, {.gpu_kernels = GpuKernels::libtorch}),
+      "LibTorch's kernel for FlashAttention is not used");
   backward = sound;
 }
 

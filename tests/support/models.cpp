@@ -130,14 +130,21 @@ std::vector<std::vector<Hypothesis>> search_with(const Ensemble& ensemble, const
 Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit,
                  std::int64_t vocabulary)
     : config(small_config(changes)) {
-  const ops::Backend backend =
-      backend_on(device, config->update.model_dtype, config->device.gpu_kernels);
+  const ops::Backend backend = backend_on(device, config->update.model_dtype, config->device);
   const ModelSpec spec = spec_of(*config, vocabulary);
   planner.emplace(config->learning(), config->data, config->validation, spec, backend, limit,
                   std::nullopt);
   live_before = memory_meter(device).live();
   learner.emplace(config->learning(), spec, Markers{}, backend);
   learner->set_weights(random_weights(config->initialisation, 1));
+}
+
+Tensor Session::unpadded_weights() {
+  std::vector<Tensor> all;
+  for (const Parameter& parameter : parameters().all()) {
+    if (parameter.trainable) all.push_back(parameter.master.flatten().cpu());
+  }
+  return at::cat(all);
 }
 
 double Session::update(const std::vector<Batch>& batches) {

@@ -47,6 +47,9 @@ struct Session {
   Ensemble ensemble() { return {learner->backend(), {&learner->model()}}; }
   Tensor weights() { return parameters().flat_master().cpu().clone(); }
 
+  // The same without the padding, which differs from device to device.
+  Tensor unpadded_weights();
+
   c10::InferenceMode without_autograd;
   std::unique_ptr<TrainConfig> config;
   std::optional<Planner> planner;

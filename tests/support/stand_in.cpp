@@ -176,8 +176,8 @@ c10::Device gpu_or_stand_in() {
                                                       : stand_in_device();
 }
 
-ops::Backend backend_on(c10::Device device, at::ScalarType dtype, GpuKernels gpu_kernels) {
-  ops::Backend backend = ops::make_backend(device, dtype, gpu_kernels);
+ops::Backend backend_on(c10::Device device, at::ScalarType dtype, const DeviceOptions& options) {
+  ops::Backend backend = ops::make_backend(device, dtype, options);
   if (device != kDevice) return backend;
   backend.launcher = std::make_shared<CountingLauncher>();
   return backend.with(backend.fusions);

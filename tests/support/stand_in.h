@@ -21,6 +21,6 @@ c10::Device gpu_or_stand_in();
 
 // As make_backend, but the stand-in runs our GPU kernels on the emulator.
 ops::Backend backend_on(c10::Device device, at::ScalarType dtype,
-                        GpuKernels gpu_kernels = GpuKernels::automatic);
+                        const DeviceOptions& options = {});
 
 }  // namespace onmt::testing

@@ -107,9 +107,9 @@ Tensor change_by_update(OptionValues options, const std::vector<Batch>& batches,
                         at::Device device = at::kCPU) {
   options.merge(OptionValues{{"optim", "sgd"}, {"learning_rate", "0.5"}, {"layers", "1"}});
   Session session(options, device);
-  const Tensor before = session.weights();
+  const Tensor before = session.unpadded_weights();
   session.update(batches);
-  return session.weights() - before;
+  return session.unpadded_weights() - before;
 }
 
 TEST(Consistency, RDropActsThroughDropoutAlone) {

@@ -176,13 +176,13 @@ TEST(FewerBytes, AGpuUpdatesAsTheCpuDoesWithinItsPlan) {
                                {"batch_size", "32"}};
     const auto change = [&](at::Device device, const char* kernels) {
       Session session(joined(options, {{"gpu_kernels", kernels}}), device);
-      const Tensor before = session.weights();
+      const Tensor before = session.unpadded_weights();
       memory_meter(device).reset_peak();
       const std::int64_t own_bytes = device.is_cpu() ? before.nbytes() : 0;
       for (int step = 1; step <= 2; ++step) session.update({random_pairs(4, 6, step)});
       EXPECT_LE(memory_meter(device).peak() - session.live_before - own_bytes,
                 session.planner->plan().peak());
-      return session.weights() - before;
+      return session.unpadded_weights() - before;
     };
     const Tensor expected = change(at::kCPU, "auto");
     for (const char* kernels : {"auto", "libtorch"}) {

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "onmt/translate/batcher.h"
+#include "tests/support/cuda_imitations.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 
@@ -18,10 +19,10 @@ OptionValues fusable(OptionValues options) {
 Tensor training_on(at::Device device, const OptionValues& options) {
   Session session(fusable(options), device);
   session.state.loss_scale = 64;
-  const Tensor before = session.weights();
+  const Tensor before = session.unpadded_weights();
   for (int step = 1; step <= 2; ++step)
     session.update({random_pairs(4, 9, step), random_pairs(3, 5, 10 + step)});
-  return session.weights() - before;
+  return session.unpadded_weights() - before;
 }
 
 TEST(Gpu, TrainsEveryArchitectureAsTheCpuDoes) {
@@ -39,6 +40,41 @@ TEST(Gpu, TrainsEveryArchitectureAsTheCpuDoes) {
   }
 }
 
+TEST(Gpu, PadsAnOddVocabularyWithRowsThatStayZero) {
+  for (const char* kernels : {"auto", "libtorch"}) {
+    Session session(fusable({{"optim", "adam"}, {"gpu_kernels", kernels}}), gpu_or_stand_in());
+    session.update({random_pairs(4, 9, 1)});
+    const ops::Generator generator = session.learner->model().generator();
+    EXPECT_EQ(generator.weight.outputs, kVocabulary);
+    for (const Tensor& padded : {generator.weight.values, generator.bias}) {
+      ASSERT_EQ(padded.size(0), 24);
+      EXPECT_EQ(padded[kVocabulary].count_nonzero().item<int>(), 0);
+    }
+    for (const CheckpointTensor& saved : session.learner->tensors_to_save())
+      EXPECT_NE(saved.shape[0], 24) << saved.name;
+  }
+}
+
+TEST(StandIn, FlashAttentionTakesOverAt64Tokens) {
+  Imitation& flash = cuda_imitations().at("aten::_flash_attention_forward");
+  const Imitation sound = flash;
+  int calls = 0;
+  flash = [&](NamedArguments& arguments) {
+    ++calls;
+    return sound(arguments);
+  };
+  const auto calls_for = [&](std::int64_t length, const char* precision) {
+    Session session(fusable({{"model_dtype", precision}, {"layers", "1"}}), stand_in_device());
+    calls = 0;
+    session.update({PassShape{1, {length, 3}}.example()});
+    return calls;
+  };
+  EXPECT_EQ(calls_for(63, "bf16"), 0);
+  EXPECT_EQ(calls_for(64, "bf16"), 2);  // In the encoder, and across to it.
+  EXPECT_EQ(calls_for(64, "fp32"), 0);
+  flash = sound;
+}
+
 TEST(Gpu, DropsWhatTheCpuDropsHoweverABatchIsCut) {
   for (const char* post_norm : {"false", "true"}) {
     const OptionValues options =
@@ -46,10 +82,10 @@ TEST(Gpu, DropsWhatTheCpuDropsHoweverABatchIsCut) {
     const Batch all = random_pairs(7, 9, 1);
     Session cpu(options);
     Session gpu(options, gpu_or_stand_in());
-    const Tensor before = cpu.weights();
+    const Tensor before = cpu.unpadded_weights();
     cpu.update({all});
     gpu.update({{all.begin(), all.begin() + 2}, {all.begin() + 2, all.end()}});
-    EXPECT_TRUE(close(gpu.weights() - before, cpu.weights() - before, 1e-3));
+    EXPECT_TRUE(close(gpu.unpadded_weights() - before, cpu.unpadded_weights() - before, 1e-3));
   }
 }
 

@@ -41,7 +41,8 @@ class CpuKernels final : public Kernels {
   BestTokens best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const override;
   BestTokens best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias, std::int64_t k,
                           const Bans& bans) const override;
-  std::int64_t loss_shard_rows(std::int64_t vocabulary) const override;
+  std::int64_t loss_shard_rows(std::int64_t vocabulary, at::ScalarType dtype,
+                               bool is_frugal) const override;
 
   // Shaw's position embeddings take the portable path.
   Attended attend(const QueryKeyValue& inputs, const Attention& attention) const override;

@@ -141,7 +141,8 @@ Tensor CpuKernels::consistency_loss_(const Tensor& logits, const Tensor& targets
   return statistics;
 }
 
-std::int64_t CpuKernels::loss_shard_rows(std::int64_t vocabulary) const {
+std::int64_t CpuKernels::loss_shard_rows(std::int64_t vocabulary, at::ScalarType /*dtype*/,
+                                         bool /*is_frugal*/) const {
   // Logits that stay in the last-level cache, yet enough rows to pay for packing the weight.
   constexpr std::int64_t kShardBytes = 16 << 20;
   constexpr std::int64_t kFewestRows = 384;

@@ -4,6 +4,7 @@
 
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeExit.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 #include <xxhash.h>
@@ -52,12 +53,25 @@ std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-// Named after all that decides the cubin.
-std::filesystem::path cache_file(const std::string& kernel, int capability) {
+std::string nvrtc_version() {
   int major = 0;
   int minor = 0;
   check_nvrtc(nvrtcVersion(&major, &minor));
-  std::string inputs = fmt::format("{} {} {}.{}", kernel, capability, major, minor);
+  return fmt::format("{}.{}", major, minor);
+}
+
+// NVRTC opens this library by its bare name, but pip's has no RUNPATH to find it by. One that is
+// loaded already is found by that name. If there is none beside NVRTC, the loader's paths apply.
+void load_nvrtc_builtins() {
+  Dl_info nvrtc{};
+  dladdr(reinterpret_cast<const void*>(&nvrtcVersion), &nvrtc);
+  const std::filesystem::path folder = std::filesystem::path(nvrtc.dli_fname).parent_path();
+  dlopen((folder / ("libnvrtc-builtins.so." + nvrtc_version())).c_str(), RTLD_LAZY);
+}
+
+// Named after all that decides the cubin.
+std::filesystem::path cache_file(const std::string& kernel, int capability) {
+  std::string inputs = fmt::format("{} {} {}", kernel, capability, nvrtc_version());
   for (const Source& source : kSources) inputs += source.text;
 
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -97,6 +111,8 @@ void write_cached(const std::filesystem::path& path, const CompiledKernel& kerne
 }  // namespace
 
 CompiledKernel compile_kernel(const std::string& kernel, int capability) {
+  static std::once_flag loaded;
+  std::call_once(loaded, load_nvrtc_builtins);
   std::vector<const char*> paths;
   std::vector<const char*> texts;
   for (const Source& source : kSources) {

@@ -54,6 +54,9 @@ class CudaKernels final : public LibTorchKernels {
   void descend(const Descent& descent) const override;
 
  private:
+  // Whether this kernel is on, and rows of this width are whole chunks.
+  bool uses_own(Fusion fusion, const Tensor& x, std::int64_t width) const;
+  bool uses_own_on_logits(Fusion fusion, const Tensor& logits) const;
   bool uses_own_norm(const Tensor& x) const;
   bool uses_own(const Attention& attention) const;
 

@@ -2,7 +2,6 @@
 
 #ifdef ONMT_CUDA
 
-#include <ATen/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAGuard.h>
 
 #include <mutex>
@@ -31,17 +30,6 @@ class CudaLauncher final : public Launcher {
     ONMT_CUDA_DRIVER(cuLaunchKernel, function(kernel, grid.shared_bytes), grid.blocks,
                      grid.blocks_y, 1, grid.threads, 1, 1, grid.shared_bytes,
                      c10::cuda::getCurrentCUDAStream(), parameters, nullptr);
-  }
-
-  double seconds(const std::function<void()>& work) const override {
-    const c10::cuda::CUDAGuard on_device(device_);
-    at::cuda::CUDAEvent start(cudaEventDefault);
-    at::cuda::CUDAEvent end(cudaEventDefault);
-    start.record();
-    work();
-    end.record();
-    end.synchronize();
-    return start.elapsed_time(end) / 1e3;
   }
 
  private:

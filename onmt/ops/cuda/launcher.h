@@ -2,7 +2,6 @@
 
 #include <c10/core/Device.h>
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -25,9 +24,6 @@ class Launcher {
   // Throws c10::Error if the kernel cannot be compiled or started.
   virtual void launch(const std::string& kernel, const LaunchGrid& grid,
                       const void* arguments) const = 0;
-
-  // The device's time for what `work` queues on it.
-  virtual double seconds(const std::function<void()>& work) const = 0;
 };
 
 // Compiles each kernel when it is first launched. Only a CUDA build has it.

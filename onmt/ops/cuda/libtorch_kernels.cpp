@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "onmt/base/random.h"
+#include "onmt/device/faults.h"
 #include "onmt/device/slow_path.h"
 #include "onmt/ops/cuda/fused_attention.h"
 
@@ -110,8 +111,14 @@ bool LibTorchKernels::uses_efficient(const Attention& attention) const {
 
 Attended LibTorchKernels::attend(const QueryKeyValue& inputs, const Attention& attention) const {
   seed_generator(attention.dropout, inputs.query.device());
-  if (uses_flash(attention)) return flash::attend(inputs, attention);
-  if (uses_efficient(attention)) return efficient::attend(inputs, attention);
+  if (uses_flash(attention)) {
+    return naming_faults(Fusion::flash_attention, inputs.query.device(),
+                         [&] { return flash::attend(inputs, attention); });
+  }
+  if (uses_efficient(attention)) {
+    return naming_faults(Fusion::efficient_attention, inputs.query.device(),
+                         [&] { return efficient::attend(inputs, attention); });
+  }
   note_portable_attention(inputs.query, attention.heads, attention.relative, "whole sentences");
   return Kernels::attend(inputs, attention);
 }
@@ -120,9 +127,13 @@ void LibTorchKernels::attend_backward(const Tensor& gradient, const QueryKeyValu
                                       const Attended& attended, const Attention& attention,
                                       const QueryKeyValue& gradients) const {
   if (uses_flash(attention)) {
-    flash::attend_backward(gradient, inputs, attended, attention, gradients);
+    naming_faults(Fusion::flash_attention, gradient.device(), [&] {
+      flash::attend_backward(gradient, inputs, attended, attention, gradients);
+    });
   } else if (uses_efficient(attention)) {
-    efficient::attend_backward(gradient, inputs, attended, attention, gradients);
+    naming_faults(Fusion::efficient_attention, gradient.device(), [&] {
+      efficient::attend_backward(gradient, inputs, attended, attention, gradients);
+    });
   } else {
     Kernels::attend_backward(gradient, inputs, attended, attention, gradients);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onmt/ops/cuda/fusions.h"
+#include "onmt/device/fusions.h"
 #include "onmt/ops/kernels.h"
 
 namespace onmt::ops {
@@ -25,6 +25,9 @@ class LibTorchKernels : public Kernels {
                        const QueryKeyValue& gradients) const override;
   Tensor attend_cached(const QueryKeyValue& inputs,
                        const CachedAttention& attention) const override;
+
+  // cuBLAS uses the tensor cores only for sizes that are multiples of 16 bytes.
+  std::int64_t vocabulary_multiple() const override { return 8; }
 
  protected:
   bool uses(Fusion fusion) const { return fusions_.has(fusion); }

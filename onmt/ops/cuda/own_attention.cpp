@@ -16,7 +16,9 @@ namespace {
 constexpr unsigned kOwnFeatures =
     kCausal | kWindow | kDropout | kSharedHeads | kPositionBias | kFirstHeadWeights;
 
-// Past this length LibTorch's kernels are quicker, since they use the tensor cores.
+// Ours does without the tensor cores, so LibTorch's kernels overtake it as sentences grow. The
+// memory-efficient one must pad them first, and so gains later.
+constexpr std::int64_t kShortestForFlash = 64;
 constexpr std::int64_t kLongestOwnSentence = 256;
 
 // Set by shared memory in training, and by the lanes of a warp in decoding.
@@ -33,9 +35,10 @@ gpu::HeadLayout head_layout(const Heads& heads) {
           static_cast<int>(heads.width), heads.query_scale()};
 }
 
-gpu::PositionBias position_bias(KernelCall& call, const RelativeTerms& relative) {
-  return {call.floats(relative.slopes), call.rows(relative.bias), call.longs(relative.bucket_of),
-          static_cast<int>(relative.reach)};
+gpu::PositionBias position_bias(KernelCall& call, const RelativeTerms& relative,
+                                const Tensor& query) {
+  return {call.floats(relative.slopes), call.elements(relative.bias, query.scalar_type()),
+          call.longs(relative.bucket_of), static_cast<int>(relative.reach)};
 }
 
 // `state` is the output and the log-sum-exp of each query's scores.
@@ -53,7 +56,7 @@ gpu::AttentionArguments attention_arguments(KernelCall& call, const QueryKeyValu
           .causal = attention.causal,
           .window = static_cast<int>(attention.window),
           .mask = call.mask(attention.dropout),
-          .bias = position_bias(call, attention.relative)};
+          .bias = position_bias(call, attention.relative, inputs.query)};
 }
 
 Tensor contiguous_like(const Tensor& x, at::ScalarType dtype) {
@@ -64,12 +67,13 @@ Tensor contiguous_like(const Tensor& x, at::ScalarType dtype) {
 
 bool CudaKernels::uses_own(const Attention& attention) const {
   if (!uses(Fusion::attention) || !needs_only(attention, kOwnFeatures) ||
-      attention.heads.width > kWidestOwnHead) {
+      attention.heads.width > kWidestOwnHead || !is_whole_chunks(attention.heads.width)) {
     return false;
   }
+  const std::int64_t longest = std::max(attention.queries->longest, attention.keys->longest);
+  if (uses_flash(attention)) return longest < kShortestForFlash;
   // At any length, ours is still far quicker than the portable version.
-  return std::max(attention.queries->longest, attention.keys->longest) <= kLongestOwnSentence ||
-         !(uses_flash(attention) || uses_efficient(attention));
+  return longest <= kLongestOwnSentence || !uses_efficient(attention);
 }
 
 Attended CudaKernels::attend(const QueryKeyValue& inputs, const Attention& attention) const {
@@ -85,7 +89,7 @@ Attended CudaKernels::attend(const QueryKeyValue& inputs, const Attention& atten
                     {output, at::empty({query.size(0), attention.heads.query},
                                        query.options().dtype(at::kFloat))}};
   const int width = tile_width(attention.heads);
-  KernelCall call(launcher_.get(), "attend", query, width);
+  KernelCall call(launcher_.get(), Fusion::attention, "attend", query, width);
   call.run({.blocks = attention.queries->count() * attention.heads.query,
             .blocks_y = divide_up(attention.queries->longest, gpu::kTileSize),
             .threads = gpu::kAttentionThreads,
@@ -103,7 +107,7 @@ void CudaKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& i
   const Tensor partial =
       attention.keys->longest > gpu::kTileSize ? contiguous_like(gradient, at::kFloat) : Tensor();
   const int width = tile_width(attention.heads);
-  KernelCall call(launcher_.get(), "attend_backward", gradient, width);
+  KernelCall call(launcher_.get(), Fusion::attention, "attend_backward", gradient, width);
   call.run({.blocks = attention.queries->count() * attention.heads.key_value,
             .threads = gpu::kAttentionThreads,
             .shared_bytes = gpu::attention_backward_bytes(width)},
@@ -120,7 +124,7 @@ void CudaKernels::attend_backward(const Tensor& gradient, const QueryKeyValue& i
 Tensor CudaKernels::attend_cached(const QueryKeyValue& inputs,
                                   const CachedAttention& attention) const {
   if (!uses(Fusion::cached_attention) || !needs_only(attention, kOwnFeatures) ||
-      attention.heads.width > kWidestCachedHead) {
+      attention.heads.width > kWidestCachedHead || !is_whole_chunks(attention.heads.width)) {
     return LibTorchKernels::attend_cached(inputs, attention);
   }
   const std::int64_t queries = inputs.query.size(0);
@@ -128,7 +132,8 @@ Tensor CudaKernels::attend_cached(const QueryKeyValue& inputs,
   const std::int64_t warps = queries / attention.group *
                              divide_up(attention.group, queries_per_warp) * attention.heads.query;
   Tensor output = contiguous_like(inputs.query, inputs.query.scalar_type());
-  KernelCall call(launcher_.get(), "attend_cached", output, queries_per_warp);
+  KernelCall call(launcher_.get(), Fusion::cached_attention, "attend_cached", output,
+                  queries_per_warp);
   call.run(
       {.blocks = divide_up(warps * gpu::kWarpSize, gpu::kAttentionThreads),
        .threads = gpu::kAttentionThreads},
@@ -140,7 +145,7 @@ Tensor CudaKernels::attend_cached(const QueryKeyValue& inputs,
                                     .lengths = call.ints(attention.lengths),
                                     .first_head_weights = call.floats(attention.first_head_weights),
                                     .heads = head_layout(attention.heads),
-                                    .bias = position_bias(call, attention.relative),
+                                    .bias = position_bias(call, attention.relative, inputs.query),
                                     .queries = static_cast<int>(queries),
                                     .longest = static_cast<int>(attention.rows.size(1)),
                                     .group = static_cast<int>(attention.group)});

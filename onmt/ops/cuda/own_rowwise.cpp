@@ -22,7 +22,7 @@ Tensor per_row(const Tensor& x, std::int64_t columns, at::ScalarType dtype = at:
 }
 
 LaunchGrid thread_per_chunk(const Tensor& x) {
-  const std::int64_t chunks = x.size(0) * divide_up(x.size(1), gpu::kChunkSize);
+  const std::int64_t chunks = x.numel() / gpu::kChunkSize;
   return {.blocks = divide_up(chunks, gpu::kElementwiseThreads),
           .threads = gpu::kElementwiseThreads};
 }
@@ -36,12 +36,28 @@ LaunchGrid block_per_row(const Tensor& x) {
 
 }  // namespace
 
+bool CudaKernels::uses_own(Fusion fusion, const Tensor& x, std::int64_t width) const {
+  if (!uses(fusion)) return false;
+  if (is_whole_chunks(width)) return true;
+  if (!x.is_meta()) {
+    note_slow_path(fmt::format("our kernels take no width of {}, which is no multiple of {}", width,
+                               gpu::kChunkSize));
+  }
+  return false;
+}
+
+// The generator pads its logits, but an ensemble's combined ones are not padded.
+bool CudaKernels::uses_own_on_logits(Fusion fusion, const Tensor& logits) const {
+  return uses_own(fusion, logits, lies_in_chunks(logits) ? gpu::kChunkSize : logits.size(1));
+}
+
 Tensor CudaKernels::embed(const Embedding& embedding, const Tensor& ids,
                           const Tensor& positions) const {
-  if (!uses(Fusion::embedding)) return LibTorchKernels::embed(embedding, ids, positions);
+  if (!uses_own(Fusion::embedding, ids, embedding.table.size(1)))
+    return LibTorchKernels::embed(embedding, ids, positions);
   Tensor output = at::empty({ids.size(0), embedding.table.size(1)}, embedding.table.options());
   const Sinusoids sinusoids = embedding.sinusoids.value_or(Sinusoids());
-  KernelCall call(launcher_.get(), "embed", output);
+  KernelCall call(launcher_.get(), Fusion::embedding, "embed", output);
   call.run(thread_per_chunk(output),
            gpu::EmbeddingArguments{
                .table = call.rows(embedding.table),
@@ -61,11 +77,11 @@ Tensor CudaKernels::embed(const Embedding& embedding, const Tensor& ids,
 }
 
 Tensor CudaKernels::dropout(const Tensor& x, const Dropout& dropout, const Tensor& residual) const {
-  if (!uses(Fusion::dropout_norm) || dropout.rate == 0) {
+  if (dropout.rate == 0 || !uses_own(Fusion::dropout_norm, x, x.size(1))) {
     return LibTorchKernels::dropout(x, dropout, residual);
   }
   Tensor output = same_shape(x);
-  KernelCall call(launcher_.get(), "dropout", x);
+  KernelCall call(launcher_.get(), Fusion::dropout_norm, "dropout", x);
   call.run(thread_per_chunk(x), gpu::DropoutArguments{.input = call.rows(x),
                                                       .mask = call.mask(dropout),
                                                       .residual = call.rows(residual),
@@ -77,7 +93,7 @@ Tensor CudaKernels::dropout(const Tensor& x, const Dropout& dropout, const Tenso
 
 bool CudaKernels::uses_own_norm(const Tensor& x) const {
   constexpr std::int64_t kWidest = gpu::kMostRowThreads * gpu::kChunkSize;
-  if (!uses(Fusion::dropout_norm)) return false;
+  if (!uses_own(Fusion::dropout_norm, x, x.size(1))) return false;
   if (x.size(1) <= kWidest) return true;
   if (!x.is_meta()) note_slow_path(fmt::format("norms wider than {} are not fused", kWidest));
   return false;
@@ -101,7 +117,7 @@ Normalized CudaKernels::add_normalize(const Tensor& branch, const Dropout& dropo
   const Tensor sum = dropout.rate > 0 || residual.defined() ? same_shape(branch) : Tensor();
   Normalized result{sum.defined() ? sum : branch, same_shape(branch), per_row(branch, 1),
                     per_row(branch, 1)};
-  KernelCall call(launcher_.get(), "add_normalize", branch);
+  KernelCall call(launcher_.get(), Fusion::dropout_norm, "add_normalize", branch);
   call.run(block_per_row(branch), gpu::NormArguments{.branch = call.rows(branch),
                                                      .mask = call.mask(dropout),
                                                      .residual = call.rows(residual),
@@ -123,12 +139,12 @@ SumGradient CudaKernels::add_normalize_backward(const Tensor& gradient,
   if (!uses_own_norm(gradient)) {
     return LibTorchKernels::add_normalize_backward(gradient, normalized, norm, residual, dropout);
   }
-  // Enough blocks to fill a card. Each further one would only add to the weights' gradients again.
-  constexpr std::int64_t kMostBlocks = 512;
+  // Enough to fill an H100. Each further block would only add to the weights' gradients again.
+  constexpr std::int64_t kMostThreads = 128 << 10;
   LaunchGrid grid = block_per_row(gradient);
-  grid.blocks = std::min(grid.blocks, kMostBlocks);
+  grid.blocks = std::min(grid.blocks, kMostThreads / grid.threads);
   SumGradient result{same_shape(gradient), dropout.rate > 0 ? same_shape(gradient) : Tensor()};
-  KernelCall call(launcher_.get(), "add_normalize_backward", gradient);
+  KernelCall call(launcher_.get(), Fusion::dropout_norm, "add_normalize_backward", gradient);
   call.run(grid, gpu::NormBackwardArguments{
                      .grad_output = call.rows(gradient),
                      .sum = call.rows(normalized.input),
@@ -147,10 +163,11 @@ SumGradient CudaKernels::add_normalize_backward(const Tensor& gradient,
 }
 
 Tensor CudaKernels::activate(const Tensor& x, Activation activation, const Dropout& dropout) const {
-  if (!uses(Fusion::activation)) return LibTorchKernels::activate(x, activation, dropout);
   const std::int64_t width = x.size(1) / (is_gated(activation) ? 2 : 1);
+  if (!uses_own(Fusion::activation, x, width))
+    return LibTorchKernels::activate(x, activation, dropout);
   Tensor output = activation == Activation::relu ? x : per_row(x, width, x.scalar_type());
-  KernelCall call(launcher_.get(), "activate", x);
+  KernelCall call(launcher_.get(), Fusion::activation, "activate", x);
   call.run(thread_per_chunk(output), gpu::ActivationArguments{.input = call.rows(x),
                                                               .result = call.rows(output),
                                                               .mask = call.mask(dropout),
@@ -162,11 +179,11 @@ Tensor CudaKernels::activate(const Tensor& x, Activation activation, const Dropo
 
 Tensor CudaKernels::activate_backward(const Tensor& gradient, const Tensor& x,
                                       Activation activation, const Dropout& dropout) const {
-  if (!uses(Fusion::activation)) {
+  if (!uses_own(Fusion::activation, x, gradient.size(1))) {
     return LibTorchKernels::activate_backward(gradient, x, activation, dropout);
   }
   Tensor grad_x = is_gated(activation) ? same_shape(x) : gradient;
-  KernelCall call(launcher_.get(), "activate_backward", x);
+  KernelCall call(launcher_.get(), Fusion::activation, "activate_backward", x);
   call.run(thread_per_chunk(gradient), gpu::ActivationArguments{.input = call.rows(x),
                                                                 .grad_output = call.rows(gradient),
                                                                 .result = call.rows(grad_x),
@@ -179,11 +196,11 @@ Tensor CudaKernels::activate_backward(const Tensor& gradient, const Tensor& x,
 
 Tensor CudaKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                    std::optional<float> gradient_scale) const {
-  if (!uses(Fusion::cross_entropy)) {
+  if (!uses_own_on_logits(Fusion::cross_entropy, logits)) {
     return LibTorchKernels::cross_entropy_(logits, targets, smoothing, gradient_scale);
   }
   Tensor statistics = per_row(logits, 3);
-  KernelCall call(launcher_.get(), "cross_entropy", logits);
+  KernelCall call(launcher_.get(), Fusion::cross_entropy, "cross_entropy", logits);
   call.run(block_per_row(logits),
            gpu::CrossEntropyArguments{.logits = call.rows(logits),
                                       .targets = call.longs(targets),
@@ -197,13 +214,13 @@ Tensor CudaKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, 
 
 Tensor CudaKernels::consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
                                       const Consistency& consistency, float gradient_scale) const {
-  if (!uses(Fusion::cross_entropy)) {
+  if (!uses_own_on_logits(Fusion::cross_entropy, logits)) {
     return LibTorchKernels::consistency_loss_(logits, targets, smoothing, consistency,
                                               gradient_scale);
   }
   const Tensor first_view = logits.narrow(0, 0, targets.size(0));
   Tensor statistics = per_row(first_view, 3);
-  KernelCall call(launcher_.get(), "consistency_loss", logits);
+  KernelCall call(launcher_.get(), Fusion::cross_entropy, "consistency_loss", logits);
   call.run(block_per_row(first_view),
            gpu::ConsistencyArguments{.logits = call.rows(logits),
                                      .targets = call.longs(targets),
@@ -223,12 +240,12 @@ BestTokens CudaKernels::best_tokens_(const Tensor& logits, std::int64_t k, const
   if (k > kMostTokens) {
     note_slow_path(fmt::format("a step that needs over {} tokens a row sorts them", kMostTokens));
   }
-  if (!uses(Fusion::best_tokens) || k > kMostTokens) {
+  if (k > kMostTokens || !uses_own_on_logits(Fusion::best_tokens, logits)) {
     return LibTorchKernels::best_tokens_(logits, k, bans);
   }
   const auto count = [](const Tensor& x) { return x.defined() ? static_cast<int>(x.size(-1)) : 0; };
   BestTokens best{per_row(logits, k), per_row(logits, k, at::kLong)};
-  KernelCall call(launcher_.get(), "best_tokens", logits);
+  KernelCall call(launcher_.get(), Fusion::best_tokens, "best_tokens", logits);
   call.run(block_per_row(logits), gpu::BestTokensArguments{.logits = call.rows(logits),
                                                            .removed = call.longs(bans.removed),
                                                            .skipped = call.longs(bans.skipped),
@@ -243,11 +260,12 @@ BestTokens CudaKernels::best_tokens_(const Tensor& logits, std::int64_t k, const
 }
 
 void CudaKernels::adam(const AdamStep& step) const {
-  if (!uses(Fusion::adam)) return LibTorchKernels::adam(step);
+  if (!uses(Fusion::adam) || !lies_in_chunks(step.weights)) return LibTorchKernels::adam(step);
   const auto fp32 = [](double value) { return static_cast<float>(value); };
   const auto seen_share = [&](double beta) { return 1 - std::pow(beta, step.count); };
   const std::int64_t size = step.weights.numel();
-  KernelCall call(launcher_.get(), "adam", step.working.defined() ? step.working : step.weights);
+  KernelCall call(launcher_.get(), Fusion::adam, "adam",
+                  step.working.defined() ? step.working : step.weights);
   call.run({.blocks = divide_up(size, gpu::kAdamWeightsPerThread * gpu::kElementwiseThreads),
             .threads = gpu::kElementwiseThreads},
            gpu::AdamArguments{.weights = call.floats(step.weights),

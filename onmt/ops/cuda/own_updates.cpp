@@ -8,13 +8,11 @@
 namespace onmt::ops {
 namespace {
 
-LaunchGrid thread_for_each(std::int64_t chunks) {
-  return {.blocks = divide_up(chunks, gpu::kElementwiseThreads),
-          .threads = gpu::kElementwiseThreads};
-}
-
+// A thread for each chunk. A tensor that is not whole chunks, which in practice is the bias of an
+// odd vocabulary, goes to the portable version.
 LaunchGrid over_flat(const Tensor& flat) {
-  return thread_for_each(divide_up(flat.numel(), gpu::kChunkSize));
+  return {.blocks = divide_up(flat.numel() / gpu::kChunkSize, gpu::kElementwiseThreads),
+          .threads = gpu::kElementwiseThreads};
 }
 
 // Whole warps, for a block whose threads each take about a chunk of `items`.
@@ -26,12 +24,13 @@ std::int64_t threads_for(std::int64_t items) {
 }  // namespace
 
 Tensor CudaKernels::widen(const Matrix& weight, at::ScalarType dtype) const {
-  if (!uses(Fusion::widening)) return LibTorchKernels::widen(weight, dtype);
   const Tensor& codes = weight.values;
+  if (!uses_own(Fusion::widening, codes, codes.size(1)))
+    return LibTorchKernels::widen(weight, dtype);
   Tensor output = at::empty(codes.sizes(), codes.options().dtype(dtype));
-  KernelCall call(launcher_.get(), "widen", output);
+  KernelCall call(launcher_.get(), Fusion::widening, "widen", output);
   call.run(
-      thread_for_each(codes.size(0) * divide_up(codes.size(1), gpu::kChunkSize)),
+      over_flat(codes),
       gpu::WidenArguments{.codes = static_cast<signed char*>(call.contiguous(codes, at::kChar)),
                           .scales = call.floats(weight.scales),
                           .output = call.rows(output),
@@ -42,9 +41,11 @@ Tensor CudaKernels::widen(const Matrix& weight, at::ScalarType dtype) const {
 
 void CudaKernels::adam_direction_(const Tensor& gradient, const AdamMoments& moments,
                                   const MomentRates& rates) const {
-  if (!uses(Fusion::updates)) return LibTorchKernels::adam_direction_(gradient, moments, rates);
+  if (!uses(Fusion::updates) || !lies_in_chunks(gradient))
+    return LibTorchKernels::adam_direction_(gradient, moments, rates);
   const bool is_coded = moments.scales.defined();
-  KernelCall call(launcher_.get(), is_coded ? "adam_8bit_direction" : "adam_direction", gradient);
+  KernelCall call(launcher_.get(), Fusion::updates,
+                  is_coded ? "adam_8bit_direction" : "adam_direction", gradient);
   call.run(over_flat(gradient),
            gpu::AdamDirectionArguments{
                .gradient = call.floats(gradient),
@@ -66,9 +67,9 @@ Tensor CudaKernels::adafactor_direction_(const Tensor& gradient, const Tensor& w
   const Tensor squares = at::empty({height, 2}, gradient.options());
   Tensor factor = at::empty({1}, gradient.options());
   const auto launch = [&](const char* kernel, const Tensor& like, const LaunchGrid& grid) {
-    KernelCall call(launcher_.get(), kernel, like);
+    KernelCall call(launcher_.get(), Fusion::updates, kernel, like);
     call.run(grid, gpu::AdafactorArguments{.gradient = call.floats(gradient),
-                                           .weights = call.rows(weights, weights.scalar_type()),
+                                           .weights = call.elements(weights, weights.scalar_type()),
                                            .mean = call.floats(moments.mean),
                                            .rows = call.floats(moments.rows),
                                            .columns = call.floats(moments.columns),
@@ -90,10 +91,12 @@ Tensor CudaKernels::adafactor_direction_(const Tensor& gradient, const Tensor& w
 }
 
 void CudaKernels::descend(const Descent& descent) const {
-  if (!uses(Fusion::updates)) return LibTorchKernels::descend(descent);
+  if (!uses(Fusion::updates) || !lies_in_chunks(descent.weights))
+    return LibTorchKernels::descend(descent);
   const bool has_master = descent.weights.scalar_type() == at::kFloat;
   const Tensor& narrow = has_master ? descent.working : descent.weights;
-  KernelCall call(launcher_.get(), "descend", narrow.defined() ? narrow : descent.weights);
+  KernelCall call(launcher_.get(), Fusion::updates, "descend",
+                  narrow.defined() ? narrow : descent.weights);
   call.run(over_flat(descent.weights),
            gpu::DescentArguments{.master = has_master ? call.floats(descent.weights) : nullptr,
                                  .narrow = call.rows(narrow),

@@ -19,9 +19,10 @@ struct ModelSizes {
 };
 
 // Fused kernels differ from card to card and from release to release, so none is trusted before it
-// has matched the portable version at the model's own sizes. Ours must also keep up with
-// LibTorch's. Returns the backend without those that fail, and warns of each. A CPU's is returned
-// as it is. The trials keep within `memory`.
+// has matched the portable version at the model's own sizes. Nothing is timed, so that a busy
+// card gets the same kernels as an idle one. Returns the backend without those that fail, and warns
+// of each; one that faults is named in an error. A CPU's is returned as it is. The trials keep
+// within `memory`.
 Backend checked(const Backend& backend, const ModelSizes& sizes, std::int64_t memory);
 
 }  // namespace onmt::ops

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "onmt/device/transfer.h"
+#include "onmt/ops/cuda/kernel_call.h"
 
 namespace onmt::ops {
 namespace {
@@ -47,7 +48,7 @@ Trial Trials::of(Fusion fusion) const {
     case Fusion::activation:
       return activation();
     case Fusion::attention:
-      return attention(rate, sizes_.position_bias, /*window=*/timed_ ? 0 : 40);
+      return attention(rate, sizes_.position_bias, /*window=*/40);
     case Fusion::cached_attention:
       return cached_attention(sizes_.position_bias);
     case Fusion::cross_entropy:
@@ -65,7 +66,7 @@ Trial Trials::of(Fusion fusion) const {
 }
 
 std::int64_t Trials::rows_for(std::int64_t columns) const {
-  return std::clamp<std::int64_t>(most_elements_ / columns, 1, timed_ ? 8192 : 37);
+  return std::clamp<std::int64_t>(most_elements_ / columns, 1, 37);
 }
 
 // Values from -1 to 1 that follow no pattern that a faulty kernel could share. Each `kind` differs.
@@ -75,6 +76,12 @@ Tensor Trials::sample(std::int64_t rows, std::int64_t columns, int kind) const {
     return (counting * counting * step).remainder(100).to(options_.device(), at::kFloat);
   };
   return (angles(rows, 0.37).unsqueeze(1) * angles(columns, 0.61)).sin_().to(options_);
+}
+
+// Padded, as the generator gives them.
+Tensor Trials::logits(std::int64_t rows, int kind) const {
+  const std::int64_t padded = divide_up(sizes_.vocabulary, gpu::kChunkSize) * gpu::kChunkSize;
+  return sample(rows, padded, kind).narrow(1, 0, sizes_.vocabulary);
 }
 
 // Scattered over [0, bound), as int64.
@@ -88,10 +95,7 @@ Dropout Trials::dropout(float rate, std::int64_t rows) const {
 
 Segments Trials::sentences() const {
   // One is long enough to cross a tile of every kernel.
-  std::vector<std::int32_t> lengths{5, 1, 150, 18};
-  if (timed_) {
-    lengths.assign(rows_for(fused_width(sizes_.heads)) / kTypicalLength + 1, kTypicalLength);
-  }
+  const std::vector<std::int32_t> lengths{5, 1, 150, 18};
   Segments segments{.longest = std::ranges::max(lengths)};
   for (const std::int32_t length : lengths) {
     segments.offsets.push_back(segments.offsets.back() + length);
@@ -137,15 +141,14 @@ Trial Trials::norm(float rate) const {
   const auto bias = [&](const Tensor& both) { return sizes_.rms_norm ? Tensor() : both[1]; };
   return [=, norm = Norm{weights[0], bias(weights), 1e-6F, sums[0], bias(sums)},
           x = sample(rows, width, 3), residual = sample(rows, width, 4),
-          gradient = sample(rows, width, 5), dropout = dropout(rate, rows), trains = sizes_.trains,
-          timed = timed_](const Kernels& kernels) {
+          gradient = sample(rows, width, 5), dropout = dropout(rate, rows),
+          trains = sizes_.trains](const Kernels& kernels) {
     const Normalized y = kernels.add_normalize(x, dropout, residual, norm);
     if (!trains) return Results{y.input, y.output};
     SumGradient grad = kernels.add_normalize_backward(gradient, y, norm, residual, dropout);
     if (!grad.branch.defined()) grad.branch = kernels.dropout(grad.sum, dropout, {});
-    Results results{y.input, y.output, grad.sum, grad.branch, sums};
-    if (!timed) results.push_back(kernels.dropout(x, dropout, residual));
-    return results;
+    return Results{y.input,     y.output, grad.sum,
+                   grad.branch, sums,     kernels.dropout(x, dropout, residual)};
   };
 }
 
@@ -190,8 +193,7 @@ Trial Trials::attention(float rate, bool with_bias, std::int64_t window) const {
 // Each hypothesis's own past, and then the source that a beam shares.
 Trial Trials::cached_attention(bool with_bias) const {
   const Heads& heads = sizes_.heads;
-  const std::int64_t sentences =
-      timed_ ? std::max<std::int64_t>(rows_for(fused_width(heads)) / kTypicalLength, 1) : 2;
+  const std::int64_t sentences = 2;
   const std::int64_t queries = sentences * kTrialBeam;
   const std::int64_t rows = sentences * kTypicalLength;
   const auto by_beam = [&](const Tensor& x) {
@@ -217,12 +219,12 @@ Trial Trials::cached_attention(bool with_bias) const {
 
 Trial Trials::cross_entropy() const {
   const std::int64_t rows = rows_for(sizes_.vocabulary);
-  return [logits = sample(rows, sizes_.vocabulary, 1).mul_(4),
-          views = timed_ || !sizes_.trains ? Tensor() : sample(2, sizes_.vocabulary, 2).mul_(4),
-          targets = indices(rows, sizes_.vocabulary), timed = timed_](const Kernels& kernels) {
+  return [logits = this->logits(rows, 1).mul_(4),
+          views = sizes_.trains ? this->logits(2, 2).mul_(4) : Tensor(),
+          targets = indices(rows, sizes_.vocabulary)](const Kernels& kernels) {
     Results results{kernels.cross_entropy_(logits, targets, 0.1F, 64.0F), logits};
     // The target's gradient is so large that it would hide an error in all the others.
-    if (!timed) results.push_back(logits.clamp_min(0));
+    results.push_back(logits.clamp_min(0));
     if (!views.defined()) return results;
     results.push_back(
         kernels.consistency_loss_(views, targets.narrow(0, 0, 1), 0.1F, {0.25F, 2, 1}, 64));
@@ -234,12 +236,11 @@ Trial Trials::cross_entropy() const {
 Trial Trials::best_tokens() const {
   const std::int64_t rows = rows_for(sizes_.vocabulary);
   const std::int64_t k = std::clamp<std::int64_t>(sizes_.vocabulary - 2, 1, kTrialBeam);
-  return [k, logits = sample(rows, sizes_.vocabulary, 1).add_(1).pow_(4),
-          timed = timed_](const Kernels& kernels) {
+  const auto peaked = [&] { return logits(rows, 1).add_(1).pow_(4); };
+  return [k, logits = peaked(), twin = peaked()](const Kernels& kernels) {
     const BestTokens best = kernels.best_tokens_(logits, k, {});
-    if (timed) return Results();
     const Tensor leaders = logits.argmax(1, /*keepdim=*/true);
-    const BestTokens allowed = kernels.best_tokens_(logits.clone(), k, {leaders[0], leaders});
+    const BestTokens allowed = kernels.best_tokens_(twin, k, {leaders[0], leaders});
     // Equal logits may come in any order, so the ids are judged by what they point to.
     return Results{best.log_probs, logits.gather(1, best.ids), allowed.log_probs};
   };

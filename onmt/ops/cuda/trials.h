@@ -10,14 +10,12 @@ namespace onmt::ops {
 // those inputs, so only the first run's results can be compared.
 using Trial = std::function<std::vector<Tensor>(const Kernels&)>;
 
-// Makes the same inputs every time, at a model's sizes.
+// Makes the same small, awkward batches every time, at a model's sizes.
 class Trials {
  public:
-  // A trial that is `timed` is a typical batch, and any other a small, awkward one. No operand has
-  // many more than `most_elements`.
-  Trials(const ModelSizes& sizes, const at::TensorOptions& options, bool timed,
-         std::int64_t most_elements)
-      : sizes_(sizes), options_(options), timed_(timed), most_elements_(most_elements) {}
+  // No operand has many more than `most_elements`.
+  Trials(const ModelSizes& sizes, const at::TensorOptions& options, std::int64_t most_elements)
+      : sizes_(sizes), options_(options), most_elements_(most_elements) {}
 
   // What exercises this kernel. Two sets of kernels that both work give close results.
   Trial of(Fusion fusion) const;
@@ -42,6 +40,7 @@ class Trials {
 
   std::int64_t rows_for(std::int64_t columns) const;
   Tensor sample(std::int64_t rows, std::int64_t columns, int kind) const;
+  Tensor logits(std::int64_t rows, int kind) const;
   Tensor indices(std::int64_t count, std::int64_t bound) const;
   Dropout dropout(float rate, std::int64_t rows) const;
   Segments sentences() const;
@@ -49,7 +48,6 @@ class Trials {
 
   ModelSizes sizes_;
   at::TensorOptions options_;
-  bool timed_;
   std::int64_t most_elements_;
 };
 

@@ -8,7 +8,8 @@ Tensor Kernels::consistency_loss_(const Tensor& logits, const Tensor& targets, f
                                   const Consistency& consistency, float gradient_scale) const {
   const auto [second_share, forward, reverse] = consistency;
   const auto row_sums = [](const Tensor& x) { return x.sum(1, /*keepdim=*/true); };
-  const Tensor both = at::_log_softmax(logits.to(at::kFloat), 1, /*half_to_float=*/false);
+  const Tensor both =
+      at::_log_softmax(logits.to(at::kFloat).contiguous(), 1, /*half_to_float=*/false);
   const std::vector<Tensor> views = both.chunk(2);
   const Tensor log_ratio = views[0] - views[1];
   const Tensor p = views[0].exp();

@@ -130,7 +130,8 @@ Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, floa
   // Arranged to pass over the fp32 copy as seldom as possible, since a GPU runs this version too.
   const Tensor columns = targets.unsqueeze(1);
   const auto [peak, best] = logits.max(1, /*keepdim=*/true);
-  const Tensor probabilities = at::_softmax(to_fp32(logits), 1, /*half_to_float=*/false);
+  const Tensor probabilities =
+      at::_softmax(to_fp32(logits).contiguous(), 1, /*half_to_float=*/false);
   const Tensor log_sum = to_fp32(peak) - probabilities.gather(1, best).log_();
   const Tensor target_logit = to_fp32(logits.gather(1, columns));
   const Tensor plain = log_sum - target_logit;
@@ -149,7 +150,7 @@ Tensor Kernels::cross_entropy_(const Tensor& logits, const Tensor& targets, floa
 
 BestTokens Kernels::best_tokens_(const Tensor& logits, std::int64_t k, const Bans& bans) const {
   if (bans.removed.defined()) logits.index_fill_(1, bans.removed, Bans::kRemovedLogit);
-  const Tensor all = at::_log_softmax(to_fp32(logits), 1, /*half_to_float=*/false);
+  const Tensor all = at::_log_softmax(to_fp32(logits).contiguous(), 1, /*half_to_float=*/false);
   if (bans.skipped.defined()) {
     // A -1 adds 0 to the first token.
     const Tensor penalties =
@@ -162,13 +163,17 @@ BestTokens Kernels::best_tokens_(const Tensor& logits, std::int64_t k, const Ban
 
 BestTokens Kernels::best_outputs(const Tensor& x, const Matrix& weight, const Tensor& bias,
                                  std::int64_t k, const Bans& bans) const {
-  return best_tokens_(linear(x, weight, bias), k, bans);
+  return best_tokens_(linear(x, weight, bias).narrow(1, 0, weight.outputs), k, bans);
 }
 
-std::int64_t Kernels::loss_shard_rows(std::int64_t vocabulary) const {
-  // A GPU needs about a thousand rows to multiply at full speed.
-  constexpr std::int64_t kShardBytes = 256 << 20;
-  return std::max<std::int64_t>(kShardBytes / (vocabulary * 4) / 64 * 64, 64);
+std::int64_t Kernels::loss_shard_rows(std::int64_t vocabulary, at::ScalarType dtype,
+                                      bool is_frugal) const {
+  // Each shard reads and writes the weight's whole gradient, so a GPU needs about a thousand rows
+  // to multiply at full speed.
+  const std::int64_t fewest = is_frugal ? 64 : 1024;
+  const std::int64_t bytes = (is_frugal ? 128 : 256) << 20;
+  const std::int64_t row_bytes = vocabulary * static_cast<std::int64_t>(c10::elementSize(dtype));
+  return std::max(bytes / row_bytes / 64 * 64, fewest);
 }
 
 }  // namespace onmt::ops

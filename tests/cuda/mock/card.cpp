@@ -75,7 +75,9 @@ void Card::queue(const std::string& name, bool is_gemm) {
   ++counts_.by_name[name];
   if (is_gemm) ++counts_.gemms;
   microseconds_ += is_named("slow:", name) ? 1000 : 5;
-  if (is_named("fault:", name)) status_ = cudaErrorIllegalAddress;
+  const bool is_late = counts_.by_name[name] >= 5;
+  if (is_named("fault:", name) || (is_late && is_named("late-fault:", name)))
+    status_ = cudaErrorIllegalAddress;
 }
 
 bool Card::allocate(std::uintptr_t handle, std::size_t bytes) {

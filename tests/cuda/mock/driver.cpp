@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <string>
 
@@ -87,9 +88,12 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream, void**, void**) {
+  if (Card::get().status() != cudaSuccess) return CUDA_ERROR_ILLEGAL_ADDRESS;
   const bool starts = shared_bytes <= function->most_shared_bytes &&
                       Card::get().launch(function->symbol, {grid_x, grid_y, grid_z},
                                          {block_x, block_y, block_z}, shared_bytes);
+  const bool waits = std::getenv("CUDA_LAUNCH_BLOCKING") != nullptr;
+  if (waits && Card::get().status() != cudaSuccess) return CUDA_ERROR_ILLEGAL_ADDRESS;
   return starts ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -10,10 +10,11 @@
 // cannot be touched, and whatever is copied from it reads as zeros. Zeros agree with each other and
 // are finite, which is how the programs pass their start-up check and their guards against NaN.
 //
-// ONMT_MOCK_CARD    The compute capability: 86, 89 (the default), 90 or 120.
+// ONMT_MOCK_CARD    The compute capability: 75, 86, 89 (the default), 90 or 120.
 // ONMT_MOCK_REPORT  A file in which to list, at exit, each kernel's launches and its symbol.
-// ONMT_MOCK_QUIRK   One of old-driver, no-nvml, no-virtual-memory, slow:NAME and fault:NAME, where
-//                   NAME is a part of a kernel's symbol.
+// ONMT_MOCK_QUIRK   One of old-driver, no-nvml, no-virtual-memory, slow:NAME, fault:NAME and
+//                   late-fault:NAME, where NAME is a part of a kernel's symbol. A late fault comes
+//                   at the fifth launch, and so after the check at start-up.
 namespace onmt::mock {
 
 struct Counts {

@@ -30,21 +30,21 @@ __device__ inline Activated activated(float x, Activation activation) {
   return {x * below, below + x * density};
 }
 
-// The second half of a gated activation's input.
+// In the second half of the input, which only a gated activation has.
 template <class T>
-__device__ Place<T> gate_of(Place<T> place, int width) {
-  return {place.row, place.column + width, place.count};
+__device__ Place<T> gate_of(Place<T> place, const ActivationArguments& a) {
+  return {place.row, place.column + a.width, is_gated(a.activation)};
 }
 
 template <class T>
 __global__ void __launch_bounds__(kElementwiseThreads) activate(const ActivationArguments a) {
   const auto place = Place<T>::in_grid(a.rows, a.width);
-  if (place.count <= 0) return;
+  if (!place.exists) return;
   Chunk x = place.read(a.input);
+  const Chunk gate = gate_of(place, a).read(a.input);
 #pragma unroll
   for (int i = 0; i < kChunkSize; ++i) x[i] = activated(x[i], a.activation).value;
   if (is_gated(a.activation)) {
-    const Chunk gate = gate_of(place, a.width).read(a.input);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) x[i] *= gate[i];
   }
@@ -56,11 +56,12 @@ template <class T>
 __global__ void __launch_bounds__(kElementwiseThreads)
     activate_backward(const ActivationArguments a) {
   const auto place = Place<T>::in_grid(a.rows, a.width);
-  if (place.count <= 0) return;
+  if (!place.exists) return;
   const bool gated = is_gated(a.activation);
   const Chunk x = place.read(a.input);
-  const Chunk gate = gated ? gate_of(place, a.width).read(a.input) : Chunk{};
-  Chunk grad = RowMask(a.mask, place.row).apply(place.read(a.grad_output), place.column);
+  const Chunk gate = gate_of(place, a).read(a.input);
+  Chunk grad = place.read(a.grad_output);
+  grad = RowMask(a.mask, place.row).apply(grad, place.column);
   Chunk grad_gate;
 #pragma unroll
   for (int i = 0; i < kChunkSize; ++i) {
@@ -69,7 +70,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     grad[i] *= gated ? y.slope * gate[i] : y.slope;
   }
   place.write(a.result, grad);
-  if (gated) gate_of(place, a.width).write(a.result, grad_gate);
+  gate_of(place, a).write(a.result, grad_gate);
 }
 
 }  // namespace onmt::ops::gpu

@@ -10,15 +10,12 @@ template <class T>
 __global__ void __launch_bounds__(kElementwiseThreads) adam(const AdamArguments a) {
   const Int64 first = (Int64{blockIdx.x} * blockDim.x + threadIdx.x) * kAdamWeightsPerThread;
   if (first >= a.size) return;
-  const int count = a.size - first < kAdamWeightsPerThread ? static_cast<int>(a.size - first)
-                                                           : kAdamWeightsPerThread;
-  const auto read = [&](const float* flat) {
-    return load<kAdamWeightsPerThread>(flat + first, count);
-  };
+  const auto read = [&](const float* flat) { return load<kAdamWeightsPerThread>(flat + first); };
   auto weights = read(a.weights);
   auto gradient = read(a.gradient);
   auto mean = read(a.mean);
   auto square = read(a.square);
+  auto average = load<kAdamWeightsPerThread>(a.average ? a.average + first : nullptr, a.average);
 #pragma unroll
   for (int i = 0; i < kAdamWeightsPerThread; ++i) {
     const float clipped = gradient[i] * a.gradient_scale;
@@ -28,19 +25,18 @@ __global__ void __launch_bounds__(kElementwiseThreads) adam(const AdamArguments 
     weights[i] -= a.step_size * mean[i] / (sqrtf(square[i] * a.square_correction) + a.epsilon);
     gradient[i] = 0;
   }
-  store(a.weights + first, count, weights);
-  store(a.gradient + first, count, gradient);
-  store(a.mean + first, count, mean);
-  store(a.square + first, count, square);
-  if (a.working.data) store(row_of<T>(a.working, 0) + first, count, weights);
+  store(a.weights + first, weights);
+  store(a.gradient + first, gradient);
+  store(a.mean + first, mean);
+  store(a.square + first, square);
+  if (a.working.data) store(row_of<T>(a.working, 0) + first, weights);
 
   if (!a.average) return;
-  auto average = read(a.average);
 #pragma unroll
   for (int i = 0; i < kAdamWeightsPerThread; ++i) {
     average[i] += a.average_share * (weights[i] - average[i]);
   }
-  store(a.average + first, count, average);
+  store(a.average + first, average);
 }
 
 }  // namespace onmt::ops::gpu

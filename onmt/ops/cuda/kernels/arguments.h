@@ -22,7 +22,8 @@ inline constexpr int kMostRowThreads = 512;
 // Shared memory for a reduction over a block: 16 bytes for each warp.
 inline constexpr int kReductionBytes = 16 * kMostRowThreads / kWarpSize;
 
-// A matrix whose rows are contiguous. Its type is the kernel's, unless a comment says fp32.
+// A matrix whose rows are contiguous. Its type is the kernel's, unless a comment says fp32. See
+// KernelCall::rows for where they must lie.
 struct Rows {
   void* data;
   Int64 stride;  // In elements.

@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kAttentionThreads)
   const int team = threadIdx.x % kWarpSize / team_size;
   const int column = threadIdx.x % team_size * kChunkSize;
   const auto place = [&](int row, int of_head, bool exists) {
-    return Place<T>{row, of_head * a.heads.width + column, exists ? a.heads.width - column : 0};
+    return Place<T>{row, of_head * a.heads.width + column, exists && column < a.heads.width};
   };
   const bool records = a.first_head_weights && head == 0 && column == 0;
   const auto recorded = [&](int q, int n) -> float& {

@@ -76,43 +76,33 @@ __device__ T* row_of(Rows matrix, Int64 row) {
   return static_cast<T*>(matrix.data) + row * matrix.stride;
 }
 
-template <class Stored>
-__device__ bool is_aligned(const void* address) {
-  return reinterpret_cast<unsigned long long>(address) % alignof(Stored) == 0;
-}
+// Elements travel as 32-bit words, up to 16 bytes in one instruction. So every address must be
+// aligned to kSize elements, and a row must have room up to the end of its last chunk.
+template <class T, int kSize>
+using Words = Vector<unsigned, sizeof(T) * kSize / 4>;
 
-// Reads kSize elements, of which only the first `count` exist; the others are 0. It is one
-// instruction where the address allows, so odd sizes and strides are merely slower.
+// Zeros, unless the elements exist. Only the load itself is conditional, and its words are unpacked
+// afterwards. That lets a thread issue several loads before it waits for the first.
 template <int kSize = kChunkSize, class T>
-__device__ Vector<float, kSize> load(const T* from, int count) {
-  using Stored = Vector<T, kSize>;
+__device__ Vector<float, kSize> load(const T* from, bool exists = true) {
+  Words<T, kSize> words{};
+  if (exists) words = *reinterpret_cast<const Words<T, kSize>*>(from);
+  Vector<T, kSize> stored;
+  memcpy(&stored, &words, sizeof(stored));
   Vector<float, kSize> values;
-  if (count >= kSize && is_aligned<Stored>(from)) {
-    const Stored stored = *reinterpret_cast<const Stored*>(from);
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) values[i] = to_float(stored[i]);
-  } else {
-#pragma unroll
-    for (int i = 0; i < kSize; ++i) values[i] = i < count ? to_float(from[i]) : 0;
-  }
+  for (int i = 0; i < kSize; ++i) values[i] = to_float(stored[i]);
   return values;
 }
 
-// Writes the first `count` of the values, or all if there are fewer.
 template <int kSize, class T>
-__device__ void store(T* to, int count, const Vector<float, kSize>& values) {
-  using Stored = Vector<T, kSize>;
-  Stored stored;
+__device__ void store(T* to, const Vector<float, kSize>& values, bool exists = true) {
+  Vector<T, kSize> stored;
 #pragma unroll
   for (int i = 0; i < kSize; ++i) stored[i] = from_float<T>(values[i]);
-  if (count >= kSize && is_aligned<Stored>(to)) {
-    *reinterpret_cast<Stored*>(to) = stored;
-  } else {
-#pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-      if (i < count) to[i] = stored[i];
-    }
-  }
+  Words<T, kSize> words;
+  memcpy(&words, &stored, sizeof(words));
+  if (exists) *reinterpret_cast<Words<T, kSize>*>(to) = words;
 }
 
 // One thread's chunk of a row, which is at the same place in each operand.
@@ -120,29 +110,32 @@ template <class T>
 struct Place {
   int row;
   int column;
-  int count;  // Elements from here to the row's end; 0 or less if the thread has none.
+  bool exists;
 
   // In a grid that has a thread for each chunk of a [rows, width] matrix.
   __device__ static Place in_grid(int rows, int width) {
-    const unsigned chunks = (width + kChunkSize - 1) / kChunkSize;
+    const unsigned chunks = width / kChunkSize;
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     const int row = index / chunks;
     const int column = index % chunks * kChunkSize;
-    return {row, column, row < rows ? width - column : 0};
+    return {row, column, row < rows};
   }
 
   // In a block that has a thread for each chunk of one row.
   __device__ static Place in_row(int row, int width) {
     const int column = threadIdx.x * kChunkSize;
-    return {row, column, width - column};
+    return {row, column, column < width};
   }
 
   // An operand that is not there reads as zeros, and takes no writes.
-  __device__ Chunk read(Rows matrix) const {
-    return matrix.data ? load(row_of<T>(matrix, row) + column, count) : Chunk{};
-  }
+  __device__ Chunk read(Rows matrix) const { return load(in(matrix), exists && matrix.data); }
   __device__ void write(Rows matrix, const Chunk& values) const {
-    if (matrix.data) store(row_of<T>(matrix, row) + column, count, values);
+    store(in(matrix), values, exists && matrix.data);
+  }
+
+ private:
+  __device__ T* in(Rows matrix) const {
+    return matrix.data ? row_of<T>(matrix, row) + column : nullptr;
   }
 };
 

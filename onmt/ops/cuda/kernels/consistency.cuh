@@ -20,7 +20,7 @@ __device__ ViewLoss view_loss(const T* logits, int target, const ConsistencyArgu
   float sum = 0;
   for (int column = threadIdx.x * kChunkSize; column < a.vocabulary;
        column += blockDim.x * kChunkSize) {
-    const Chunk x = load(logits + column, a.vocabulary - column);
+    const Chunk x = without_padding(load(logits + column), a.vocabulary - column);
     softmax.add(x, a.vocabulary - column);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) sum += x[i];
@@ -48,8 +48,8 @@ __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const Consis
   float reverse_kl = 0;
   for (int column = start; column < a.vocabulary; column += stride) {
     const int count = a.vocabulary - column;
-    const Chunk x = load(first_row + column, count);
-    const Chunk y = load(second_row + column, count);
+    const Chunk x = load(first_row + column);
+    const Chunk y = load(second_row + column);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) {
       if (i >= count) continue;
@@ -72,8 +72,8 @@ __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const Consis
   const float share = a.smoothing / static_cast<float>(a.vocabulary);
   for (int column = start; column < a.vocabulary; column += stride) {
     const int count = a.vocabulary - column;
-    Chunk x = load(first_row + column, count);
-    Chunk y = load(second_row + column, count);
+    Chunk x = load(first_row + column);
+    Chunk y = load(second_row + column);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) {
       const float wanted = column + i == target ? share + 1 - a.smoothing : share;
@@ -86,8 +86,8 @@ __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const Consis
       y[i] = a.gradient_scale * (a.second_share * (q - wanted) + a.forward * (q - p) +
                                  a.reverse * q * (log_q - log_p - reverse_kl));
     }
-    store(first_row + column, count, x);
-    store(second_row + column, count, y);
+    store(first_row + column, without_padding(x, count));
+    store(second_row + column, without_padding(y, count));
   }
 }
 

@@ -9,8 +9,9 @@ namespace onmt::ops::gpu {
 // residual + dropout(branch), as it will be stored.
 template <class T>
 __device__ Chunk residual_sum(Place<T> place, Rows branch, const Mask& mask, Rows residual) {
-  Chunk sum = RowMask(mask, place.row).apply(place.read(branch), place.column);
+  Chunk sum = place.read(branch);
   const Chunk around = place.read(residual);
+  sum = RowMask(mask, place.row).apply(sum, place.column);
 #pragma unroll
   for (int i = 0; i < kChunkSize; ++i) sum[i] = rounded<T>(sum[i] + around[i]);
   return sum;
@@ -20,7 +21,7 @@ __device__ Chunk residual_sum(Place<T> place, Rows branch, const Mask& mask, Row
 template <class T>
 __global__ void __launch_bounds__(kElementwiseThreads) dropout(const DropoutArguments a) {
   const auto place = Place<T>::in_grid(a.rows, a.width);
-  if (place.count > 0) place.write(a.output, residual_sum(place, a.input, a.mask, a.residual));
+  if (place.exists) place.write(a.output, residual_sum(place, a.input, a.mask, a.residual));
 }
 
 // A block for each row.
@@ -39,7 +40,7 @@ __global__ void __launch_bounds__(kMostRowThreads) add_normalize(const NormArgum
   float squares = 0;
 #pragma unroll
   for (int i = 0; i < kChunkSize; ++i) {
-    x[i] = i < place.count ? x[i] - mean : 0;
+    x[i] = place.exists ? x[i] - mean : 0;
     squares += x[i] * x[i];
   }
   const float variance = reduce_block(squares, Plus()) / static_cast<float>(a.width);
@@ -68,8 +69,9 @@ struct NormSums {
 };
 
 // Each block takes every gridDim.x-th row, and adds to the weights' gradients once, at its end.
+// The second bound leaves the compiler the registers for all three loads at once.
 template <class T>
-__global__ void __launch_bounds__(kMostRowThreads)
+__global__ void __launch_bounds__(kMostRowThreads, 1)
     add_normalize_backward(const NormBackwardArguments a) {
   const auto in_weights = Place<T>::in_row(0, a.width);
   const Chunk gain = in_weights.read(a.gain);
@@ -104,9 +106,9 @@ __global__ void __launch_bounds__(kMostRowThreads)
     place.write(a.grad_branch, RowMask(a.mask, row).apply(grad, place.column));
   }
 
+  if (!in_weights.exists) return;
 #pragma unroll
   for (int i = 0; i < kChunkSize; ++i) {
-    if (i >= in_weights.count) continue;
     if (a.grad_gain) atomicAdd(a.grad_gain + in_weights.column + i, grad_gain[i]);
     if (a.grad_bias) atomicAdd(a.grad_bias + in_weights.column + i, grad_bias[i]);
   }

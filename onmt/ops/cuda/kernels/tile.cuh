@@ -32,7 +32,7 @@ struct Window {
         columns(width) {}
 
   __device__ T* at(int row, int column) const { return first + row * stride + column; }
-  __device__ int count(int row, int column) const { return row < rows ? columns - column : 0; }
+  __device__ bool holds(int row, int column) const { return row < rows && column < columns; }
 };
 
 template <int kColumns>
@@ -49,7 +49,7 @@ struct Tile {
     for (int first = 0; first < kTileSize * kChunks; first += kAttentionThreads) {
       const int row = (first + threadIdx.x) / kChunks;
       const int column = (first + threadIdx.x) % kChunks * kChunkSize;
-      const Chunk x = load(from.at(row, column), from.count(row, column));
+      const Chunk x = load(from.at(row, column), from.holds(row, column));
       quads[row][column / 4] = {x[0] * scale, x[1] * scale, x[2] * scale, x[3] * scale};
       quads[row][column / 4 + 1] = {x[4] * scale, x[5] * scale, x[6] * scale, x[7] * scale};
     }
@@ -131,14 +131,14 @@ struct Accumulator {
   template <class T>
   __device__ void read(const Window<T>& from) {
     for_each([&](int r, int column, Quad& quad) {
-      quad = load<4>(from.at(own_row(r), column), from.count(own_row(r), column));
+      quad = load<4>(from.at(own_row(r), column), from.holds(own_row(r), column));
     });
   }
 
   template <class T>
   __device__ void write(const Window<T>& to) {
     for_each([&](int r, int column, const Quad& quad) {
-      store(to.at(own_row(r), column), to.count(own_row(r), column), quad);
+      store(to.at(own_row(r), column), quad, to.holds(own_row(r), column));
     });
   }
 };

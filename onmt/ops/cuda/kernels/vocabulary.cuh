@@ -6,6 +6,14 @@
 // turns at the row's chunks.
 namespace onmt::ops::gpu {
 
+// A vocabulary may end inside a chunk, whose other columns are padding. That counts as 0 when it is
+// read, and its gradient is 0.
+__device__ inline Chunk without_padding(Chunk x, int count) {
+#pragma unroll
+  for (int i = 0; i < kChunkSize; ++i) x[i] = i < count ? x[i] : 0;
+  return x;
+}
+
 // A softmax's denominator, taken in one pass: exp(peak) * total.
 struct LogSumExp {
   float peak = kLowest;
@@ -45,7 +53,7 @@ __global__ void __launch_bounds__(kMostRowThreads) cross_entropy(const CrossEntr
   LogSumExp softmax;
   float sum = 0;
   for (int column = first; column < a.vocabulary; column += stride) {
-    const Chunk x = load(logits + column, a.vocabulary - column);
+    const Chunk x = without_padding(load(logits + column), a.vocabulary - column);
     softmax.add(x, a.vocabulary - column);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) sum += x[i];
@@ -65,13 +73,13 @@ __global__ void __launch_bounds__(kMostRowThreads) cross_entropy(const CrossEntr
   if (!a.grad_logits.data) return;
   const float share = a.smoothing / vocabulary;
   for (int column = first; column < a.vocabulary; column += stride) {
-    Chunk x = load(logits + column, a.vocabulary - column);
+    Chunk x = load(logits + column);
 #pragma unroll
     for (int i = 0; i < kChunkSize; ++i) {
       const float wanted = column + i == target ? share + 1 - a.smoothing : share;
       x[i] = (__expf(x[i] - log_sum) - wanted) * a.gradient_scale;
     }
-    store(row_of<T>(a.grad_logits, blockIdx.x) + column, a.vocabulary - column, x);
+    store(row_of<T>(a.grad_logits, blockIdx.x) + column, without_padding(x, a.vocabulary - column));
   }
 }
 
@@ -123,7 +131,7 @@ __global__ void __launch_bounds__(kMostRowThreads) best_tokens(const BestTokensA
   Candidate own = Candidate::none();
   LogSumExp softmax;
   for (int column = threadIdx.x * kChunkSize; column < a.vocabulary; column += stride) {
-    const Chunk x = load(logits + column, a.vocabulary - column);
+    const Chunk x = load(logits + column);
     softmax.add(x, a.vocabulary - column);
     consider(a, x, column, above_all, own);
   }
@@ -142,7 +150,7 @@ __global__ void __launch_bounds__(kMostRowThreads) best_tokens(const BestTokensA
     Candidate next = Candidate::none();
     for (int column = owner * kChunkSize + threadIdx.x * stride; column < a.vocabulary;
          column += stride * blockDim.x) {
-      consider(a, load(logits + column, a.vocabulary - column), column, best, next);
+      consider(a, load(logits + column), column, best, next);
     }
     next = reduce_block(next, Better());
     if (threadIdx.x == owner) own = next;

@@ -4,8 +4,9 @@
 
 #include <bitset>
 #include <initializer_list>
+#include <string>
 
-namespace onmt::ops {
+namespace onmt {
 
 // The fused kernels that a GPU may use. Each is checked on its own, and can be done without.
 enum class Fusion {
@@ -33,8 +34,11 @@ inline constexpr int kFusionCount = static_cast<int>(Fusion::adam) + 1;
 
 constexpr bool is_ours(Fusion fusion) { return fusion >= Fusion::embedding; }
 
-// As the log names it.
+// As gpu_kernels_off names it.
 const char* name_of(Fusion fusion);
+
+// As in "Our kernel for cross-entropy".
+std::string describe(Fusion fusion);
 
 class Fusions {
  public:
@@ -43,7 +47,7 @@ class Fusions {
   }
 
   // Those that exist for this type on a card of this compute capability, as in 86.
-  static Fusions offered(at::ScalarType dtype, int capability, bool with_ours);
+  static Fusions offered(c10::ScalarType dtype, int capability);
 
   bool has(Fusion fusion) const { return bits_[static_cast<int>(fusion)]; }
   void set(Fusion fusion, bool used) { bits_[static_cast<int>(fusion)] = used; }
@@ -54,4 +58,4 @@ class Fusions {
   std::bitset<kFusionCount> bits_;
 };
 
-}  // namespace onmt::ops
+}  // namespace onmt
