@@ -12,6 +12,8 @@ PREFIX ?= $(HOME)/.local
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
 FUZZ_SECONDS ?= 600
 BENCH_FLAGS ?=
+# A folder of parallel text for the GPU check, of which the pack takes what fits.
+TEXT ?= $(wildcard data/wmt)
 # The Python that the wheel is for.
 PYTHON ?= $(shell PATH="$(HOST_PATH)" command -v python3)
 
@@ -25,7 +27,7 @@ export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_supp
 
 .PHONY: build env configure quickstart test test-clients test-cuda test-address test-threads docs fuzz
 .PHONY: bench bench-memory format lint clean
-.PHONY: install package test-install gpu-pack gpu-check
+.PHONY: install package test-install gpu-pack gpu-check test-gpu-check test-bench
 .PHONY: wheel test-wheel test-wheel-git
 
 build: configure
@@ -57,7 +59,8 @@ test: build
 
 # The CUDA flavour's programs on a mock runtime. Nothing is computed, so they are not optimised.
 test-cuda:
-	$(MAKE) build FLAVOR=cuda BUILD=build-cuda CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None TARGETS=cuda_test
+	$(MAKE) build FLAVOR=cuda BUILD=build-cuda CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None \
+	  TARGETS="cuda_test kernel_bench"
 	$(ENV_ROOT)/cuda/bin/ctest --test-dir build-cuda -C mock -L mock -j $(JOBS) --output-on-failure
 
 # The server and the file formats, with real clients, a browser and real readers.
@@ -104,11 +107,30 @@ test-wheel-git: wheel
 	tests/python/check.sh $(BUILD)/wheel/env "git+file://$(CURDIR)"
 
 gpu-pack: env
-	@cmake/pack-dependencies.sh "$(ENV)" .gpu-pack
+	rm -rf .gpu-pack
+	mkdir .gpu-pack
+	cmake/pack-dependencies.sh "$(ENV)" .gpu-pack/libraries.tar.gz
+	$(if $(TEXT),python3 -m bench.gpu.text "$(TEXT)")
+	@echo "Packed $$(du -sm .gpu-pack | cut -f1) MiB into .gpu-pack"
 
 # With the host's own Python and tools: see docs/gpu-check.md.
 gpu-check:
 	PATH="$(HOST_PATH)" python3 -m bench.gpu $(STAGES)
+
+# Every stage without a GPU, but built as on such a host: by g++, against pip's PyTorch.
+REHEARSAL := $(ENV_ROOT)/rehearsal
+test-gpu-check: gpu-pack
+	"$(PYTHON)" -m venv "$(REHEARSAL)"
+	"$(REHEARSAL)/bin/pip" install --quiet 'torch==2.11.*' numpy cmake ninja
+	PATH="$(REHEARSAL)/bin:$(HOST_PATH)" python -m bench.gpu --rehearse $(STAGES)
+
+# Every benchmark at tiny sizes, and the GPU check's scripts. The peers start faster with bytecode.
+PEERS := $(ENV_ROOT)/peers
+test-bench: TARGETS = all
+test-bench: build
+	"$(PYTHON)" -m bench.peers "$(PEERS)"
+	ONMT_BIN="$(BUILD)/bin" ONMT_PEERS="$(PEERS)" PYTHONDONTWRITEBYTECODE= \
+	  "$(PEERS)/bin/python" -m pytest --quiet -n $(JOBS) tests/bench
 
 # Writes the parts of the manual that come from the options' declarations.
 docs: TARGETS = commands_test
@@ -130,7 +152,7 @@ bench: TARGETS = programs data_bench
 bench: PARTS ?= training decoding
 bench-memory: PARTS ?= memory memory-chart
 bench bench-memory: build
-	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(ENV_ROOT)/peers}" \
+	ONMT_BIN="$${ONMT_BIN:-$(BUILD)/bin}" ONMT_PEERS="$${ONMT_PEERS:-$(PEERS)}" \
 	  python3 -m bench $(PARTS) $(BENCH_FLAGS)
 
 SOURCES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' '*.cuh'

@@ -55,8 +55,12 @@ def install(venv: Path) -> None:
     python = venv / "bin/python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    # uv links torch's 7 GB from its cache, which the wheel's build shares.
+    run([python, "-m", "pip", "install", "uv==0.13.*"], venv / "install.log")
     for packages in (LIBRARIES, ["--no-deps", *TOOLKITS]):
-        run([python, "-m", "pip", "install", *packages], venv / "install.log")
+        run(
+            [venv / "bin/uv", "pip", "install", "--python", python, *packages], venv / "install.log"
+        )
     stamp.write_text(wanted, "utf-8")
 
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Usage: pack-dependencies.sh ENVIRONMENT FOLDER
-# Copies all that the build needs besides LibTorch into a prefix that can travel to an offline host.
+# Usage: pack-dependencies.sh ENVIRONMENT ARCHIVE
+# Packs all that the build needs besides LibTorch, as a prefix that can travel to an offline host.
 set -euo pipefail
-mkdir -p "$2"
-pack=$(realpath "$2")
+archive=$(realpath "$2")
+prefix=$(mktemp -d)
+trap 'rm -rf "$prefix"' EXIT
 checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
@@ -28,9 +29,6 @@ for library in "${libraries[@]}"; do
   done
 done
 
-rm -rf "${pack:?}"/{include,lib,share}
-printf '%s\n' "${files[@]}" | sort -u | xargs cp -a --parents --target-directory="$pack"
-strip --strip-unneeded "$(realpath "$pack/lib/libstdc++.so")"
-# These two would be over half of the pack. The GPU check unpacks them.
-for large in icudata hwy_contrib; do gzip "$(realpath "$pack/lib/lib$large".so.*.* | sort -u)"; done
-echo "Packed $(du -sm "$pack" | cut -f1) MiB into $2"
+printf '%s\n' "${files[@]}" | sort -u | xargs cp -a --parents --target-directory="$prefix"
+strip --strip-unneeded "$(realpath "$prefix/lib/libstdc++.so")"
+tar --create --gzip --file "$archive" --directory "$prefix" include lib share
