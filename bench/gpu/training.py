@@ -84,13 +84,16 @@ def other_settings(check: Check) -> Verdict:
     return Verdict("passed", table(["Setting", "Target tokens/s", "Peak MiB"], rows))
 
 
+def last_loss(trained: Trained) -> float:
+    return float(trained.records("train")[-1]["xent"])
+
+
 def in_fp16(check: Check) -> Verdict:
-    """The loss scale must settle without an overflow that lasts, and the result must translate."""
+    """It must learn what bf16 learns, and the result must translate."""
     size = sizes(check)
-    trained = train(
-        check, "fp16", {"model_dtype": "fp16", "warmup_steps": 400, "keep_checkpoint": 1}
-    )
-    first, *_, last = (record["xent"] for record in trained.records("train"))
+    quick: Settings = {"warmup_steps": 400}
+    expected = last_loss(train(check, "fp16-reference", quick))
+    trained = train(check, "fp16", quick | {"model_dtype": "fp16", "keep_checkpoint": 1})
     lines = sentence_lengths(size.batch_sentences)
     source = write_pairs(trained.prefix.with_name("test"), lines, size.big.vocabulary)["path_src"]
     output = trained.prefix.with_name("output")
@@ -99,8 +102,9 @@ def in_fp16(check: Check) -> Verdict:
     rows = [
         ["Target tokens/s", f"{speed_after_warm_up(trained)['speed']:,.0f}"],
         ["Peak MiB", mebibytes(peak_of(trained))],
-        ["Training loss", f"{first:.3f} to {last:.3f}"],
+        ["Last training loss", f"{last_loss(trained):.3f}; in bf16, {expected:.3f}"],
         ["Lines translated in fp16", f"{line_count(output)} of {len(lines)}"],
     ]
-    holds = math.isfinite(last) and last < first and line_count(output) == len(lines)
+    holds = math.isclose(last_loss(trained), expected, rel_tol=0.01)
+    holds &= line_count(output) == len(lines)
     return Verdict.of(holds, table(["Big in fp16", "Found"], rows))
