@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(onmt VERSION 0.1.0 LANGUAGES CXX)
+project(onmt VERSION 0.2.0 LANGUAGES CXX)
 
 option(ONMT_TESTS "Build the test suite" ON)
 option(ONMT_BUNDLE "Install copies of the libraries that the programs load" ON)

@@ -17,6 +17,7 @@ from . import (
     memory,
     memory_chart,
     peers,
+    safeguards,
     serving,
     training,
 )
@@ -28,6 +29,7 @@ SUITES = {
     "training": training.SUITE,
     "decoding": decoding.SUITE,
     "documents": documents.SUITE,
+    "safeguards": safeguards.SUITE,
     "fewer-bytes": fewer_bytes.SUITE,
     "serving": serving.SUITE,
     "loader": loader.SUITE,

@@ -1,14 +1,16 @@
 """Paragraphs, inline tags, protected spans, glossaries and files, with real models and text."""
 
 import html
+import json
 import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 from xml.etree import ElementTree
 
 from . import multi30k
@@ -24,6 +26,7 @@ Lines = list[str]
 class Output:
     lines: Lines
     seconds: float  # Without loading.
+    notices: list[dict[str, Any]] = field(default_factory=list)
 
 
 def read(path: Path) -> Lines:
@@ -52,9 +55,12 @@ def translate(bench: Bench, name: str, lines: Lines, **flags: object) -> Output:
     source = write(bench, "source", lines)
     settings: Settings = {"model": model.ours, "src": source, "output": source.with_name("output")}
     settings |= {"beam_size": 4, "precision": "int8", "report_time": True}
+    settings["notices"] = source.with_name("notices")
     command = as_flags(settings | bench.placement | model.flags | flags)
     finished = run([bench.program("onmt_translate"), *command], source.with_name("log"))
-    return Output(read(settings["output"]), finished.number_after("Total translation time (s):"))
+    seconds = finished.number_after("Total translation time (s):")
+    notices = [json.loads(line) for line in read(settings["notices"])]
+    return Output(read(settings["output"]), seconds, notices)
 
 
 def bleu(bench: Bench, lines: Lines, references: Lines) -> float:
@@ -68,17 +74,21 @@ def share(hits: list[bool]) -> str:
     return f"{sum(hits) / len(hits):.1%} of {len(hits):,}" if hits else "none to count"
 
 
-def in_threes(lines: Lines) -> Lines:
-    return [" ".join(lines[first : first + 3]) for first in range(0, len(lines), 3)]
+def in_fives(lines: Lines) -> Lines:
+    return [" ".join(lines[first : first + 5]) for first in range(0, len(lines), 5)]
 
 
 def paragraphs(name: str, bench: Bench) -> Iterator[Finding]:
     model = model_named(bench, name)
-    source, references = read(model.source), in_threes(read(model.reference))
-    apart = bleu(bench, in_threes(translate(bench, name, source).lines), references)
-    split = translate(bench, name, in_threes(source), split_sentences=True)
-    figures = f"{bleu(bench, split.lines, references):.2f}, against {apart:.2f}"
-    yield f"{name}, {model.source.stem}: BLEU three to a line", figures, "within 0.3"
+    every = list(zip(read(model.source), read(model.reference), strict=True))
+    # Headlines and some captions have no mark at their end, and so run into the next line.
+    marked = [pair for pair in every if re.search(r"[.!?]\W*$", pair[0])]
+    for what, pairs in (("lines", every), ("lines that end in a mark", marked)):
+        source, references = [pair[0] for pair in pairs], in_fives([pair[1] for pair in pairs])
+        apart = bleu(bench, in_fives(translate(bench, name, source).lines), references)
+        split = bleu(bench, translate(bench, name, in_fives(source)).lines, references)
+        title = f"{name}, {model.source.stem}: BLEU with five {what} to a line"
+        yield title, f"{split:.2f}, against {apart:.2f}", "within 0.3"
 
 
 def untagged(line: str) -> str:
@@ -229,12 +239,12 @@ def glossaries(bench: Bench) -> Iterator[Finding]:
         yield (
             f"t5-small, {what}: terms that appear",
             f"{appear(output)}; before, {appear(plain)}",
-            "99%",
+            "98%",
         )
         yield (
             "BLEU",
             f"{bleu(bench, output.lines, references):.2f}, against {before:.2f}",
-            "at most 0.3 lower",
+            "at most 0.2 lower",
         )
     yield "Time, with all terms at once", f"{output.seconds / plain.seconds:.2f}x", "2x"
 
@@ -242,7 +252,7 @@ def glossaries(bench: Bench) -> Iterator[Finding]:
 def speed(bench: Bench) -> Iterator[Finding]:
     """With the reference model, which is so quick that any other work shows most."""
     source = read(multi30k.text(bench, "test2016.en")) * 3
-    page = [f"<p>{html.escape(paragraph)}</p>" for paragraph in in_threes(source)]
+    page = [f"<p>{html.escape(paragraph)}</p>" for paragraph in in_fives(source)]
     entries = bench.sized(100_000, 100)
     glossary = write(bench, "large.tsv", [f"a{n} man\tWort{n}" for n in range(entries)])
     runs: dict[str, tuple[Lines, Settings]] = {

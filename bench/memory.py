@@ -111,7 +111,7 @@ def train(bench: Bench, name: str, settings: Settings) -> Trained:
 def translate(bench: Bench, name: str, settings: Settings) -> Finished:
     note(f"  {name}")
     folder = bench.folder(f"memory/{name}")
-    own = bench.placement | {"output": folder / "output"}
+    own = bench.placement | {"output": folder / "output", "verbatim": True}
     flags = as_flags(own | settings | {"report_time": True})
     return run([bench.program("onmt_translate"), *flags], folder / "log")
 

@@ -37,7 +37,7 @@ quietly "$python" -m ctranslate2.converters.opennmt_py --model_path mean.pt --ou
 quietly "$bin/onmt_average_models" -models "${checkpoints[@]}" -output mean.safetensors
 head -n "$lines" data/sample/train.en >source
 quietly "$bin/onmt_translate" -model mean.safetensors -src source -output ours -beam_size 1 \
-  -max_length 100 -max_length_ratio 0
+  -max_length 100 -max_length_ratio 0 -verbatim
 "$python" - "$least_equal" <<'END'
 import sys
 from pathlib import Path

@@ -50,7 +50,7 @@ class Trial:
         return ["-src", str(self.file_of("sources")), "-beam_size", "1", *limits]
 
     def our_output(self, *words: str | Path) -> list[str]:
-        self.ours("onmt_translate", *words, "-output", self.work / "ours")
+        self.ours("onmt_translate", *words, "-verbatim", "-output", self.work / "ours")
         return read_lines(self.work / "ours")
 
 

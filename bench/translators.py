@@ -52,6 +52,7 @@ def translate_ours(
 ) -> Finished:
     model = model_named(bench, work.model)
     engine = {"model": model.ours, "precision": work.precision, "device": bench.device}
+    engine["verbatim"] = True  # The peers are given each line as it is too.
     settings = engine | work.search(model) | tuned | {"threads": bench.threads, "report_time": True}
     command: list[str | Path] = [bench.program("onmt_translate"), *as_flags(settings)]
     log_path = output.with_suffix(".log")

@@ -5,7 +5,7 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
-find_package(ICU REQUIRED COMPONENTS uc)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_package(LibXml2 2.15 REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its CMake package would link OpenSSL.
 

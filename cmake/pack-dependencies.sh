@@ -9,7 +9,7 @@ checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
 libraries=(boost_context boost_program_options
-  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv icuuc lz4 pcre2-8
+  bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv icui18n icuuc lz4 pcre2-8
   sentencepiece sentencepiece_train spdlog stdc++ utf8proc xml2 xxhash yaml-cpp z zstd)
 files=(include/{fmt,gmock,gtest,hwy,nlohmann,libxml2,spdlog,unicode,yaml-cpp}
   include/{httplib,iconv,pcre2,sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h

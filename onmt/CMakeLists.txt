@@ -1,10 +1,10 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
 onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash plain::utf8proc
-  LibXml2::LibXml2 Threads::Threads)
+  ICU::uc LibXml2::LibXml2 Threads::Threads)
 onmt_layer(options USES base_layer yaml-cpp::yaml-cpp plain::boost_program_options)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
 onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece plain::pcre2-8
-  ICU::uc)
+  ICU::i18n)
 onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
 onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
 onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)

@@ -79,8 +79,13 @@ class Submission {
   // For an input that has ended.
   nb::list hypotheses(std::size_t place) const {
     nb::list list;
-    for (const Translator::Hypothesis& each : results_.at(place).get())
-      list.append(nb::make_tuple(to_python(each.text), each.score, each.cut, each.alignment));
+    for (const Translator::Hypothesis& each : results_.at(place).get()) {
+      nb::list notices;
+      for (const auto& [line, kind, message] : each.notices)
+        notices.append(nb::make_tuple(line, to_python(kind), to_python(message)));
+      list.append(
+          nb::make_tuple(to_python(each.text), each.score, each.cut, each.alignment, notices));
+    }
     return list;
   }
 

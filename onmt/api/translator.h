@@ -12,9 +12,17 @@
 namespace onmt {
 
 struct Translation {
+  // Something that could not be done, or that looks wrong. docs/translation.md lists the kinds.
+  struct Notice {
+    long line = 1;  // Within the segment.
+    std::string kind;
+    std::string message;
+  };
+
   std::string text;
   float score = 0;   // What onmt_translate -with_score writes.
   bool cut = false;  // The source or the translation met its length limit.
+  std::vector<Notice> notices = {};
 };
 
 // A model that is loaded once and translates raw text. Any number of threads may share one, and
@@ -53,8 +61,8 @@ class Translator {
   Translator& operator=(Translator&& other) noexcept;
   ~Translator();  // Cancels what has not ended.
 
-  // A segment is UTF-8, and usually one sentence. A blank one gives an empty text. With
-  // split_sentences it may be a paragraph, and with src_format it is a whole file's bytes.
+  // A segment is UTF-8: a sentence, a paragraph or several lines. A blank one gives an empty text.
+  // With src_format it is a whole file's bytes.
   Translation translate(std::string_view segment) const;
 
   // The same for each, in order, but much faster than one by one.
@@ -64,7 +72,8 @@ class Translator {
   // languages, the tags, the options for documents and report_align, for this call only.
   Submission submit(const std::vector<Input>& inputs, const Options& options = {}) const;
 
-  // The summed log-probability of each (source, target) pair's target.
+  // The summed log-probability of each (source, target) pair's target. A pair that is too long
+  // to be read whole gets a warning in the log.
   std::vector<double> score(const std::vector<std::pair<std::string, std::string>>& pairs,
                             const Options& options = {}) const;
 

@@ -61,7 +61,7 @@ std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const 
 
 TokenScorer make_scorer(const Weights& weights, const Corpus& corpus, const DataOptions& data) {
   const TextModel text = text_model_for(weights.description(), corpus, data);
-  const std::int64_t longest = std::min(weights.longest_input(), weights.positions() - 1);
+  const std::int64_t longest = std::min(weights.limits().longest, weights.limits().positions - 1);
   return [&weights, longest, codec = TextCodec(text),
           markers = text.markers()](std::span<const Sided<std::string_view>> texts) {
     Batch pairs;

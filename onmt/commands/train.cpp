@@ -13,6 +13,7 @@
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/device/cuda.h"
+#include "onmt/train/corpus_unit.h"
 #include "onmt/train/remedies.h"
 #include "onmt/train/trainer.h"
 
@@ -111,7 +112,10 @@ int train_together(const TrainConfig& config, const Start& start, const ops::Bac
   const Dataset dataset = dataset_of(config);
   if (ranks.is_first()) build_vocabulary_if_needed(config, start, dataset);
   ranks.gather(0);  // The others wait for the vocabulary.
-  const TextModel text = start.text_model();
+  TextModel text = start.text_model();
+  text.trained_on = unit_of_corpora(dataset);
+  if (text.trained_on != TextUnit::sentence)
+    log::info("Most lines have several sentences, so this model will be given its lines whole");
   in_phase("Sampling the corpora", [&] { check_data(dataset, text, !start.is_fresh()); });
   return Trainer(config, start, dataset, text, backend, memory_limit, ranks).run();
 }

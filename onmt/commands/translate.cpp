@@ -3,7 +3,6 @@
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/commands/config.h"
 #include "onmt/commands/process.h"
-#include "onmt/commands/translate/translate_document.h"
 #include "onmt/commands/translate/translate_file.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
@@ -23,11 +22,11 @@ std::vector<std::string> inputs_of(const TranslateConfig& config, const std::str
 
 void translate_command(Arguments arguments) {
   Config all;
-  auto loaded =
-      all.load(Program::translate, "Translates or scores text, one line at a time.", arguments);
+  auto loaded = all.load(Program::translate,
+                         "Translates or scores lines of text, or a whole document.", arguments);
   if (!loaded) return;
   TranslateConfig& config = all.translate;
-  config.check(loaded->problems);
+  config.resolve(loaded->problems);
   if (config.engine.models.empty() && !loaded->describes_training) {
     loaded->problems.error({}, "-model is required, or the -config of a training run");
   }
@@ -40,11 +39,11 @@ void translate_command(Arguments arguments) {
   const std::vector<std::string> inputs =
       inputs_of(all.train.data, inputs_of(config, loaded->path));
   require_distinct(config.io.output, inputs);
+  if (!config.io.notices.empty()) require_distinct(config.io.notices, inputs);
   open_log(config.io.log_file, inputs);
   loaded->problems.report();
 
   config.engine.replaces_transforms = config.options.given("transforms");
-  config.engine.transform.shows_languages = config.document.is_file();
   const at::Device device = config.engine.wanted_device();
   const int threads = take_device(device, config.engine.dtype(), config.engine.device);
   const std::int64_t memory = cap_memory(device, config.engine.device);
@@ -54,7 +53,7 @@ void translate_command(Arguments arguments) {
   if (!config.io.score_only) {
     config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
   }
-  config.document.is_plain() ? translate_file(config, engine) : translate_document(config, engine);
+  translate_file(config, engine);
 }
 
 }  // namespace onmt

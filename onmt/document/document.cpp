@@ -1,46 +1,48 @@
 #include "onmt/document/document.h"
 
 #include <fmt/format.h>
-#include <unicode/ucnv.h>
-#include <unicode/unistr.h>
 
+#include "onmt/base/encoding.h"
 #include "onmt/base/utf8.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/languages.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\uFEFF";
 
-// Nothing if ICU does not know the encoding, or the bytes are not in it.
-std::optional<std::string> converted(const std::string& bytes, std::string encoding) {
-  // Files with this label really have Windows's quotes and euro sign, and browsers read them so.
-  static const Regex kLatin1("(?i)^(?:iso[-_]?8859[-_]1|latin-?1|(?:us-)?ascii)$");
-  if (kLatin1.occurs_in(encoding)) encoding = "windows-1252";
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
-  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
-                      &status);
-  const icu::UnicodeString text(bytes.data(), std::ssize(bytes), converter.getAlias(), status);
-  std::string utf8;
-  return U_SUCCESS(status) ? std::optional(text.toUTF8String(utf8)) : std::nullopt;
-}
-
 }  // namespace
 
-Document::Document(Location start, std::string bytes, std::string target_language)
-    : start_(std::move(start)),
-      text_(std::move(bytes)),
-      target_language_(std::move(target_language)) {
+Document::Document(Location start, std::string bytes, std::string encoding)
+    : start_(std::move(start)), text_(std::move(bytes)), encoding_(std::move(encoding)) {
   if (text_.size() > kMaxDocumentBytes) {
     throw InputError(start_,
                      fmt::format("a document may have at most {} MiB", kMaxDocumentBytes >> 20));
   }
 }
 
+std::string not_in_encoding(const std::string& encoding) {
+  return encoding.empty()
+             ? "invalid UTF-8; save the text as UTF-8, or name its encoding, as in -src_encoding "
+               "windows-1252"
+             : fmt::format("the text is not in {}, which src_encoding names", encoding);
+}
+
+void Document::require_target_language(std::string named, std::size_t offset) const {
+  named = named.substr(0, named.find('.'));  // As in de_DE.UTF-8.
+  replace_all(named, "@latin", "-Latn");
+  if (target_language().empty() || !is_language(named) ||
+      is_same_language(named, target_language()))
+    return;
+  throw InputError(location(offset),
+                   fmt::format("its language is '{}', but the translation would be into '{}'",
+                               named, target_language()));
+}
+
 bool Document::decode(const Regex* declaration) {
   if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
-    if (const auto utf8 = converted(text_, "UTF-16")) text_ = std::string(kByteOrderMark) + *utf8;
+    if (const auto utf8 = decoded(text_, "UTF-16")) text_ = std::string(kByteOrderMark) + *utf8;
   }
   has_mark_ = text_.starts_with(kByteOrderMark);
   if (has_mark_) text_.erase(0, kByteOrderMark.size());
@@ -50,12 +52,13 @@ bool Document::decode(const Regex* declaration) {
     return groups.empty() ? TextRange() : groups[1];
   };
   // Text that is valid UTF-8 is in no other encoding, whatever it says.
-  if (const std::string label(find_label().of(text_)); !label.empty() && !is_valid_utf8(text_)) {
-    if (std::optional<std::string> utf8 = converted(text_, label)) text_ = *std::move(utf8);
+  for (const std::string& name : {std::string(find_label().of(text_)), encoding_}) {
+    if (name.empty() || is_valid_utf8(text_)) continue;
+    if (std::optional<std::string> utf8 = decoded(text_, name)) text_ = *std::move(utf8);
   }
   if (!is_valid_utf8(text_)) {
     const std::size_t fault = std::ranges::mismatch(text_, repair_utf8(text_)).in1 - text_.begin();
-    throw InputError(location(fault), "invalid UTF-8; save the file as UTF-8 text");
+    throw InputError(location(fault), not_in_encoding(encoding_));
   }
   if (const std::size_t nul = text_.find('\0'); nul != std::string::npos)
     throw InputError(location(nul), "a NUL character; is this a text file?");
@@ -138,7 +141,7 @@ std::string Document::Writer::write(std::span<const Fragment> fragments,
                                     const Escape& escape) const {
   std::string bytes;
   for (const Fragment& fragment : fragments)
-    bytes += fragment.is_text() ? escape(fragment) : copy(fragment.markup);
+    bytes += fragment.markup.empty() ? escape(fragment) : copy(fragment.markup);
   return bytes;
 }
 

@@ -9,6 +9,9 @@ namespace onmt {
 
 inline constexpr std::size_t kMaxDocumentBytes = 64 << 20;
 
+// The message for text that is not in this encoding, which is empty for UTF-8.
+std::string not_in_encoding(const std::string& encoding);
+
 // A file's bytes, the passages in them, and the edits that put translations in their place. No
 // other byte changes.
 class Document {
@@ -18,8 +21,9 @@ class Document {
   // Gives the new bytes, or nothing to keep the old ones.
   using Rewrite = std::function<std::optional<std::string>(const Writer&)>;
 
-  // `start` is where the bytes are from. `target_language` is a BCP 47 tag, or empty.
-  Document(Location start, std::string bytes, std::string target_language = {});
+  // `start` is where the bytes are from. `encoding` is for bytes that are not UTF-8, and do not
+  // say.
+  Document(Location start, std::string bytes, std::string encoding = {});
 
   // Takes a byte-order mark off, and converts from the encoding that the first group of
   // `declaration` names, which then reads UTF-8. Returns whether the file told its encoding.
@@ -27,7 +31,11 @@ class Document {
   void drop_byte_order_mark() { has_mark_ = false; }
 
   const std::string& text() const { return text_; }
-  const std::string& target_language() const { return target_language_; }
+  const std::string& target_language() const { return treatment.reading.languages.tgt; }
+
+  // Throws InputError if the file names another language than that, at this offset.
+  void require_target_language(std::string named, std::size_t offset) const;
+
   std::string_view line_end() const;  // As the first line has it.
   Location location(std::size_t offset) const;
 
@@ -44,10 +52,12 @@ class Document {
 
   std::string write(std::span<const Passage* const> translations) const;
 
+  Treatment treatment;
+
  private:
   Location start_;
   std::string text_;
-  std::string target_language_;
+  std::string encoding_;
   bool has_mark_ = false;
   mutable std::vector<std::size_t> line_ends_;  // Found when first needed.
   std::vector<SourcePassage> passages_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,21 +11,30 @@ namespace onmt {
 class OptionSet;
 
 struct DocumentOptions {
-  std::string src_format = "lines";
-  bool split_sentences = false;
+  std::string src_format = "auto";
+  std::string src_encoding;
+  bool verbatim = false;
+  std::optional<bool> split_sentences;
   bool inline_tags = false;
   std::vector<SpanKind> protect;
   std::vector<std::string> protect_pattern;
   std::string glossary;
+  bool keeps_line_breaks = false;  // Even for a model that is given its texts whole.
 
   void describe(OptionSet& option);
-  void describe_treatment(OptionSet& option);  // All but src_format.
+  void describe_treatment(OptionSet& option);  // All but src_format and src_encoding.
   void check(const OptionSet& options, Problems& problems) const;
 
-  bool is_file() const { return src_format != "lines"; }
+  // Settles "auto" by a file's name. Throws InputError for a kind of file that we would garble.
+  void choose_format(const std::string& path);
 
-  // Whether a line simply goes to the model as it is.
-  bool is_plain() const { return *this == DocumentOptions(); }
+  bool is_file() const { return src_format != "lines" && src_format != "auto"; }
+
+  // Whether the user has asked for anything that takes a line apart.
+  bool takes_lines_apart() const {
+    return is_file() || split_sentences.value_or(false) || inline_tags || !protect.empty() ||
+           !protect_pattern.empty() || !glossary.empty();
+  }
 
   bool operator==(const DocumentOptions&) const = default;
 };

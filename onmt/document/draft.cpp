@@ -6,7 +6,7 @@
 #include <set>
 
 #include "onmt/base/utf8.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -39,20 +39,20 @@ bool wants_space(const Atom& atom, char32_t facing) {
 
 }  // namespace
 
-Draft::Draft(const PlainText& source, TextRange sentence, std::span<const TermUse> terms,
-             std::string_view translation)
+Draft::Draft(const PlainText& source, TextRange sentence, std::string_view translation,
+             std::span<const TermUse> terms)
     : source_(source), sentence_(sentence), translation_(translation) {
   const auto start = [](const Substitute& each) { return each.range.begin; };
   const auto first = std::ranges::lower_bound(source.substitutes, sentence.begin, {}, start);
   const auto last = std::ranges::lower_bound(source.substitutes, sentence.end, {}, start);
-  for (auto each = first; each != last; ++each) required_.push_back({*each});
-  find_stand_ins();
-
-  // These are the terms that the model's vocabulary cannot spell.
-  for (const TermUse& term : terms) {
-    if (!term.is_met_in(translation))
-      required_.push_back({{term.source.shifted(sentence.begin), Fragment::of_text(term.target)}});
+  for (auto each = first; each != last; ++each) {
+    const auto holds_it = [&](const TermUse& term) {
+      return term.source.shifted(sentence.begin).overlap(each->range) > 0;
+    };
+    if (std::ranges::none_of(terms, holds_it)) required_.push_back({*each});
   }
+  find_stand_ins();
+  find_names();
   needs_attention_ =
       any_within(source.anchors, sentence) ||
       std::ranges::any_of(required_, [](const Required& each) { return !each.found; });
@@ -61,8 +61,10 @@ Draft::Draft(const PlainText& source, TextRange sentence, std::span<const TermUs
 
 void Draft::find_stand_ins() {
   std::map<std::string_view, std::vector<Required*>> by_stand_in;
-  for (Required& each : required_)
-    by_stand_in[each.substitute.range.of(source_.text)].push_back(&each);
+  for (Required& each : required_) {
+    if (each.substitute.plain_name.empty())
+      by_stand_in[each.substitute.range.of(source_.text)].push_back(&each);
+  }
   for (const auto& [stand_in, wanted] : by_stand_in) {
     const std::vector<TextRange> found = occurrences(stand_in, translation_);
     for (std::size_t index = 0; index < found.size(); ++index) {
@@ -73,6 +75,42 @@ void Draft::find_stand_ins() {
       }
     }
   }
+}
+
+// A capital says nothing at the start of a sentence, or in a title. Such a word is put back where
+// the model has copied it, and is otherwise taken to have been translated.
+void Draft::find_names() {
+  static const Regex kSmallWord(R"((?<![\p{L}\p{M}'’-])\p{Ll}{4})");
+  static const Regex kFourWords(R"((?:\p{L}{2}\S*+\s++){3}\p{L})");
+  const auto is_free = [&](const TextRange& range) {
+    return std::ranges::none_of(required_, [&](const Required& other) {
+      return other.found && other.found->overlap(range) > 0;
+    });
+  };
+  for (Required& name : required_) {
+    const Substitute& own = name.substitute;
+    if (own.plain_name.empty()) continue;
+    for (const std::string& spelling :
+         {own.fragment.text, own.plain_name, capitalized(own.plain_name)}) {
+      for (std::size_t at = translation_.find(spelling); !name.found && at != std::string::npos;
+           at = translation_.find(spelling, at + 1)) {
+        const TextRange range{at, at + spelling.size()};
+        const char32_t before = last_character(translation_.substr(0, at));
+        if ((!u_isalpha(before) || is_written_without_spaces(before)) && is_free(range))
+          name.found = range;
+      }
+    }
+  }
+  std::erase_if(required_, [&](const Required& name) {
+    const Substitute& own = name.substitute;
+    if (own.plain_name.empty() || name.found) return false;
+    const std::string_view text = sentence_.of(source_.text);
+    const bool is_title = !kSmallWord.occurs_in(text) && kFourWords.occurs_in(text);
+    if (has_letter(TextRange{sentence_.begin, own.range.begin}.of(source_.text)) && !is_title)
+      return false;
+    doubtful_names_.push_back(own.fragment.text);
+    return true;
+  });
 }
 
 // Unicode's words, with each stand-in a word of its own.
@@ -120,9 +158,7 @@ std::vector<Atom::Link> Draft::links_of(std::string_view word, std::span<const f
   return links;
 }
 
-std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const {
-  if (!needs_words_)
-    return {{Fragment::of_text(std::string(translation_)), {{sentence_}}, sentence_}};
+std::vector<Atom> Draft::linked_words(const SentenceModel::Attention& attention) const {
   const std::vector<TextRange> source_words =
       attention.empty() ? std::vector<TextRange>() : words().src.words;
   const auto in_proportion = [&](std::size_t offset) {
@@ -131,13 +167,23 @@ std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const 
   std::vector<Atom> atoms;
   auto row = attention.begin();
   for (const TextRange& segment : target_segments()) {
-    Atom atom{Fragment::of_text(std::string(segment.of(translation_))), {}, sentence_};
-    const bool is_space = trimmed(atom.fragment.text).empty();
-    if (!is_space && attention.empty()) {
-      atom.links = {{{in_proportion(segment.begin), in_proportion(segment.end) + 1}}};
-    } else if (!is_space) {
-      atom.links = links_of(atom.fragment.text, *row++, source_words);
-    }
+    Atom& atom = atoms.emplace_back(
+        Atom{Fragment::of_text(std::string(segment.of(translation_))), {}, sentence_});
+    if (trimmed(atom.fragment.text).empty()) continue;
+    atom.links = attention.empty() ? std::vector<Atom::Link>{{{in_proportion(segment.begin),
+                                                               in_proportion(segment.end) + 1}}}
+                                   : links_of(atom.fragment.text, *row++, source_words);
+  }
+  return atoms;
+}
+
+std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const {
+  if (!needs_words_)
+    return {{Fragment::of_text(std::string(translation_)), {{sentence_}}, sentence_}};
+  std::vector<Atom> atoms;
+  TextRange segment;
+  for (Atom& atom : linked_words(attention)) {
+    segment = {segment.end, segment.end + atom.fragment.text.size()};
     const auto known = std::ranges::find(required_, segment, &Required::found);
     if (known != required_.end())
       atom = {known->substitute.fragment, {{known->substitute.range}}, sentence_};

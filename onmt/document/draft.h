@@ -6,12 +6,12 @@
 
 namespace onmt {
 
-// What a model made of one sentence, on its way to holding every protected span and term.
+// What a model made of one sentence, on its way to holding every protected span.
 class Draft {
  public:
-  // The source and the translation must outlive it. The terms' ranges are within the sentence.
-  Draft(const PlainText& source, TextRange sentence, std::span<const TermUse> terms,
-        std::string_view translation);
+  // The source and the translation must outlive it. Names within the `terms` are the glossary's.
+  Draft(const PlainText& source, TextRange sentence, std::string_view translation,
+        std::span<const TermUse> terms = {});
 
   // Whether something can be put in its place only by the model's attention.
   bool needs_attention() const { return needs_attention_; }
@@ -19,6 +19,12 @@ class Draft {
 
   // With no attention, words are taken to be in the source's order.
   std::vector<Atom> atoms(const SentenceModel::Attention& attention) const;
+
+  // The translation's own words and spaces, each with its links.
+  std::vector<Atom> linked_words(const SentenceModel::Attention& attention) const;
+
+  // Capitalised words that may have been names, and that the translation lacks.
+  const Tokens& doubtful_names() const { return doubtful_names_; }
 
  private:
   // Something that the translation must hold once.
@@ -28,6 +34,7 @@ class Draft {
   };
 
   void find_stand_ins();
+  void find_names();
   std::vector<TextRange> target_segments() const;
   std::vector<Atom::Link> links_of(std::string_view word, std::span<const float> weights,
                                    std::span<const TextRange> source_words) const;
@@ -40,6 +47,7 @@ class Draft {
   std::string_view translation_;
   std::vector<Required> required_;
   std::vector<TextRange> surplus_;  // Stand-ins that the model wrote too often.
+  Tokens doubtful_names_;
   bool needs_attention_ = false;
   bool needs_words_ = false;
 };

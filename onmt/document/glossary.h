@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "onmt/base/error.h"
 #include "onmt/base/text_range.h"
 #include "onmt/text/words.h"
 
@@ -14,16 +13,14 @@ struct TermUse {
   TextRange source;
   std::string target;
 
-  // At the start of a word, perhaps with a capital. An inflected ending may follow.
-  bool is_met_in(std::string_view translation) const;
+  // At the start of a word, perhaps with a capital, or as a part of a compound. An inflected ending
+  // may follow.
+  std::vector<TextRange> places_in(std::string_view translation) const;
 };
 
 // Source terms and their translations. Finding them takes no longer for there being many.
 class Glossary {
  public:
-  // Lines of a source term, a tab and a target term, or a spreadsheet's export of two such columns.
-  static Glossary read(const std::string& path);
-
   // Of two entries with the same source, the first counts. If they differ, both are named in a
   // message that is returned; otherwise that is empty.
   std::string add(std::string_view source, std::string_view target, std::int64_t line);

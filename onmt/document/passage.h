@@ -28,7 +28,9 @@ struct Fragment {
 
   Kind kind = Kind::text;
   std::string text;  // Not escaped.
-  TextRange markup;  // Where the markup lies in what was read.
+  // Where the markup lies in what was read. A tag that was found within text has its `text`
+  // instead.
+  TextRange markup;
 };
 
 // A paragraph, a heading or a cell: what is translated together. Its translation has each fragment

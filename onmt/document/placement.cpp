@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {

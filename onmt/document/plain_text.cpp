@@ -3,7 +3,8 @@
 #include <unicode/uchar.h>
 
 #include "onmt/base/utf8.h"
-#include "onmt/document/unicode.h"
+#include "onmt/document/formats/tags.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -15,7 +16,8 @@ class StandIns {
   explicit StandIns(const Passage& passage) : passage_(passage) {}
 
   std::string next(ProtectedSpan::StandIn kind, std::string_view span) {
-    if (kind == ProtectedSpan::StandIn::itself) return std::string(span);
+    if (kind == ProtectedSpan::StandIn::itself || kind == ProtectedSpan::StandIn::name)
+      return std::string(span);
     if (kind == ProtectedSpan::StandIn::percent_sign) return "%";
     if (!taken_) find_taken();
     std::string word;
@@ -44,7 +46,68 @@ class StandIns {
 
 class Lifter {
  public:
-  Lifter(PlainText& plain, const Passage& passage) : plain_(plain), stand_ins_(passage) {}
+  Lifter(PlainText& plain, const Passage& passage, const Protection& protection,
+         const Spelling* spelling)
+      : plain_(plain), stand_ins_(passage), protection_(protection), spelling_(spelling) {}
+
+  void add(std::span<const Fragment> fragments) {
+    while (!fragments.empty()) {
+      const Fragment& fragment = fragments.front();
+      const std::size_t count = spelling_ != nullptr ? size_of_wordless_element(fragments) : 0;
+      count > 0                                   ? add_wordless_element(fragments.first(count))
+      : fragment.kind == Fragment::Kind::text     ? add_text(fragment.text)
+      : fragment.kind == Fragment::Kind::verbatim ? add_word(fragment)
+                                                  : add_markup(fragment);
+      fragments = fragments.subspan(std::max<std::size_t>(count, 1));
+    }
+  }
+
+ private:
+  // The fragments of an element that starts here, and has text but no letter; otherwise 0. The 2 of
+  // CO<sub>2</sub> is part of its word.
+  std::size_t size_of_wordless_element(std::span<const Fragment> fragments) const {
+    static const Regex kShortWord(R"((?<!\p{L})\p{L}{1,2}$|\d$)");
+    if (fragments.front().kind != Fragment::Kind::open) return 0;
+    std::string content;
+    int depth = 0;
+    for (const Fragment& each : fragments) {
+      if (each.kind == Fragment::Kind::text) content += each.text;
+      depth += each.kind == Fragment::Kind::open ? 1 : each.kind == Fragment::Kind::close ? -1 : 0;
+      const bool is_plain =
+          each.kind != Fragment::Kind::object && each.kind != Fragment::Kind::verbatim &&
+          each.kind != Fragment::Kind::separator && each.kind != Fragment::Kind::wrap;
+      if (!is_plain || (each.kind == Fragment::Kind::text && has_letter(each.text))) return 0;
+      if (depth > 0) continue;
+      const bool is_in_word = kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
+      return is_blank(content) || is_in_word ? 0 : &each - fragments.data() + 1;
+    }
+    return 0;
+  }
+
+  // It keeps its content. A number is a word of its sentence, and an icon or a footnote is not.
+  void add_wordless_element(std::span<const Fragment> fragments) {
+    const bool follows_word = u_isalpha(last_character(plain_.text));
+    for (const Fragment& fragment : fragments) {
+      const Fragment kept{Fragment::Kind::verbatim, fragment.text};
+      if (fragment.kind != Fragment::Kind::text) {
+        add_markup(fragment);
+      } else if (kNumber.occurs_in(fragment.text) && !follows_word) {
+        const bool is_readable = spelling_->keeps_all_of(fragment.text);
+        add_substitute(is_readable && kBareNumber.occurs_in(fragment.text)
+                           ? fragment.text
+                           : stand_ins_.next(ProtectedSpan::StandIn::number, ""),
+                       kept, false);
+      } else {
+        add_markup(kept);
+        follows_icon_ = true;
+      }
+    }
+  }
+
+  std::string_view last_bytes(std::size_t count) const {
+    return std::string_view(plain_.text)
+        .substr(plain_.text.size() - std::min(plain_.text.size(), count));
+  }
 
   // An object, or a span that the file's format protects.
   void add_word(const Fragment& fragment) {
@@ -70,12 +133,18 @@ class Lifter {
     (open_.empty() ? plain_.marks : open_.back().children).push_back(std::move(whole));
   }
 
-  void add_text(std::string_view text, const Protection& protection) {
+  void add_text(std::string_view text) {
+    // An icon has a space on each side, of which the model sees one.
+    if (std::exchange(follows_icon_, false) && text.starts_with(' ') &&
+        plain_.text.ends_with(' ')) {
+      add_markup({Fragment::Kind::verbatim, " "});
+      text.remove_prefix(1);
+    }
     std::size_t done = 0;
     if (!plain_.substitutes.empty() &&
         plain_.substitutes.back().range.end + 1 >= plain_.text.size())
       keep_numbers_apart(text);
-    for (ProtectedSpan span : protection.find(text)) {
+    for (ProtectedSpan span : protection_.find(text, spelling_)) {
       const bool is_unseen = span.stand_in == ProtectedSpan::StandIn::nothing;
       if (is_unseen) span.range = with_one_space(text, span.range, done);
       plain_.text += text.substr(done, span.range.begin - done);
@@ -86,12 +155,13 @@ class Lifter {
         keep_words_apart(first_character(text.substr(done)));
       } else {
         add_substitute(stand_ins_.next(span.stand_in, fragment.text), fragment, span.is_positional);
+        if (span.stand_in == ProtectedSpan::StandIn::name)
+          plain_.substitutes.back().plain_name = spelling_->readable(fragment.text);
       }
     }
     plain_.text += text.substr(done);
   }
 
- private:
   // An emoji takes a space with it, so that the model reads no double one.
   TextRange with_one_space(std::string_view text, TextRange range, std::size_t done) const {
     if (range.begin > done && text[range.begin - 1] == ' ') return {range.begin - 1, range.end};
@@ -119,19 +189,47 @@ class Lifter {
     plain_.text += stand_in;
   }
 
+  static inline const Regex kNumber{R"(^[^\[(]*\d)"};
+  static inline const Regex kBareNumber{R"(^\d++(?:[.,:]\d++)*+$)"};
+
   PlainText& plain_;
   StandIns stand_ins_;
+  const Protection& protection_;
+  const Spelling* spelling_;
+  bool follows_icon_ = false;
   std::vector<Mark> open_;
 };
 
+// Tags may also stand within what a format takes for text: in a plain line, or escaped in XML.
+Passage with_tags_in_text(const Passage& passage, const SentenceModel& model) {
+  Passage result;
+  for (const Fragment& whole : passage) {
+    if (whole.kind != Fragment::Kind::text || whole.text.find('<') == std::string::npos) {
+      result.push_back(whole);
+      continue;
+    }
+    Passage parts = split_at_tags(whole.text, {0, whole.text.size()}, markup_tag());
+    const auto is_the_models = [&](const Fragment& part) {
+      return model.has_tag(part.markup.of(whole.text));
+    };
+    if (std::ranges::any_of(parts, is_the_models)) parts = {whole};
+    for (Fragment& part : parts) {
+      if (!part.is_text()) part.text = std::exchange(part.markup, {}).of(whole.text);
+      result.push_back(std::move(part));
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
-PlainText::PlainText(const Passage& passage, const Protection& protection) {
-  Lifter lifter(*this, passage);
-  for (const Fragment& fragment : passage) {
-    fragment.kind == Fragment::Kind::text       ? lifter.add_text(fragment.text, protection)
-    : fragment.kind == Fragment::Kind::verbatim ? lifter.add_word(fragment)
-                                                : lifter.add_markup(fragment);
+PlainText::PlainText(const Passage& passage, const Protection& protection,
+                     const SentenceModel* guarded) {
+  if (guarded == nullptr) {
+    Lifter(*this, passage, protection, nullptr).add(passage);
+  } else {
+    const Passage parts = with_tags_in_text(passage, *guarded);
+    Lifter(*this, parts, protection, &guarded->source_spelling()).add(parts);
   }
 }
 

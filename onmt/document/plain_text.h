@@ -4,6 +4,7 @@
 
 #include "onmt/document/passage.h"
 #include "onmt/document/protection.h"
+#include "onmt/document/sentence_model.h"
 
 namespace onmt {
 
@@ -20,11 +21,15 @@ struct Substitute {
   TextRange range;  // Of the stand-in.
   Fragment fragment;
   bool is_positional = false;
+
+  // A name stands for itself, and the model reads and may copy it in this plain spelling.
+  std::string plain_name = {};
 };
 
 // A passage as the model sees it. All ranges are of `text`.
 struct PlainText {
-  PlainText(const Passage& passage, const Protection& protection);
+  // Given a model, it also lifts out all that is no word to that model.
+  PlainText(const Passage& passage, const Protection& protection, const SentenceModel* guarded);
 
   std::string text;
   std::vector<Mark> marks;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "onmt/document/unreadable.h"
 #include "onmt/options/yaml.h"
 
 namespace onmt {
@@ -15,10 +16,11 @@ struct SpanPattern {
   StandIn stand_in;
 };
 
-// The space is left out of printf's flags, since "50% of" is far commoner than "% o".
+// The space is left out of printf's flags, since "50% of" is far commoner than "% o". Nor is
+// "a 10%-share" a format.
 const std::vector<SpanPattern>& span_patterns() {
   static const std::string kConversion =
-      R"(%%(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\))?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
+      R"((?:%%|(?<=\d)%-?[a-z]{2})(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\))?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
       R"((?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?)";
   static const std::vector<SpanPattern> kPatterns{
       {SpanKind::printf, Regex("%%"), StandIn::percent_sign},
@@ -31,6 +33,21 @@ const std::vector<SpanPattern>& span_patterns() {
              R"((?:[^\s<>"()“”«»，。、（）]|\([^\s()]*\))+(?<![.,;:!?'’\]]))"),
        StandIn::code},
       {SpanKind::emails, Regex(R"((?<![\w.+%-])[\w.+%-]++@[\w-]+(?:\.[\w-]+)+)"), StandIn::code},
+      {SpanKind::paths,
+       Regex(
+           R"((?:(?<![\w\\])(?:[A-Za-z]:|%\w+%|\\|\.{1,2})\\[^\s<>"|]*|)"
+           R"((?<![\w/<.:*)\]])(?:(?:~|\.{1,2})/|/(?=[\w.-]++[/.]\w))[\w./*+@~-]*|)"
+           R"((?<![\w./\\-])(?:[a-z_.][\w.-]*+[/\\])*+(?:[\w-]++\.)+?)"
+           R"((?:txt|md|json|ya?ml|xml|html?|css|js|py|sh|cpp|csv|tsv|log|conf|cfg|ini|pdf|docx?|)"
+           R"(xlsx?|pptx?|png|jpe?g|gif|svg|zip|gz|exe|dll)\b(?![.-]\w))(?<![.,;:!?)']))"),
+       StandIn::code},
+      {SpanKind::code,
+       Regex(
+           R"(`[^`\n]{1,80}`|(?<![^\s\[(|,'"‘“])(?:--[a-z][\w-]+(?:\[?=[^\s,.]+)?|-[A-Za-z](?![\w'’]))|)"
+           R"((?<!\w)(?:\$[A-Z_][A-Z0-9_]+|(?=[A-Za-z_][A-Za-z0-9]*+_[A-Za-z0-9_])[A-Za-z0-9_]++)(?!\w)|)"
+           R"(&(?!apos;|quot;)(?:#\d+|#x[\dA-Fa-f]+|[a-z]{2,8});)"),
+       StandIn::code},
+      {SpanKind::code, Regex(R"((?<=\S)(?:\[\d{1,3}\])++)"), StandIn::nothing},  // Footnotes.
       {SpanKind::numbers, Regex(R"(\d++(?:[.,:]\d++)*+)"), StandIn::itself},
       {SpanKind::emoji,
        Regex(R"((?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\x{FE0F}?\x{20E3})\X)++)"),
@@ -39,7 +56,8 @@ const std::vector<SpanPattern>& span_patterns() {
 }
 
 bool has_digits(const ProtectedSpan& span) {
-  return span.stand_in != StandIn::nothing && span.stand_in != StandIn::percent_sign;
+  return span.stand_in != StandIn::nothing && span.stand_in != StandIn::percent_sign &&
+         span.stand_in != StandIn::name;
 }
 
 // A stand-in would run together with digits beside it, and could not be found again.
@@ -62,40 +80,51 @@ const Choices<SpanKind>& span_kind_names() {
                                                {"braces", SpanKind::braces},
                                                {"urls", SpanKind::urls},
                                                {"emails", SpanKind::emails},
+                                               {"paths", SpanKind::paths},
+                                               {"code", SpanKind::code},
                                                {"numbers", SpanKind::numbers},
                                                {"emoji", SpanKind::emoji},
                                                {"all", SpanKind::all}});
   return kNames;
 }
 
-Protection::Protection(const std::vector<SpanKind>& kinds,
-                       const std::vector<std::string>& patterns) {
+Protection::Protection(const std::vector<SpanKind>& kinds, const std::vector<std::string>& patterns)
+    : kinds_(kinds) {
   for (const std::string& pattern : patterns) {
     try {
-      patterns_.emplace_back(Regex(pattern), StandIn::code);
+      patterns_.emplace_back(pattern);
     } catch (const std::invalid_argument& error) {
       throw InputError(fmt::format("protect_pattern '{}' is no regular expression: {}",
                                    excerpt(pattern), error.what()));
     }
   }
-  if (kinds.empty()) return;
-  for (const SpanPattern& pattern : span_patterns()) {
-    if (std::ranges::count(kinds, pattern.kind) + std::ranges::count(kinds, SpanKind::all) > 0)
-      patterns_.emplace_back(pattern.regex, pattern.stand_in);
-  }
 }
 
-std::vector<ProtectedSpan> Protection::find(std::string_view text) const {
+std::vector<ProtectedSpan> Protection::find(std::string_view text, const Spelling* guarded) const {
   static const Regex kPositional(R"(^(?:%(?![%(]|\d+\$|L?\d+$)|\{(?:[:!].*)?\}$))");
   static const Regex kNumberJoint("^[.,:]?$");
   std::vector<ProtectedSpan> matches;
-  for (const auto& [regex, stand_in] : patterns_) {
+  const auto add_matches = [&](const Regex& regex, StandIn stand_in) {
     try {
       for (const TextRange& range : regex.find_all(text))
         matches.push_back({range, stand_in, kPositional.occurs_in(range.of(text))});
     } catch (const std::runtime_error& error) {
       throw InputError(fmt::format("a pattern to protect cannot be matched: {}", error.what()));
     }
+  };
+  for (const Regex& pattern : patterns_) add_matches(pattern, StandIn::code);
+  // Most sentences have nothing that any of our own patterns could match.
+  static const Regex kBeyondProse(R"([^\p{L} ,.'’"!?-]|\.\w|(?<!\w)-)");
+  if ((guarded != nullptr || !kinds_.empty()) && kBeyondProse.occurs_in(text)) {
+    for (const auto& [kind, regex, stand_in] : span_patterns()) {
+      if ((guarded != nullptr && kind != SpanKind::numbers) ||
+          std::ranges::count(kinds_, kind) + std::ranges::count(kinds_, SpanKind::all) > 0)
+        add_matches(regex, stand_in);
+    }
+  }
+  if (guarded != nullptr) {
+    const std::vector<ProtectedSpan> unreadable = unreadable_spans(text, *guarded, matches);
+    matches.insert(matches.end(), unreadable.begin(), unreadable.end());
   }
   std::ranges::stable_sort(matches, {}, [](const ProtectedSpan& span) {
     return std::pair(span.range.begin, ~span.range.end);  // The longer of two comes first.

@@ -5,17 +5,18 @@
 
 #include "onmt/options/option.h"
 #include "onmt/text/regex.h"
+#include "onmt/text/spelling.h"
 
 namespace onmt {
 
-enum class SpanKind { printf, braces, urls, emails, numbers, emoji, all };
+enum class SpanKind { printf, braces, urls, emails, paths, code, numbers, emoji, all };
 
 const Choices<SpanKind>& span_kind_names();
 
 // A stretch of text that must come through unchanged.
 struct ProtectedSpan {
   // What the model reads in its place.
-  enum class StandIn { code, number, percent_sign, itself, nothing };
+  enum class StandIn { code, number, percent_sign, itself, name, nothing };
 
   TextRange range;
   StandIn stand_in = StandIn::code;
@@ -28,11 +29,13 @@ class Protection {
   // Throws InputError for a malformed pattern.
   Protection(const std::vector<SpanKind>& kinds, const std::vector<std::string>& patterns);
 
-  // From left to right. Matches that overlap or touch become one span.
-  std::vector<ProtectedSpan> find(std::string_view text) const;
+  // From left to right. Matches that overlap or touch become one span. Given the model's spelling,
+  // it also finds all kinds but numbers, and whatever the model cannot read.
+  std::vector<ProtectedSpan> find(std::string_view text, const Spelling* guarded = nullptr) const;
 
  private:
-  std::vector<std::pair<Regex, ProtectedSpan::StandIn>> patterns_;
+  std::vector<SpanKind> kinds_;
+  std::vector<Regex> patterns_;
 };
 
 }  // namespace onmt

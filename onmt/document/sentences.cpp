@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "onmt/document/unicode.h"
 #include "onmt/text/regex.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -80,32 +80,6 @@ bool is_vetoed(std::string_view before, std::string_view gap, std::string_view a
   return (may_lead_on(last) || is_ordinal(before, next)) && !opens_sentence(next);
 }
 
-// Headlines and captions often lack their full stop. The next sentence then shows only by its
-// first word, which has a capital between two words in small letters.
-void add_with_unmarked_breaks(std::string_view text, TextRange sentence,
-                              std::vector<TextRange>& all) {
-  static const Regex kCapitalWord(R"((?<![^ ])(\p{Ll}{2,}) (\p{Lu}\p{Ll}*)(?= \p{Ll}))");
-  static const StringSet kAlwaysCapitals = word_set("I Sie");
-  // As in "vitamin A is", "called The one" and "of Two minds".
-  static const StringSet kBeforeName = word_set(
-      "an the of to from and or in for with by called named vitamin hepatitis influenza plan class "
-      "type grade group category option model series section part point line level team phase");
-  constexpr std::size_t kShortestSentence = 12;
-  const std::string_view whole = sentence.of(text);
-  const std::size_t start = sentence.begin;
-  for (std::vector<TextRange> words;
-       !(words = kCapitalWord.find(whole, words.empty() ? 0 : words[0].end)).empty();) {
-    const std::string_view opener = words[2].of(whole);
-    if (!opens_sentence(opener) || kAlwaysCapitals.contains(opener) ||
-        kBeforeName.contains(words[1].of(whole)) ||
-        start + words[1].end < sentence.begin + kShortestSentence)
-      continue;
-    all.push_back({sentence.begin, start + words[1].end});
-    sentence.begin = start + words[2].begin;
-  }
-  all.push_back(sentence);
-}
-
 // How good a place to cut a sentence follows this word, from 0 to 1.
 double break_strength(std::string_view word, bool space_follows) {
   static const Regex kClauseEnd(R"(^[.!?;:…–—；：؛]$)");
@@ -151,9 +125,17 @@ std::vector<TextRange> split_sentences(std::string_view text) {
       sentences.push_back(next);
     }
   }
-  std::vector<TextRange> all;
-  for (const TextRange& sentence : sentences) add_with_unmarked_breaks(text, sentence, all);
-  return all;
+  return sentences;
+}
+
+std::vector<std::size_t> cell_ends(std::string_view text) {
+  // In an indented line two spaces part columns, as in a program's help. In prose they are a slip.
+  static const Regex kGap(R"((?m)\t|(?<=\S) {4,}|^ +[^\s][^\t\n]*?\K {2,})");
+  std::vector<std::size_t> ends;
+  if (text.find('\t') == std::string_view::npos && text.find("  ") == std::string_view::npos)
+    return ends;
+  for (const TextRange& gap : kGap.find_all(text)) ends.push_back(gap.begin);
+  return ends;
 }
 
 std::vector<TextRange> cut_to_fit(std::string_view text, TextRange sentence,

@@ -11,6 +11,9 @@ namespace onmt {
 // The text's sentences, without the white space around them. A line break always ends one.
 std::vector<TextRange> split_sentences(std::string_view text);
 
+// Where a row's cells end: at each tab, and at each gap between columns.
+std::vector<std::size_t> cell_ends(std::string_view text);
+
 // Cuts a run-on sentence at its best weaker breaks, until each part fits.
 std::vector<TextRange> cut_to_fit(std::string_view text, TextRange sentence,
                                   const std::function<bool(std::string_view)>& fits);

@@ -1,210 +1,249 @@
 #include "onmt/document/translate_passages.h"
 
+#include <fmt/format.h>
+
+#include <deque>
 #include <utility>
 
+#include "onmt/document/assembly.h"
+#include "onmt/document/checks.h"
 #include "onmt/document/draft.h"
 #include "onmt/document/sentences.h"
-#include "onmt/document/unicode.h"
+#include "onmt/document/terms.h"
+#include "onmt/options/yaml.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
 
-struct Sentence {
-  const PlainText* source;
-  TextRange range;
-  SentenceModel::Source request;
-  bool is_copied = false;
-  std::vector<TermUse> terms;
-  std::vector<ScoredText> translations;
-
-  const ScoredText& translation(std::size_t rank) const {
-    return translations[rank < translations.size() ? rank : 0];
-  }
-};
-
 std::vector<TextRange> sentence_ranges(const PlainText& source, const Treatment& treatment,
                                        const SentenceModel& model) {
-  std::vector<TextRange> sentences;
+  if (!treatment.splits_sentences && !treatment.guards && source.boundaries.empty() &&
+      source.substitutes.empty())
+    return {{0, source.text.size()}};
   std::vector<std::size_t> ends = source.separators;
+  if (treatment.splits_sentences || treatment.guards) {
+    std::ranges::copy(cell_ends(source.text), std::back_inserter(ends));
+    std::ranges::sort(ends);
+  }
   ends.push_back(source.text.size());
+  const TextUnit unit = treatment.splits_sentences ? TextUnit::sentence : TextUnit::paragraph;
+  const auto fits = [&](std::string_view text) {
+    return !(treatment.splits_sentences || treatment.guards) || model.fits(text, unit);
+  };
+  std::vector<TextRange> sentences;
   std::size_t begin = 0;
   for (const std::size_t end : ends) {
     const TextRange stretch = trimmed(source.text, {std::exchange(begin, end), end});
-    if (!treatment.splits_sentences) {
-      if (!stretch.empty()) sentences.push_back(stretch);
-      continue;
-    }
-    for (const TextRange& sentence : split_sentences(stretch.of(source.text))) {
-      std::ranges::copy(cut_to_fit(source.text, sentence.shifted(stretch.begin),
-                                   [&](std::string_view text) { return model.fits(text); }),
+    if (stretch.empty()) continue;
+    for (const TextRange& part : treatment.splits_sentences
+                                     ? split_sentences(stretch.of(source.text))
+                                     : std::vector{TextRange{0, stretch.size()}})
+      std::ranges::copy(cut_to_fit(source.text, part.shifted(stretch.begin), fits),
                         std::back_inserter(sentences));
-    }
   }
   return sentences;
 }
 
-Sentence make_sentence(const PlainText& source, TextRange range, const Treatment& treatment) {
-  Sentence sentence{&source, range, {range.of(source.text)}};
-  std::string own_words(sentence.request.text);
-  bool has_stand_in = false;
-  for (auto each = std::ranges::lower_bound(source.substitutes, range.begin, {},
+// The sentence, with control characters in the place of its stand-ins. Names stay.
+std::string own_words(const Sentence& sentence) {
+  const TextRange& range = sentence.range;
+  const std::vector<Substitute>& all = sentence.source->substitutes;
+  std::string words(sentence.request.text);
+  for (auto each = std::ranges::lower_bound(all, range.begin, {},
                                             [](const Substitute& s) { return s.range.begin; });
-       each != source.substitutes.end() && each->range.begin < range.end; ++each) {
-    has_stand_in = true;
-    const std::size_t size = each->range.overlap(range);
-    own_words.replace(each->range.begin - range.begin, size, size, '\x01');
+       each != all.end() && each->range.begin < range.end; ++each) {
+    const std::size_t size = each->plain_name.empty() ? each->range.overlap(range) : 0;
+    words.replace(each->range.begin - range.begin, size, size, '\x01');
   }
-  // A model would invent words for "42" or "%s:".
-  sentence.is_copied = (treatment.splits_sentences || has_stand_in) && !has_letter(own_words);
-  if (treatment.glossary) sentence.terms = treatment.glossary->find(own_words);
-  return sentence;
+  return words;
 }
 
-// Translates the sentences that `wants` picks.
-void run_model(std::vector<Sentence>& sentences, SentenceModel& model,
-               const std::function<bool(const Sentence&)>& wants) {
-  std::vector<Sentence*> picked;
-  std::vector<SentenceModel::Source> sources;
-  for (Sentence& sentence : sentences) {
-    if (sentence.is_copied || !wants(sentence)) continue;
-    picked.push_back(&sentence);
-    sources.push_back(sentence.request);
-  }
-  if (picked.empty()) return;
-  std::vector<std::vector<ScoredText>> results = model.translate(sources);
-  for (std::size_t index = 0; index < picked.size(); ++index)
-    picked[index]->translations = std::move(results[index]);
+// A model would invent words for "42", "%s:" or "A-100".
+bool has_word(std::string_view own_words) {
+  static const Regex kWord(R"([A-Z]+-?\d[\w-]*+(*SKIP)(*FAIL)|\p{L})");
+  return kWord.occurs_in(own_words);
 }
 
-// Most terms come out right unaided. So only the other sentences pay for a steered search.
-void translate_sentences(std::vector<Sentence>& sentences, SentenceModel& model) {
-  run_model(sentences, model, [](const Sentence&) { return true; });
-  for (Sentence& sentence : sentences) {
-    if (sentence.is_copied) sentence.translations = {{std::string(sentence.request.text)}};
-    const auto is_missed = [&](const TermUse& term) {
-      return std::ranges::any_of(sentence.translations, [&](const ScoredText& each) {
-        return !term.is_met_in(each.text);
-      });
-    };
-    if (std::ranges::none_of(sentence.terms, is_missed)) continue;
-    for (const TermUse& term : sentence.terms) {
-      if (std::ranges::count(sentence.request.terms, term.target) == 0)
-        sentence.request.terms.push_back(term.target);
+// Its branches are sentences of their own, among keywords that must not change.
+bool is_icu_message(const Passage& passage) {
+  static const Regex kChoice(R"(\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,)");
+  return std::ranges::any_of(passage,
+                             [](const Fragment& each) { return kChoice.occurs_in(each.text); });
+}
+
+// One passage, from its sentences to its translations.
+class PassageWork {
+ public:
+  PassageWork(const PassageTask& task, const SentenceModel& model)
+      : passage_(*task.passage),
+        treatment_(*task.treatment),
+        source_(passage_.fragments, *treatment_.protection, treatment_.guards ? &model : nullptr),
+        is_left_alone_(treatment_.guards && is_icu_message(passage_.fragments)) {
+    for (const TextRange& range : sentence_ranges(source_, treatment_, model)) {
+      const std::int64_t key =
+          treatment_.first_key + passage_.at.line +
+          (sentences.empty() ? 0 : static_cast<std::int64_t>(range.begin) << 32);
+      Sentence& sentence = sentences.emplace_back(Sentence{
+          &source_,
+          range,
+          {range.of(source_.text), &treatment_.reading, passage_.at, key, {}, treatment_.prefix}});
+      const std::string words = own_words(sentence);
+      const bool may_copy =
+          treatment_.splits_sentences || treatment_.guards || words != sentence.request.text;
+      sentence.is_copied = is_left_alone_ || (may_copy && !has_word(words));
+      if (sentence.is_copied) {
+        sentence.translations = {{std::string(sentence.request.text)}};
+        continue;
+      }
+      if (treatment_.glossary != nullptr) sentence.terms = treatment_.glossary->find(words);
+      ++waiting;
     }
   }
-  run_model(sentences, model, [](const Sentence& each) { return !each.request.terms.empty(); });
-}
+  PassageWork(const PassageWork&) = delete;
+  PassageWork& operator=(const PassageWork&) = delete;
 
-// The atoms of each sentence's translation of this rank.
-std::vector<std::vector<Atom>> finish_sentences(const std::vector<Sentence>& sentences,
-                                                std::size_t rank, SentenceModel& model) {
-  std::vector<Draft> drafts;
-  std::vector<Sided<SentenceModel::Worded>> pairs;
-  const auto is_aligned = [&](std::size_t index) {
-    return drafts[index].needs_attention() &&
-           sentences[index].translation(rank).text != sentences[index].request.text;
-  };
-  for (const Sentence& sentence : sentences) {
-    drafts.emplace_back(*sentence.source, sentence.range, sentence.terms,
-                        sentence.translation(rank).text);
-    if (is_aligned(drafts.size() - 1)) pairs.push_back(drafts.back().words());
+  // Once the translations are final. Adds the pairs whose attention `finish` needs.
+  void draft(std::vector<SentenceModel::Bitext>& pairs) {
+    ranks_ = 1;
+    for (const Sentence& sentence : sentences)
+      ranks_ = std::max(ranks_, sentence.translations.size());
+    drafts_.clear();
+    for (std::size_t rank = 0; rank < ranks_; ++rank) {
+      for (const Sentence& sentence : sentences) {
+        const std::string& text = sentence.translation(rank).text;
+        Draft own(source_, sentence.range, text, sentence.terms);
+        std::optional<std::size_t> pair;
+        if (own.needs_attention() && text != sentence.request.text) {
+          pair = pairs.size();
+          pairs.push_back({own.words(), &treatment_.reading});
+        }
+        drafts_.emplace_back(std::move(own), pair);
+      }
+    }
   }
-  const std::vector<SentenceModel::Attention> attention =
-      pairs.empty() ? std::vector<SentenceModel::Attention>() : model.align(pairs);
-  std::vector<std::vector<Atom>> atoms;
-  atoms.reserve(drafts.size());
-  auto next = attention.begin();
-  for (std::size_t index = 0; index < drafts.size(); ++index)
-    atoms.push_back(drafts[index].atoms(is_aligned(index) ? *next++ : SentenceModel::Attention()));
-  return atoms;
-}
 
-// Copies the white space around sentences, split wherever a mark was.
-void copy_gap(const PlainText& source, TextRange gap, std::vector<Atom>& atoms) {
-  while (!gap.empty()) {
-    const auto next = std::ranges::upper_bound(source.boundaries, gap.begin);
-    const TextRange part{gap.begin,
-                         next == source.boundaries.end() ? gap.end : std::min(*next, gap.end)};
-    atoms.push_back({Fragment::of_text(std::string(part.of(source.text))), {{part}}, part});
-    gap.begin = part.end;
+  std::vector<TranslatedPassage> finish(std::span<const SentenceModel::Attention> attention) const {
+    std::vector<TranslatedPassage> results(ranks_);
+    auto next = drafts_.begin();
+    for (std::size_t rank = 0; rank < ranks_; ++rank) {
+      std::vector<std::vector<Atom>> atoms;
+      bool is_unchanged = true;
+      for (const Sentence& sentence : sentences) {
+        const auto& [draft, pair] = *next++;
+        atoms.push_back(draft.atoms(pair ? attention[*pair] : SentenceModel::Attention()));
+        add_details(sentence, sentence.translation(rank), draft, results[rank].details);
+        is_unchanged &= sentence.translation(rank).text == sentence.request.text;
+      }
+      results[rank].fragments =
+          is_unchanged ? passage_.fragments : assemble(source_, sentences, atoms, rank);
+    }
+    return results;
   }
-}
 
-// Between two sentences, the target's script decides on a space. Line breaks and the like stay.
-void join_sentences(const PlainText& source, const Sentence& before, const Sentence& after,
-                    std::size_t rank, std::vector<Atom>& atoms) {
-  const TextRange gap{before.range.end, after.range.begin};
-  const auto ends_unspaced = [](std::string_view text) {
-    return is_written_without_spaces(last_character(text));
-  };
-  const bool was_spaced = !ends_unspaced(before.request.text);
-  const bool is_spaced = !ends_unspaced(before.translation(rank).text);
-  if (was_spaced && !is_spaced &&
-      gap.of(source.text).find_first_not_of(' ') == std::string_view::npos)
-    return;
-  const bool was_changed = before.translation(rank).text != before.request.text;
-  if (gap.empty() && is_spaced && was_changed &&
-      !std::ranges::binary_search(source.separators, gap.begin)) {
-    atoms.push_back({Fragment::of_text(" "), {}, gap});
-  }
-  copy_gap(source, gap, atoms);
-}
+  std::vector<Sentence> sentences;
+  std::size_t waiting = 0;  // Sentences that the model has still to translate.
 
-TranslatedPassage assemble(const PlainText& source, std::span<const Sentence> sentences,
-                           std::span<std::vector<Atom>> finished, std::size_t rank) {
-  TranslatedPassage result;
-  std::vector<Atom> atoms;
-  const std::size_t size = source.text.size();
-  copy_gap(source, {0, sentences.empty() ? size : sentences.front().range.begin}, atoms);
-  for (std::size_t index = 0; index < sentences.size(); ++index) {
-    if (index > 0) join_sentences(source, sentences[index - 1], sentences[index], rank, atoms);
-    std::ranges::move(finished[index], std::back_inserter(atoms));
-    const ScoredText& translation = sentences[index].translation(rank);
-    result.score += translation.score / static_cast<float>(sentences.size());
-    result.cut |= translation.cut;
+ private:
+  Notices notices_of(const Sentence& sentence, const ScoredText& translation,
+                     const Draft& draft) const {
+    if (sentence.is_copied) {
+      static const Regex kProse(R"(\p{L}{2} \p{L}{2}|\p{Lo}{5})");
+      const auto is_prose = [&](const Substitute& each) {
+        return each.range.overlap(sentence.range) > 0 && each.fragment.is_text() &&
+               kProse.occurs_in(each.fragment.text);
+      };
+      if (is_left_alone_)
+        return {{Notice::Kind::unchanged, "an ICU plural or select is copied, not translated"}};
+      if (!treatment_.guards || std::ranges::none_of(source_.substitutes, is_prose)) return {};
+      return {{Notice::Kind::unchanged, "the model cannot read this text, so it is copied"}};
+    }
+    const std::string words = own_words(sentence);
+    Notices notices = translation.notices;
+    std::ranges::move(
+        treatment_.reading.unit == TextUnit::article
+            ? check_summary(words, translation.text)
+            : check_translation(
+                  translation.text == sentence.request.text ? translation.text : words,
+                  translation.text, treatment_.reading.languages.tgt),
+        std::back_inserter(notices));
+    for (const std::string& name : draft.doubtful_names()) {
+      notices.push_back(
+          {Notice::Kind::lost_span,
+           fmt::format("if '{}' is a name, the translation lacks it", excerpt(name))});
+    }
+    return notices;
   }
-  copy_gap(source, {sentences.empty() ? size : sentences.back().range.end, size}, atoms);
-  result.fragments = place_marks(source, atoms);
-  return result;
-}
+
+  void add_details(const Sentence& sentence, const ScoredText& translation, const Draft& draft,
+                   ScoredText& all) const {
+    all.score += translation.score / static_cast<float>(sentences.size());
+    std::ranges::copy(translation.sentences, std::back_inserter(all.sentences));
+    for (Notice& notice : notices_of(sentence, translation, draft)) {
+      notice.line = passage_.at.line;
+      // A text in the wrong language would have one for each sentence.
+      if (all.notices.empty() || all.notices.back() != notice)
+        all.notices.push_back(std::move(notice));
+    }
+  }
+
+  const SourcePassage& passage_;
+  const Treatment& treatment_;
+  PlainText source_;
+  bool is_left_alone_;
+  std::size_t ranks_ = 1;
+  // For each rank and sentence, with the number of its pair if it has one.
+  std::vector<std::pair<Draft, std::optional<std::size_t>>> drafts_;
+};
 
 }  // namespace
 
-std::vector<std::vector<TranslatedPassage>> translate_passages(
-    std::span<const SourcePassage* const> passages, const Treatment& treatment,
-    SentenceModel& model, int n_best) {
-  std::vector<PlainText> sources;
-  sources.reserve(passages.size());  // Sentences point into it.
-  std::vector<Sentence> sentences;
-  std::vector<std::size_t> starts{0};  // Of each passage's sentences.
-  for (const SourcePassage* passage : passages) {
-    const PlainText& source = sources.emplace_back(passage->fragments, treatment.protection);
-    for (const TextRange& range : sentence_ranges(source, treatment, model)) {
-      Sentence& sentence = sentences.emplace_back(make_sentence(source, range, treatment));
-      sentence.request.at = passage->at;
-      sentence.request.key = passage->at.line + (static_cast<std::int64_t>(range.begin) << 32);
-    }
-    starts.push_back(sentences.size());
-  }
-  translate_sentences(sentences, model);
+// Most passages are done once the model has translated them. The others need it again, for their
+// terms or their alignment, and wait so that they can share those batches too.
+void translate_passages(
+    std::span<const PassageTask> tasks, SentenceModel& model,
+    const std::function<void(std::size_t, std::vector<TranslatedPassage>)>& on_end) {
+  std::deque<PassageWork> works;
+  std::vector<std::size_t> unfinished;
+  const auto finish_if_done = [&](std::size_t index) {
+    PassageWork& work = works[index];
+    if (work.waiting > 0) return;
+    std::vector<SentenceModel::Bitext> pairs;
+    work.draft(pairs);
+    if (!pairs.empty() || std::ranges::any_of(work.sentences, misses_a_term))
+      return unfinished.push_back(index);
+    on_end(index, work.finish({}));
+  };
 
-  std::vector<std::vector<TranslatedPassage>> results(passages.size());
-  for (std::size_t rank = 0; std::cmp_less(rank, n_best); ++rank) {
-    std::vector<std::vector<Atom>> finished = finish_sentences(sentences, rank, model);
-    for (std::size_t index = 0; index < passages.size(); ++index) {
-      const std::size_t count = starts[index + 1] - starts[index];
-      const auto own = std::span(sentences).subspan(starts[index], count);
-      const auto has_rank = [&](const Sentence& each) { return rank < each.translations.size(); };
-      if (rank > 0 && std::ranges::none_of(own, has_rank)) continue;
-      const bool is_unchanged = std::ranges::all_of(own, [&](const Sentence& each) {
-        return each.translation(rank).text == each.request.text && each.terms.empty();
-      });
-      results[index].push_back(
-          assemble(sources[index], own, std::span(finished).subspan(starts[index], count), rank));
-      if (is_unchanged) results[index].back().fragments = passages[index]->fragments;
+  std::vector<SentenceModel::Source> sources;
+  std::vector<std::pair<std::size_t, Sentence*>> owners;
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    for (Sentence& sentence : works.emplace_back(tasks[index], model).sentences) {
+      if (sentence.is_copied) continue;
+      sources.push_back(sentence.request);
+      owners.emplace_back(index, &sentence);
+    }
+    finish_if_done(index);
+  }
+  model.translate(sources, [&](std::size_t source, Ranked translations) {
+    const auto [index, sentence] = owners[source];
+    sentence->translations = std::move(translations);
+    --works[index].waiting;
+    finish_if_done(index);
+  });
+
+  std::vector<Sentence*> lacking;
+  for (const std::size_t index : unfinished) {
+    for (Sentence& sentence : works[index].sentences) {
+      if (misses_a_term(sentence)) lacking.push_back(&sentence);
     }
   }
-  return results;
+  fit_terms(lacking, model);
+  std::vector<SentenceModel::Bitext> pairs;
+  for (const std::size_t index : unfinished) works[index].draft(pairs);
+  const auto attention =
+      pairs.empty() ? std::vector<SentenceModel::Attention>() : model.align(pairs);
+  for (const std::size_t index : unfinished) on_end(index, works[index].finish(attention));
 }
 
 }  // namespace onmt

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "onmt/document/glossary.h"
 #include "onmt/document/passage.h"
 #include "onmt/document/protection.h"
@@ -9,11 +7,15 @@
 
 namespace onmt {
 
-// What is done around the model.
+// What is done around the model for one line or file.
 struct Treatment {
+  SentenceModel::Reading reading;
   bool splits_sentences = false;
-  Protection protection;
-  std::shared_ptr<const Glossary> glossary;  // May be null.
+  bool guards = false;  // Whatever is no word to the model goes round it.
+  const Protection* protection = nullptr;
+  const Glossary* glossary = nullptr;  // May be null.
+  std::string prefix;                  // What the translation must start with.
+  std::int64_t first_key = 0;          // Tells its random draws from those of other texts.
 };
 
 struct SourcePassage {
@@ -21,16 +23,20 @@ struct SourcePassage {
   Location at;
 };
 
-struct TranslatedPassage {
-  Passage fragments;
-  float score = 0;  // The mean of its sentences'.
-  bool cut = false;
+struct PassageTask {
+  const SourcePassage* passage;
+  const Treatment* treatment;
 };
 
-// For each passage, from one to `n_best` translations: the n-th has the n-th best of each sentence.
-// All the sentences share batches.
-std::vector<std::vector<TranslatedPassage>> translate_passages(
-    std::span<const SourcePassage* const> passages, const Treatment& treatment,
-    SentenceModel& model, int n_best);
+struct TranslatedPassage {
+  Passage fragments;
+  ScoredText details;  // Without its text. The score is the mean of its sentences'.
+};
+
+// Calls `on_end` with each task's index and its translations, as soon as it has them. The n-th has
+// the n-th best of each sentence. All the sentences share batches.
+void translate_passages(
+    std::span<const PassageTask> tasks, SentenceModel& model,
+    const std::function<void(std::size_t, std::vector<TranslatedPassage>)>& on_end);
 
 }  // namespace onmt

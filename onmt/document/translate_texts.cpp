@@ -1,7 +1,11 @@
 #include "onmt/document/translate_texts.h"
 
+#include <numeric>
+
+#include "onmt/base/encoding.h"
+#include "onmt/base/utf8.h"
 #include "onmt/document/formats/formats.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -16,68 +20,143 @@ Protection protection_of(const DocumentOptions& options) {
 // Of the passages' translations of this rank. One that has fewer gives its best.
 ScoredText written(const Document& document,
                    std::span<const std::vector<TranslatedPassage>> passages, std::size_t rank) {
-  ScoredText result;
+  ScoredText result{.notices = document.treatment.reading.notices};
+  for (Notice& notice : result.notices) notice.line = document.location(0).line;
   std::vector<const Passage*> chosen;
   for (const std::vector<TranslatedPassage>& ranks : passages) {
-    const TranslatedPassage& translation = ranks[rank < ranks.size() ? rank : 0];
-    chosen.push_back(&translation.fragments);
-    result.score += translation.score / static_cast<float>(passages.size());
-    result.cut |= translation.cut;
+    const auto& [fragments, details] = ranks[rank < ranks.size() ? rank : 0];
+    chosen.push_back(&fragments);
+    result.score += details.score / static_cast<float>(passages.size());
+    std::ranges::copy(details.notices, std::back_inserter(result.notices));
+    std::ranges::copy(details.sentences, std::back_inserter(result.sentences));
   }
+  std::ranges::stable_sort(result.notices, {}, &Notice::line);
   result.text = document.write(chosen);
   return result;
 }
 
 }  // namespace
 
-TextTranslator::TextTranslator(const DocumentOptions& options, const std::string& target_language,
+TextTranslator::TextTranslator(DocumentOptions options, SentenceModel& model,
                                std::shared_ptr<const Glossary> glossary)
-    : read_(options.is_file()     ? format_named(options.src_format)->read
-            : options.inline_tags ? read_tagged_text
-                                  : read_plain_text),
-      treatment_{options.split_sentences || options.is_file(), protection_of(options),
-                 std::move(glossary)},
-      target_language_(options.is_file() && !target_language.empty() ? language_tag(target_language)
-                                                                     : "") {
-  if (!treatment_.glossary && !options.glossary.empty())
-    treatment_.glossary = std::make_shared<Glossary>(Glossary::read(options.glossary));
+    : options_(std::move(options)),
+      model_(model),
+      protection_(protection_of(options_)),
+      glossary_(std::move(glossary)) {}
+
+// Where the line is taken apart, its own tag is taken off, to go before each part.
+Treatment TextTranslator::treatment_for(std::string& text, bool is_verbatim) const {
+  Treatment treatment{.reading = model_.reading_of(options_.is_file() ? std::string_view() : text),
+                      .protection = &protection_,
+                      .glossary = glossary_.get()};
+  SentenceModel::Reading& reading = treatment.reading;
+  reading.is_verbatim = is_verbatim;
+  treatment.guards = reading.mends_spelling() && reading.unit != TextUnit::article;
+  treatment.splits_sentences = options_.split_sentences.value_or(
+      options_.is_file() || (!is_verbatim && reading.unit == TextUnit::sentence));
+  if (treatment.guards || options_.takes_lines_apart()) {
+    text.erase(0, reading.lead.empty() ? 0 : text.find_first_not_of(' ', reading.lead.size()));
+  } else {
+    reading.lead.clear();
+  }
+  return treatment;
 }
 
-Document TextTranslator::read(std::string text, const Location& at) const {
-  Document document(at, std::move(text), target_language_);
-  read_(document);
+Document TextTranslator::read(Text text) const {
+  const bool is_verbatim = options_.verbatim || !text.prefix.empty();
+  if (!text.prefix.empty() && options_.takes_lines_apart())
+    throw InputError(text.at, "a prefix needs a plain sentence, without the options for documents");
+  // A file's reader decodes it, since it may name its encoding.
+  if (!options_.is_file() && !is_valid_utf8(text.bytes)) {
+    const auto utf8 =
+        options_.src_encoding.empty() ? std::nullopt : decoded(text.bytes, options_.src_encoding);
+    if (!utf8) throw InputError(text.at, not_in_encoding(options_.src_encoding));
+    text.bytes = *utf8;
+  }
+  Treatment treatment = treatment_for(text.bytes, is_verbatim);
+  treatment.prefix = std::move(text.prefix);
+  treatment.first_key = text.number;
+  // A carriage return within a line of a file is no line's end.
+  const bool by_lines = text.at.line == 0 && !is_invisible(text.bytes) &&
+                        (treatment.splits_sentences || options_.keeps_line_breaks ||
+                         (treatment.guards && !options_.split_sentences));
+  if (text.at.line > 0 && (treatment.splits_sentences || treatment.guards))
+    replace_line_breaks(text.bytes);
+
+  Document document(std::move(text.at), std::move(text.bytes), options_.src_encoding);
+  document.treatment = std::move(treatment);
+  (options_.is_file()     ? format_named(options_.src_format)->read
+   : options_.inline_tags ? read_tagged_text
+   : by_lines             ? read_lines
+                          : read_whole_text)(document);
   return document;
 }
 
-std::vector<std::vector<ScoredText>> TextTranslator::translate(std::span<const Document> documents,
-                                                               SentenceModel& model,
-                                                               int n_best) const {
+void TextTranslator::translate(std::span<const Document> documents,
+                               const SentenceModel::OnEnd& on_end) const {
   // Enough to fill batches, and few enough that their words and links take little memory.
   constexpr std::size_t kPassagesAtOnce = 4096;
-  std::vector<const SourcePassage*> sources;
-  for (const Document& document : documents) {
-    for (const SourcePassage& passage : document.passages()) sources.push_back(&passage);
-  }
-  std::vector<std::vector<TranslatedPassage>> passages;
-  for (std::span rest(sources); !rest.empty();) {
-    const auto some = rest.first(std::min(rest.size(), kPassagesAtOnce));
-    std::ranges::move(translate_passages(some, treatment_, model, n_best),
-                      std::back_inserter(passages));
-    rest = rest.subspan(some.size());
-  }
-
-  std::vector<std::vector<ScoredText>> results;
-  std::span rest(passages);
-  for (const Document& document : documents) {
-    const auto own = rest.first(document.passages().size());
-    rest = rest.subspan(own.size());
+  std::vector<std::vector<std::vector<TranslatedPassage>>> results(documents.size());
+  std::vector<std::size_t> waiting(documents.size());
+  const auto finish = [&](std::size_t index) {
     std::size_t ranks = 1;
-    for (const auto& each : own) ranks = std::max(ranks, each.size());
-    results.emplace_back();
+    for (const auto& each : results[index]) ranks = std::max(ranks, each.size());
+    Ranked ranked;
     for (std::size_t rank = 0; rank < ranks; ++rank)
-      results.back().push_back(written(document, own, rank));
+      ranked.push_back(written(documents[index], results[index], rank));
+    results[index] = {};
+    on_end(index, std::move(ranked));
+  };
+
+  std::vector<PassageTask> tasks;
+  std::vector<std::size_t> owners;
+  const auto run_tasks = [&] {
+    translate_passages(tasks, model_, [&](std::size_t task, std::vector<TranslatedPassage> ranks) {
+      const std::size_t owner = owners[task];
+      results[owner][tasks[task].passage - documents[owner].passages().data()] = std::move(ranks);
+      if (--waiting[owner] == 0) finish(owner);
+    });
+    tasks.clear();
+    owners.clear();
+  };
+  for (std::size_t index = 0; index < documents.size(); ++index) {
+    results[index].resize(waiting[index] = documents[index].passages().size());
+    if (waiting[index] == 0) finish(index);
+    for (const SourcePassage& passage : documents[index].passages()) {
+      tasks.push_back({&passage, &documents[index].treatment});
+      owners.push_back(index);
+      if (tasks.size() == kPassagesAtOnce) run_tasks();
+    }
   }
+  run_tasks();
+}
+
+std::vector<Ranked> TextTranslator::translate(std::span<const Document> documents) const {
+  std::vector<Ranked> results(documents.size());
+  translate(documents,
+            [&](std::size_t index, Ranked ranked) { results[index] = std::move(ranked); });
   return results;
+}
+
+std::vector<std::vector<WordLink>> link_words(std::span<const Sided<std::string_view>> pairs,
+                                              SentenceModel& model) {
+  static const Regex kWord(R"([^ \t-\r]+)");
+  const SentenceModel::Reading as_it_is;
+  std::vector<SentenceModel::Bitext> worded;
+  for (const auto& [source, target] : pairs)
+    worded.push_back(
+        {{{source, kWord.find_all(source)}, {target, kWord.find_all(target)}}, &as_it_is});
+  std::vector<std::vector<WordLink>> all;
+  for (const SentenceModel::Attention& attention : model.align(worded)) {
+    std::vector<WordLink>& links = all.emplace_back();
+    for (int target = 0; target < std::ssize(attention); ++target) {
+      const std::vector<float>& row = attention[target];
+      const auto best = std::ranges::max_element(row);
+      const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
+      if (sum > 0) links.push_back({static_cast<int>(best - row.begin()), target, *best / sum});
+    }
+  }
+  return all;
 }
 
 }  // namespace onmt

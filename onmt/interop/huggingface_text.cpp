@@ -9,6 +9,7 @@
 #include "onmt/interop/huggingface_generation.h"
 #include "onmt/interop/tokenizer_json.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/sentencepiece_file.h"
 
 namespace onmt {
@@ -75,6 +76,7 @@ class TokenizerFiles {
     TextModel text(vocabularies, marker("decoder_start_token_id"));
     text.steps.transforms = {TransformKind::pretrained};
     find_language_tags(vocabularies.src);
+    find_only_languages();
     if (family_.tags == Family::Tags::in_prompt)
       pretrained_.tasks = translation_tasks(config, generation);
     if (family_.tags == Family::Tags::on_each_side && pretrained_.language_tags.empty()) {
@@ -128,7 +130,7 @@ class TokenizerFiles {
   }
 
   TokensById base_tokens() const {
-    if (family_.folder.ids_file) needed(family_.folder.ids_file);
+    if (!whole_.has("model") && family_.folder.ids_follow_fairseq) return markers_and_pieces();
     if (!whole_.has("model") && family_.folder.layout == Family::Layout::t5)
       return pieces_and_sentinels();
     if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json"));
@@ -139,11 +141,26 @@ class TokenizerFiles {
     return in_order(std::move(pieces));
   }
 
-  // T5's ids are SentencePiece's own. Its sentinels follow, counting down.
-  TokensById pieces_and_sentinels() const {
+  Tokens source_pieces() const {
     SubwordSpec spec;
     spec.update({.subword_model = needed(family_.folder.subword_files.src)});
-    Tokens pieces = pieces_in(spec.model, spec.name);
+    return pieces_in(spec.model, spec.name);
+  }
+
+  // Fairseq's four markers stand in the place of SentencePiece's three. The tags are added tokens.
+  TokensById markers_and_pieces() const {
+    if (!settings_.has("added_tokens_decoder") && !exists("added_tokens.json"))
+      needed("tokenizer.json");
+    Tokens tokens{"<s>", "<pad>", "</s>", "<unk>"};
+    const Tokens pieces = source_pieces();
+    tokens.insert(tokens.end(), pieces.begin() + std::min<std::ptrdiff_t>(std::ssize(pieces), 3),
+                  pieces.end());
+    return in_order(std::move(tokens));
+  }
+
+  // T5's ids are SentencePiece's own. Its sentinels follow, counting down.
+  TokensById pieces_and_sentinels() const {
+    Tokens pieces = source_pieces();
     constexpr int kMostSentinels = 1 << 16;
     for (int left = std::min(settings_.get("extra_ids", 100), kMostSentinels); left > 0; --left) {
       pieces.push_back(fmt::format("{}{}>", kSentinel, left - 1));
@@ -220,6 +237,16 @@ class TokenizerFiles {
       if (!pretrained_.language_of(token).empty() && source.find(token)) {
         pretrained_.language_tags.push_back(token);
       }
+    }
+  }
+
+  // OPUS-MT names its pair, where a side may be a family of languages instead.
+  void find_only_languages() {
+    const Sided<const char*> keys{"source_lang", "target_lang"};
+    for (const Side side : kSides) {
+      const auto code = settings_.get<std::string>(keys[side], "");
+      if (is_language(code) && (side == Side::src || pretrained_.language_tags.empty()))
+        pretrained_.only_languages[side] = code;
     }
   }
 

@@ -135,14 +135,6 @@ Tensor Transformer::look_at_source(const ops::Kernels& kernels, const PackedPair
   return look(with_query(query, attention.keys_and_values(context, tape)), attention.rule(context));
 }
 
-Tensor Transformer::align(const ops::Kernels& kernels, const PackedPairs& pairs) const {
-  return look_at_source(kernels, pairs, spec_.alignment.layer(architecture_),
-                        [&](const ops::QueryKeyValue& inputs, const ops::Attention& attention) {
-                          return ops::most_attended(inputs, attention,
-                                                    spec_.alignment.heads(architecture_));
-                        });
-}
-
 void Transformer::grow_cache(const ops::Backend& backend, std::int64_t rows,
                              KeyValueCache& cache) const {
   const ops::Heads heads = architecture_.heads;

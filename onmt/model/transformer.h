@@ -51,9 +51,6 @@ class Transformer {
   Tensor look_at_source(const ops::Kernels& kernels, const PackedPairs& pairs, int layer,
                         const Look& look) const;
 
-  // The source position that each target row attends to most, [tokens] int64.
-  Tensor align(const ops::Kernels& kernels, const PackedPairs& pairs) const;
-
   // Gives the cache this many rows, and keeps what it holds. It may start empty.
   void grow_cache(const ops::Backend& backend, std::int64_t rows, KeyValueCache& cache) const;
   std::int64_t cache_bytes_per_row(const ops::Backend& backend) const;

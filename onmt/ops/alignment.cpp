@@ -69,16 +69,6 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
   return loss;
 }
 
-Tensor most_attended(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads) {
-  Tensor positions = at::empty({inputs.query.size(0)}, inputs.query.options().dtype(at::kLong));
-  portable::for_each_tile(attention, [&](const Tile& tile) {
-    // Padding repeats a real query, and so writes the same value again.
-    const Tensor best = weigh(inputs, tile, attention.heads, heads).mean.argmax(3);
-    positions.index_copy_(0, tile.query_rows.flatten(), best.flatten());
-  });
-  return positions;
-}
-
 Tensor mean_weights(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads,
                     std::int64_t keys) {
   Tensor all = at::zeros({inputs.query.size(0), keys}, inputs.query.options().dtype(at::kFloat));

@@ -16,9 +16,6 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
                       const LinksByRow& links, float scale, const Tensor& query_gradient,
                       const Tensor& key_gradient);
 
-// The position of the key that each query attends to most: [tokens] int64.
-Tensor most_attended(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads);
-
 // All of each query's weights: [tokens, keys] fp32, filled up with 0. No sentence has more keys.
 Tensor mean_weights(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads,
                     std::int64_t keys);

@@ -1,7 +1,7 @@
 #include "onmt/base/log.h"
 #include "onmt/device/faults.h"
-#include "onmt/document/unicode.h"
 #include "onmt/serve/routes.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {

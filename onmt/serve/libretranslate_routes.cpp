@@ -4,10 +4,11 @@
 
 #include "onmt/base/utf8.h"
 #include "onmt/document/formats/formats.h"
-#include "onmt/document/unicode.h"
 #include "onmt/options/yaml.h"
 #include "onmt/serve/downloads.h"
 #include "onmt/serve/routes.h"
+#include "onmt/text/languages.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -106,7 +107,8 @@ class LibreTranslateProtocol {
       add("translatedText", ranks.front().text);
       if (alternatives > 0) add("alternatives", alternatives_among(ranks));
       if (parameters.text("source") == "auto") add("detectedLanguage", detection(pair.src));
-      if (ranks.front().cut) reply["cut"] = true;
+      add("notices", notices_as_json(ranks.front().notices));
+      if (ranks.front().is_cut()) reply["cut"] = true;
     }
     return json_reply(reply);
   }
@@ -132,7 +134,8 @@ class LibreTranslateProtocol {
     const char* scheme = request.header("X-Forwarded-Proto") == "https" ? "https" : "http";
     Json reply{{"translatedFileUrl",
                 fmt::format("{}://{}/download_file/{}", scheme, request.header("Host"), stored)}};
-    if (result.cut) reply["cut"] = true;
+    reply["notices"] = notices_as_json(result.notices);
+    if (result.is_cut()) reply["cut"] = true;
     return json_reply(reply);
   }
 
@@ -148,10 +151,12 @@ class LibreTranslateProtocol {
   std::string known_code(const std::string& given) const {
     constexpr std::size_t kLongestCode = 35;
     if (targets_.contains(given)) return given;
-    const std::string code = given.size() <= kLongestCode ? client_code(given) : "";
-    if (!targets_.contains(code))
-      throw HttpError(400, fmt::format("{} is not supported", excerpt(given)));
-    return code;
+    Tokens codes;
+    for (const auto& [code, targets] : targets_) codes.push_back(code);
+    const auto nearest =
+        given.size() <= kLongestCode ? nearest_language(given, codes) : std::nullopt;
+    if (!nearest) throw HttpError(400, fmt::format("{} is not supported", excerpt(given)));
+    return *nearest;
   }
 
   // Into `target`, or into any language if that is empty.
@@ -182,11 +187,18 @@ class LibreTranslateProtocol {
       Service::Turn turn(service_, *model, request);
       CallOptions call = turn.model().options_for(*languages);
       call.document.src_format = format;
-      call.document.split_sentences = true;
+      call.document.keeps_line_breaks = true;
       call.document.inline_tags = false;
+      call.report_align = false;
+      for (const Side side : kSides) {
+        auto& language = call.transform.sides[side].language;
+        if (!language && pair[side] != kUnnamedLanguages[side]) language = pair[side];
+      }
+      const int beam =
+          call.search.narrow_beam_size > 0 ? call.search.narrow_beam_size : call.search.beam_size;
       call.search.n_best = n_best;
-      call.search.beam_size = std::max(call.search.beam_size, n_best);
-      return turn.translate(texts, call, parameters, pair.tgt);
+      call.search.set_beam(beam);
+      return turn.translate(texts, call, parameters);
     }
     throw HttpError(
         400, fmt::format("{} is not available as a target language from {}", pair.tgt, pair.src));

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "onmt/document/unicode.h"
+#include "onmt/text/languages.h"
 
 namespace onmt {
 namespace {
@@ -11,35 +11,33 @@ std::string language_option(Side side) { return fmt::format("{}_lang", side_name
 
 }  // namespace
 
-std::string client_code(const std::string& language) {
-  // These two are LibreTranslate's own.
-  const std::string folded = case_folded(language);
-  return folded == "zt" ? "zh-Hant" : folded == "pb" ? "pt-BR" : language_tag(language);
-}
-
 Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
   const PretrainedText* pretrained =
       model.is_pretrained() ? &*model.subwords.src.pretrained : nullptr;
   Sided<bool> is_told{};
   Tokens tagged;
   if (pretrained != nullptr) {
-    for (const std::string& tag : pretrained->language_tags)
-      tagged.emplace_back(pretrained->language_of(tag));
+    for (const std::string& tag : pretrained->language_tags) {
+      if (std::string code(pretrained->language_of(tag)); is_language(code))
+        tagged.push_back(std::move(code));
+    }
     const bool has_tasks = !pretrained->tasks.empty();
     is_told.tgt = has_tasks || !tagged.empty();
     is_told.src =
         has_tasks || (is_told.tgt && pretrained->family->tags == Family::Tags::on_each_side);
   }
   for (const Side side : kSides) {
-    if (!is_told[side] || given[side].empty()) continue;
-    pretrained->require_language(given[side], side);
-    at_loading_[language_option(side)] = scalar::print(given[side]);
+    if (given[side].empty() || pretrained == nullptr ||
+        (!is_told[side] && pretrained->only_languages[side].empty()))
+      continue;
+    pretrained->code_for(given[side], side);
+    if (is_told[side]) at_loading_[language_option(side)] = scalar::print(given[side]);
   }
 
   if (pretrained != nullptr && !pretrained->tasks.empty()) {
     for (const auto& [languages, prompt, search] : pretrained->tasks) {
       const auto fits = [&](Side side) {
-        return given[side].empty() || given[side] == languages[side];
+        return given[side].empty() || is_same_language(given[side], languages[side]);
       };
       if (std::ranges::all_of(kSides, fits)) add({{languages.src}, {languages.tgt}}, is_told);
     }
@@ -51,7 +49,9 @@ Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
   const bool reads_any = is_told.tgt && pretrained->family->tags == Family::Tags::in_prompt;
   Sided<Tokens> languages;
   for (const Side side : kSides) {
-    const std::string& own = model.steps.language[side];
+    const std::string own = model.steps.language[side].empty() && pretrained != nullptr
+                                ? pretrained->only_languages[side]
+                                : model.steps.language[side];
     languages[side] = !given[side].empty()         ? Tokens{given[side]}
                       : is_told[side] || reads_any ? tagged
                       : !own.empty()               ? Tokens{own}
@@ -68,7 +68,7 @@ void Offer::add(const Sided<Tokens>& languages, const Sided<bool>& is_told) {
   for (const Side side : kSides) {
     for (const std::string& language : languages[side]) {
       // Where two have one usual code, the second keeps its own.
-      const std::string usual = client_code(language);
+      const std::string usual = language_tag(language);
       group[side].emplace(group[side].contains(usual) ? language : usual,
                           is_told[side] ? language : "");
     }

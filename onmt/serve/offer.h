@@ -36,7 +36,4 @@ class Offer {
   bool needs_a_pair_ = false;
 };
 
-// A client's spelling of a language, as an Offer has it.
-std::string client_code(const std::string& language);
-
 }  // namespace onmt

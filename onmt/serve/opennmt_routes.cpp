@@ -1,7 +1,5 @@
 // OpenNMT-py's protocol. Its clients expect an error as a reply of status 200.
 
-#include <numeric>
-
 #include "onmt/serve/routes.h"
 
 namespace onmt {
@@ -14,22 +12,13 @@ struct Handle {
   Json changes_as_given = Json::object();
 };
 
-SentenceModel::Worded with_spaced_words(std::string_view text) {
-  static const Regex kWord(R"([^ \t-\r]+)");
-  return {text, kWord.find_all(text)};
-}
-
-// In Pharaoh's form: each target word with the source word that it attends to most.
-void add_alignment(const SentenceModel::Attention& attention, Json& result) {
+// In Pharaoh's form.
+void add_alignment(const std::vector<WordLink>& word_links, Json& result) {
   Tokens links;
   Tokens scores;
-  for (std::size_t target = 0; target < attention.size(); ++target) {
-    const std::vector<float>& row = attention[target];
-    const auto best = std::ranges::max_element(row);
-    const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
-    if (!(sum > 0)) continue;
-    links.push_back(fmt::format("{}-{}", best - row.begin(), target));
-    scores.push_back(fmt::format("{:.5f}", *best / sum));
+  for (const auto& [source, target, share] : word_links) {
+    links.push_back(fmt::format("{}-{}", source, target));
+    scores.push_back(fmt::format("{:.5f}", share));
   }
   result["align"] = {join(links)};
   result["align_score"] = {join(scores)};
@@ -68,7 +57,9 @@ class OpenNmtProtocol {
     if (handle.model->offer().needs_a_pair())
       throw InputError("this model needs src_lang and tgt_lang among its options");
     Service::Turn turn(service_, *handle.model, request);
-    const CallOptions call = turn.model().options_for(handle.changes);
+    CallOptions call = turn.model().options_for(handle.changes);
+    call.document.verbatim |= handle.model->entry().replaces_unknown;
+    name_languages(handle.model->entry().languages, call);
 
     Sided<Tokens> texts;
     for (const Json& item : items) {
@@ -76,9 +67,10 @@ class OpenNmtProtocol {
       texts.src.push_back(own.text("src"));
       if (handle.model->entry().ref_is_prefix) texts.tgt.push_back(own.text("ref"));
     }
-    const auto results = std::ranges::all_of(texts.tgt, is_blank)
-                             ? turn.translate(texts.src, call, first)
-                             : translate_after_prefixes(texts, turn.sentences(call));
+    for (std::string& prefix : texts.tgt) {
+      if (is_blank(prefix)) prefix.clear();
+    }
+    const std::vector<Ranked> results = turn.translate(texts.src, call, first, texts.tgt);
     Json ranks = Json::array();
     for (int rank = 0; rank < call.search.n_best; ++rank)
       ranks.push_back(results_of_rank(texts.src, results, rank, call, turn.sentences(call)));
@@ -145,34 +137,31 @@ class OpenNmtProtocol {
     return found->second;
   }
 
-  static std::vector<std::vector<ScoredText>> translate_after_prefixes(const Sided<Tokens>& texts,
-                                                                       SentenceModel& model) {
-    std::vector<SentenceModel::Source> sources;
-    sources.reserve(texts.src.size());
-    for (std::size_t index = 0; index < texts.src.size(); ++index)
-      sources.push_back({.text = texts.src[index], .at = {"src"}, .prefix = texts.tgt[index]});
-    return model.translate(sources);
+  // A model that is not told its languages still needs them for its glossary and its alphabet.
+  static void name_languages(const Sided<std::string>& languages, CallOptions& call) {
+    for (const Side side : kSides) {
+      if (!languages[side].empty()) call.transform.sides[side].language = languages[side];
+    }
   }
 
-  static Json results_of_rank(const Tokens& sources,
-                              const std::vector<std::vector<ScoredText>>& results, std::size_t rank,
-                              const CallOptions& call, SentenceModel& model) {
+  static Json results_of_rank(const Tokens& sources, const std::vector<Ranked>& results,
+                              std::size_t rank, const CallOptions& call, SentenceModel& model) {
     Json list = Json::array();
-    std::vector<Sided<SentenceModel::Worded>> pairs;
+    std::vector<Sided<std::string_view>> pairs;
     for (std::size_t index = 0; index < sources.size(); ++index) {
       const ScoredText& result = results[index][std::min(rank, results[index].size() - 1)];
       list.push_back({{"src", sources[index]},
                       {"tgt", result.text},
                       {"n_best", call.search.n_best},
-                      {"pred_score", result.score}});
-      if (result.cut) list.back()["cut"] = true;
-      if (call.report_align)
-        pairs.push_back({with_spaced_words(sources[index]), with_spaced_words(result.text)});
+                      {"pred_score", result.score},
+                      {"notices", notices_as_json(result.notices)}});
+      if (result.is_cut()) list.back()["cut"] = true;
+      if (call.report_align) pairs.push_back({sources[index], result.text});
     }
     if (pairs.empty()) return list;
     auto result = list.begin();
-    for (const SentenceModel::Attention& attention : model.align(pairs))
-      add_alignment(attention, *result++);
+    for (const std::vector<WordLink>& links : link_words(pairs, model))
+      add_alignment(links, *result++);
     return list;
   }
 

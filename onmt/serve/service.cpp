@@ -1,7 +1,7 @@
 #include "onmt/serve/service.h"
 
 #include "onmt/base/log.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -40,7 +40,8 @@ void add_protection(const RequestParameters& parameters, DocumentOptions& option
   for (const std::string& name : split_words(join(parameters.texts("protect")))) {
     SpanKind kind{};
     if (!option_detail::parse(name, kind, span_kind_names()))
-      throw InputError("protect takes printf, braces, urls, emails, numbers, emoji or all");
+      throw InputError(
+          "protect takes printf, braces, urls, emails, paths, code, numbers, emoji or all");
     if (std::ranges::count(options.protect, kind) == 0) options.protect.push_back(kind);
   }
   const Tokens patterns = parameters.texts("protect_pattern");
@@ -102,39 +103,51 @@ Service::Turn::Turn(Service& service, ServedModel& model, const HttpRequest& req
 }
 
 Service::Turn::~Turn() {
-  if (sentences_) service_.metrics_.count_translated(sentences_->sentences(), sentences_->tokens());
+  if (sentences_)
+    service_.metrics_.count_translated(sentences_->counts().sentences, sentences_->counts().tokens);
 }
 
 EngineSentences& Service::Turn::sentences(const CallOptions& call) {
   if (sentences_) return *sentences_;
   running_->for_short_requests.set_cores_are_busy(service_.has_long_requests());
   sentences_.emplace(
-      model().engine(),
       bytes_ > kShortRequestBytes ? running_->for_long_requests : running_->for_short_requests,
-      model().direction(call, served_.entry().replaces_unknown));
-  sentences_->replaces_unknown = served_.entry().replaces_unknown;
+      model().direction(call, served_.entry().replaces_unknown),
+      model().engine().weights().limits());
+  if (served_.entry().replaces_unknown) sentences_->replaces_unknown.emplace();
   sentences_->on_progress = [this](std::int64_t) {
     if (request_.client_left()) throw Cancelled();
   };
   return *sentences_;
 }
 
-std::vector<std::vector<ScoredText>> Service::Turn::translate(const std::vector<std::string>& texts,
-                                                              CallOptions call,
-                                                              const RequestParameters& parameters,
-                                                              const std::string& target_language) {
+std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOptions& call,
+                                             const RequestParameters& parameters,
+                                             const Tokens& prefixes) {
   EngineSentences& model_sentences = sentences(call);
-  add_protection(parameters, call.document);
-  if (!target_language.empty() && target_language != kUnnamedLanguages.tgt)
-    call.transform.sides.tgt.language = target_language;
-  const TextTranslator translator = model().text_translator(call, glossary_of(parameters));
+  DocumentOptions options = call.treatment();
+  add_protection(parameters, options);
+  std::shared_ptr<const Glossary> glossary = glossary_of(parameters);
+  if (!glossary) glossary = model().glossary(call, model_sentences.direction().languages());
+  const TextTranslator translator(std::move(options), model_sentences, std::move(glossary));
   std::vector<Document> documents;
   documents.reserve(texts.size());
-  for (const std::string& text : texts) {
-    documents.push_back(translator.read(
-        text, {request_.file ? "file" : fmt::format("text {}", documents.size() + 1)}));
+  for (std::int64_t index = 0; index < std::ssize(texts); ++index) {
+    documents.push_back(
+        translator.read({texts[index],
+                         {request_.file ? "file" : fmt::format("text {}", index + 1)},
+                         index,
+                         prefixes.empty() ? "" : prefixes[index]}));
   }
-  return translator.translate(documents, model_sentences, call.search.n_best);
+  return translator.translate(documents);
+}
+
+Json notices_as_json(const Notices& notices) {
+  Json list = Json::array();
+  for (const Notice& notice : notices)
+    list.push_back(
+        {{"line", notice.line}, {"kind", name_of(notice.kind)}, {"message", notice.message}});
+  return list;
 }
 
 }  // namespace onmt

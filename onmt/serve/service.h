@@ -8,6 +8,9 @@ namespace onmt {
 
 inline constexpr std::size_t kMostTextsInRequest = 10'000;
 
+// As both protocols' replies have them.
+Json notices_as_json(const Notices& notices);
+
 // What both protocols share: the models, and the bound on the work that is taken on.
 class Service {
  public:
@@ -28,10 +31,9 @@ class Service {
     EngineSentences& sentences(const CallOptions& call);
 
     // With the call's options for documents, and the request's own glossary and protected spans.
-    std::vector<std::vector<ScoredText>> translate(const std::vector<std::string>& texts,
-                                                   CallOptions call,
-                                                   const RequestParameters& parameters,
-                                                   const std::string& target_language = "");
+    // `prefixes` is empty, or has what each translation must start with.
+    std::vector<Ranked> translate(const Tokens& texts, const CallOptions& call,
+                                  const RequestParameters& parameters, const Tokens& prefixes = {});
 
    private:
     Service& service_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "onmt/text/sides.h"
+#include "onmt/text/text_unit.h"
 
 namespace onmt {
 
@@ -28,7 +29,7 @@ struct Family {
     Layout layout = Layout::bart;
     std::string_view telltale;  // If set, a file that the folder must have to be of this family.
     std::vector<std::string_view> tokenizer_classes;
-    const char* ids_file = nullptr;  // Needed if set; else any file that lists the ids will do.
+    bool ids_follow_fairseq = false;  // If no file lists them: four markers, and then the pieces.
     Sided<const char*> subword_files{};
     std::string_view (*unlisted_languages)(std::string_view variant) =
         nullptr;                  // Tags that no file has.
@@ -48,6 +49,7 @@ struct Family {
   bool is_byte_level = false;       // Byte-level BPE; otherwise SentencePiece.
   bool keeps_last_space = false;
   bool overflows_fp16 = false;  // It was trained in bf16, and its activations grow past 65,504.
+  TextUnit unit = TextUnit::sentence;
   Folder folder;
 };
 

@@ -45,6 +45,7 @@ class FamilyTokenizer final : public SubwordModel {
                   std::unique_ptr<const SubwordModel> model)
       : family_(*text.family),
         silent_(text.silent.begin(), text.silent.end()),
+        tags_(text.language_tags.begin(), text.language_tags.end()),
         added_(added),
         model_(std::move(model)) {}
 
@@ -53,8 +54,8 @@ class FamilyTokenizer final : public SubwordModel {
     std::string_view text = line;
     Tokens pieces;
     const std::size_t tag_end = text.find(family_.tag_close);
-    if (family_.tags == Family::Tags::target_in_source && text.starts_with(family_.tag_open) &&
-        tag_end != std::string::npos) {
+    if (family_.tags == Family::Tags::target_in_source && tag_end != std::string::npos &&
+        tags_.contains(text.substr(0, tag_end + family_.tag_close.size()))) {
       text.remove_prefix(
           pieces.emplace_back(text.substr(0, tag_end + family_.tag_close.size())).size());
     }
@@ -96,6 +97,7 @@ class FamilyTokenizer final : public SubwordModel {
 
   const Family& family_;
   StringSet silent_;
+  StringSet tags_;
   AddedWords added_;
   std::unique_ptr<const SubwordModel> model_;
 };

@@ -47,6 +47,9 @@ class Pipeline {
   // For each of the tokens that stand for `words`, which word it is part of; -1 for a tag.
   std::vector<int> word_numbers(const Tokens& tokens, const Tokens& words, Side side) const;
 
+  // Null if there is no subword transform.
+  const std::shared_ptr<const SubwordModel>& subwords(Side side) const { return subwords_[side]; }
+
   // What every line of the side starts with.
   const Tokens& prefix(Side side) const { return prefix_[side]; }
 

@@ -7,6 +7,7 @@
 #include "onmt/base/error.h"
 #include "onmt/options/spelling.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/vocabulary.h"
 
 namespace onmt {
@@ -43,7 +44,7 @@ std::vector<const Task*> tasks_for(const PretrainedText& text,
   std::vector<const Task*> fitting;
   for (const Task& task : text.tasks) {
     const auto fits = [&](Side side) {
-      return languages[side].empty() || languages[side] == task.languages[side];
+      return languages[side].empty() || is_same_language(languages[side], task.languages[side]);
     };
     if (std::ranges::all_of(kSides, fits)) fitting.push_back(&task);
   }
@@ -75,11 +76,6 @@ std::string_view PretrainedText::language_of(std::string_view token) const {
 
 std::string PretrainedText::tag(const std::string& language, Side side) const {
   const std::string key = fmt::format("{}_lang", side_name(side));
-  if (language_tags.empty() ||
-      (family->tags == Family::Tags::target_in_source && side == Side::src)) {
-    throw InputError(fmt::format("this model has no tags for {} languages, so leave {} out",
-                                 side == Side::src ? "source" : "target", key));
-  }
   for (const std::string& known : language_tags) {
     if (language_of(known) == language) return known;
   }
@@ -94,15 +90,29 @@ std::string PretrainedText::tag(const std::string& language, Side side) const {
                                fmt::join(near.empty() ? all : near, ", ")));
 }
 
-void PretrainedText::require_language(const std::string& language, Side side) const {
+std::string PretrainedText::code_for(const std::string& language, Side side) const {
+  if (const std::string& only = only_languages[side]; !only.empty()) {
+    if (is_same_language(language, only)) return {};
+    throw InputError(fmt::format("{}_lang: the model translates only {} '{}', not '{}'",
+                                 side_name(side), side == Side::src ? "from" : "into", only,
+                                 excerpt(language)));
+  }
   if (!tasks.empty()) {
     Sided<std::string> languages;
     languages[side] = language;
-    if (tasks_for(*this, languages).empty()) throw no_such_task(*this, languages);
-  } else if (family->tags != Family::Tags::in_prompt || side == Side::tgt ||
-             language_tags.empty()) {
-    tag(language, side);  // MADLAD is never told the source's language, so any will do.
+    const std::vector<const Task*> fitting = tasks_for(*this, languages);
+    if (fitting.empty()) throw no_such_task(*this, languages);
+    return fitting.front()->languages[side];
   }
+  // MADLAD is never told the source's language, so any will do.
+  if (family->tags == Family::Tags::in_prompt && side == Side::src && !language_tags.empty())
+    return language;
+  // The model does not say what it translates, so the user's word only labels the text.
+  if (language_tags.empty() ||
+      (family->tags == Family::Tags::target_in_source && side == Side::src))
+    return {};
+  const std::string code = nearest_language(language, languages_in(*this)).value_or(language);
+  return std::string(language_of(tag(code, side)));
 }
 
 const Task* PretrainedText::task(const Sided<std::string>& languages) const {

@@ -34,6 +34,7 @@ struct PretrainedText {
   Tokens language_tags;
   Tokens silent;  // Control tokens, which a translation's text leaves out.
   std::vector<Task> tasks;
+  Sided<std::string> only_languages;  // Of a side that has one language, and so needs no tag.
 
   // The language that a token of this family names; empty if it is no tag.
   std::string_view language_of(std::string_view token) const;
@@ -41,8 +42,9 @@ struct PretrainedText {
   // Throws InputError, with the nearest names, unless the model knows the language on that side.
   std::string tag(const std::string& language, Side side) const;
 
-  // Likewise, but it also passes a language that names a task, or that the model need not be told.
-  void require_language(const std::string& language, Side side) const;
+  // The model's own code for the nearest language that it has on that side, be that for a tag or a
+  // task. Empty if the side has only this language. Throws InputError likewise.
+  std::string code_for(const std::string& language, Side side) const;
 
   // Null if the model has no tasks, or no language is given. Throws unless just one fits.
   const Task* task(const Sided<std::string>& languages) const;

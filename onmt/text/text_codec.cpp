@@ -1,28 +1,26 @@
 #include "onmt/text/text_codec.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 
 #include "onmt/text/sentencepiece.h"
+#include "onmt/text/tags.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
 
-// Spaces of any width, controls, marks of formatting such as U+200B, Hangul's fillers, and accents
-// or variation selectors with no letter to sit on.
-bool is_invisible(std::string_view line) {
-  while (!line.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(line.data()),
-                                        std::ssize(line), &code);
-    const utf8proc_category_t category = utf8proc_category(code);
-    const bool is_layout = category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CF;
-    const bool is_filler = code == 0x115F || code == 0x1160 || code == 0x3164 || code == 0xFFA0;
-    if (bytes < 0 || (!is_layout && !is_filler && category != UTF8PROC_CATEGORY_MN)) return false;
-    line.remove_prefix(bytes);
-  }
-  return true;
+// Of a text by itself, without the tags and markers that go around every line.
+Spelling::RoundTrip round_trip_of(std::shared_ptr<const SubwordModel> subwords,
+                                  const Vocabulary& vocabulary) {
+  return [subwords = std::move(subwords), vocabulary](const std::string& text) {
+    if (!subwords || is_blank(text)) return std::optional(text);
+    const Tokens pieces = subwords->encode({text}, {});
+    const auto is_known = [&](const std::string& piece) {
+      return piece == kSpacer || vocabulary.find(piece);
+    };
+    return std::ranges::all_of(pieces, is_known) ? std::optional(subwords->decode(pieces))
+                                                 : std::nullopt;
+  };
 }
 
 }  // namespace
@@ -47,6 +45,13 @@ TextCodec::TextCodec(const TextModel& model, const Steps& steps, PipelineFactory
 
 void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& factory) {
   pipeline_ = factory.for_inference(steps);
+  unit_ = model.unit(steps);
+  languages_ = model.languages(steps);
+  for (const Side side : kSides)
+    spellings_[side] =
+        std::make_shared<Spelling>(round_trip_of(pipeline_.subwords(side), vocabularies_[side]));
+  if (model.is_pretrained() && steps.language == Sided<std::string>())
+    tasks_ = model.subwords.src.pretrained->tasks;
   for (const std::string& tag : steps.specials(Side::src)) source_tags_.insert(tag);
   if (const auto& pretrained = model.subwords.src.pretrained) {
     source_tags_.insert(pretrained->language_tags.begin(), pretrained->language_tags.end());
@@ -74,12 +79,32 @@ Encoded TextCodec::encode_to_translate(std::string_view line) const {
   };
   if (std::ranges::all_of(split_words(line), is_no_text)) return {};
   Encoded source = encode(pipeline_, Side::src, line);
-  const auto is_text = [](const std::string& token) {
-    return token != kSpacer && !(token.starts_with(">>") && token.ends_with("<<"));
+  const auto is_text = [&](const std::string& token) {
+    return token != kSpacer && !source_tags_.contains(token);
   };
   const auto count_text = [&](const Tokens& all) { return std::ranges::count_if(all, is_text); };
   if (count_text(source.tokens) <= count_text(encode(pipeline_, Side::src, "").tokens)) return {};
   return source;
+}
+
+// A tag that the vocabulary has, or where the codec has no task, the prompt of one.
+TextCodec::Lead TextCodec::lead_of(std::string_view line) const {
+  const std::string_view text = trimmed(line);
+  const auto through = [&](std::string_view start) {
+    return static_cast<std::size_t>(text.data() - line.data()) + start.size();
+  };
+  for (const Task& task : tasks_) {
+    if (const std::string_view prompt = trimmed(task.prompt); text.starts_with(prompt))
+      return {through(prompt), &task};
+  }
+  std::string_view tag = leading_tag(text);
+  if (!has_token(tag)) tag = text.substr(0, text.find(' '));
+  const bool is_tag = source_tags_.contains(tag) || (tag == leading_tag(text) && has_token(tag));
+  return {is_tag ? through(tag) : 0};
+}
+
+bool TextCodec::has_token(std::string_view text) const {
+  return !text.empty() && !is_control_token(text) && vocabularies_.src.find(text);
 }
 
 Encoded TextCodec::encode_target(std::string_view line) const {
@@ -111,12 +136,13 @@ std::vector<bool> TextCodec::text_positions(const Tokens& source, std::string_vi
 // A tokeniser may rewrite its text in any way. But the start of a line gives the same tokens as in
 // the whole line, up to its last word.
 std::vector<int> TextCodec::tokens_before(Side side, std::string_view line,
-                                          const std::vector<std::size_t>& offsets) const {
-  Tokens whole = encode(without_suffix_, side, line).tokens;
+                                          const std::vector<std::size_t>& offsets,
+                                          const Preparation& prepared) const {
+  Tokens whole = encode(without_suffix_, side, prepared(line)).tokens;
   if (!whole.empty() && whole.back() == kEndToken) whole.pop_back();
   std::vector<int> counts;
   for (const std::size_t offset : offsets) {
-    const Tokens start = encode(without_suffix_, side, line.substr(0, offset)).tokens;
+    const Tokens start = encode(without_suffix_, side, prepared(line.substr(0, offset))).tokens;
     const int common = std::ranges::mismatch(whole, start).in1 - whole.begin();
     counts.push_back(std::max(common, counts.empty() ? 0 : counts.back()));
   }
@@ -125,11 +151,7 @@ std::vector<int> TextCodec::tokens_before(Side side, std::string_view line,
 
 std::string TextCodec::decode(Tokens target) const {
   std::string line = pipeline_.undo(std::move(target));
-  // Everything at which some reader or other would start a new line.
-  for (const std::string_view line_break :
-       {"\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\xc2\x85", "\u2028", "\u2029"}) {
-    replace_all(line, line_break, " ");
-  }
+  replace_line_breaks(line);
   return line;
 }
 

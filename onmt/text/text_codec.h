@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "onmt/text/spelling.h"
 #include "onmt/text/text_model.h"
 
 namespace onmt {
@@ -28,6 +29,22 @@ class TextCodec {
   bool forces_end() const { return forces_end_; }
   bool bans_keep_share() const { return bans_keep_share_; }
 
+  // As in TextModel.
+  TextUnit unit() const { return unit_; }
+  const Sided<std::string>& languages() const { return languages_; }
+
+  const Spelling& spelling(Side side) const { return *spellings_[side]; }
+
+  // Whether the source's vocabulary has this very text as one token.
+  bool has_token(std::string_view text) const;
+
+  // What a line starts with to tell the model its task, and which each of its sentences needs.
+  struct Lead {
+    std::size_t size = 0;
+    const Task* task = nullptr;  // If it is a task's prompt.
+  };
+  Lead lead_of(std::string_view line) const;
+
   // A blank source gives no tokens, not even a prefix.
   Encoded encode_source(std::string_view line) const;
 
@@ -49,9 +66,11 @@ class TextCodec {
   std::vector<bool> text_positions(const Tokens& source, std::string_view line) const;
 
   // For each offset, how many of the line's tokens come before it, a prefix's included. The offsets
-  // should lie between words.
+  // should lie between words. `prepared` gives what is encoded for the line, or for a start of it.
+  using Preparation = std::function<std::string(std::string_view)>;
   std::vector<int> tokens_before(Side side, std::string_view line,
-                                 const std::vector<std::size_t>& offsets) const;
+                                 const std::vector<std::size_t>& offsets,
+                                 const Preparation& prepared) const;
 
   const Pipeline& pipeline() const { return pipeline_; }
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
@@ -67,6 +86,10 @@ class TextCodec {
   Sided<Vocabulary> vocabularies_;
   Pipeline pipeline_;
   Pipeline without_suffix_;
+  TextUnit unit_ = TextUnit::sentence;
+  Sided<std::string> languages_;
+  Sided<std::shared_ptr<const Spelling>> spellings_;
+  std::vector<Task> tasks_;  // Those that a line may name itself.
   bool forces_end_ = false;
   bool bans_keep_share_ = false;
   StringSet source_tags_;

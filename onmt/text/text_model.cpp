@@ -7,6 +7,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/vocabulary_file.h"
 
 namespace onmt {
@@ -20,6 +21,13 @@ Enum value_of(const std::string& name, const Choices<Enum>& choices) {
                                  excerpt(name)));
   }
   return found->second;
+}
+
+const Choices<TextUnit>& unit_names() {
+  static const auto kNames = one_of<TextUnit>({{"sentence", TextUnit::sentence},
+                                               {"paragraph", TextUnit::paragraph},
+                                               {"article", TextUnit::article}});
+  return kNames;
 }
 
 std::string key(Side side, std::string_view name) {
@@ -59,10 +67,13 @@ std::vector<Task> unpack_tasks(std::string_view packed) {
 }
 
 void read_pretrained_blobs(const std::function<const std::string&(const std::string&)>& blob,
-                           bool has_tasks, TextModel& model) {
-  const PretrainedText pretrained{
-      &family_named(blob("family")), unpack_tokens(blob("language_tags")),
-      unpack_tokens(blob("silent_tokens")), unpack_tasks(has_tasks ? blob("tasks") : "")};
+                           const TextModel::Blobs& all, TextModel& model) {
+  const auto if_any = [&](const std::string& name) { return all.contains(name) ? blob(name) : ""; };
+  const PretrainedText pretrained{&family_named(blob("family")),
+                                  unpack_tokens(blob("language_tags")),
+                                  unpack_tokens(blob("silent_tokens")),
+                                  unpack_tasks(if_any("tasks")),
+                                  {if_any("only_src_lang"), if_any("only_tgt_lang")}};
   for (const Side side : kSides) {
     model.subwords[side].pretrained = pretrained;
     model.steps.language[side] = blob(key(side, "lang"));
@@ -77,7 +88,11 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   blobs["family"] = pretrained.family->name;
   blobs["language_tags"] = pack_tokens(pretrained.language_tags);
   blobs["silent_tokens"] = pack_tokens(pretrained.silent);
-  for (const Side side : kSides) blobs[key(side, "lang")] = model.steps.language[side];
+  for (const Side side : kSides) {
+    blobs[key(side, "lang")] = model.steps.language[side];
+    if (const std::string& only = pretrained.only_languages[side]; !only.empty())
+      blobs["only_" + key(side, "lang")] = only;
+  }
   if (!pretrained.tasks.empty()) blobs["tasks"] = pack_tasks(pretrained.tasks);
   blobs["search_defaults"] = pack_options(model.generation.search);
   if (model.generation.bans_keep_share) blobs["bans_keep_share"] = scalar::print(true);
@@ -87,10 +102,9 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
 }
 
 void set_language(const TextModel& model, Side side, const std::string& language, Steps& steps) {
-  if (model.is_pretrained() && !language.empty()) {
-    model.subwords[side].pretrained->require_language(language, side);
-  }
-  steps.language[side] = language;
+  steps.language[side] = model.is_pretrained() && !language.empty()
+                             ? model.subwords[side].pretrained->code_for(language, side)
+                             : language;
 }
 
 }  // namespace
@@ -140,7 +154,8 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
     model.steps.normalize = NormalizeOptions::parse(blob("normalize"));
     for (const Side side : kSides) model.steps.language[side] = blob(key(side, "lang"));
   }
-  if (blobs.contains("family")) read_pretrained_blobs(blob, blobs.contains("tasks"), model);
+  if (blobs.contains("family")) read_pretrained_blobs(blob, blobs, model);
+  if (blobs.contains("unit")) model.trained_on = value_of(blob("unit"), unit_names());
   model.generation.bans_keep_share = blobs.contains("bans_keep_share");
   model.generation.forces_end = blobs.contains("forces_end");
   return model;
@@ -166,6 +181,7 @@ TextModel::Blobs TextModel::to_blobs() const {
     blobs["normalize"] = steps.normalize.str();
     for (const Side side : kSides) blobs[key(side, "lang")] = steps.language[side];
   }
+  if (trained_on) blobs["unit"] = unit_names().name_of(*trained_on);
   if (subwords.src.pretrained) write_pretrained_blobs(*this, blobs);
   return blobs;
 }
@@ -178,10 +194,6 @@ Steps TextModel::steps_with(const TransformOptions& options) const {
     changed.prefix[side] = own.prefix.value_or(steps.prefix[side]);
     changed.suffix[side] = own.suffix.value_or(steps.suffix[side]);
     const bool needs_language = is_pretrained() || steps.has(TransformKind::normalize);
-    if (own.language && !needs_language && !options.shows_languages) {
-      log::warning("{} has no effect without a pretrained model's tokeniser, or normalize",
-                   key(side, "lang"));
-    }
     if (own.language && needs_language) set_language(*this, side, *own.language, changed);
 
     const auto warn_if_unused = [&](const auto& tag, TransformKind kind) {
@@ -217,6 +229,28 @@ void TextModel::update(const TransformOptions& options) {
 const OptionValues& TextModel::search_defaults(const Sided<std::string>& languages) const {
   const Task* task = is_pretrained() ? subwords.src.pretrained->task(languages) : nullptr;
   return task ? task->search : generation.search;
+}
+
+TextUnit TextModel::unit(const Steps& with) const {
+  if (!with.has_subwords()) return TextUnit::tokens;
+  if (!is_pretrained()) return trained_on.value_or(TextUnit::sentence);
+  const PretrainedText& pretrained = *subwords.src.pretrained;
+  // Told no task, a T5 takes it from each line, of which a later sentence would know nothing.
+  if (!pretrained.tasks.empty() && with.language == Sided<std::string>() && !trained_on)
+    return TextUnit::article;
+  return trained_on.value_or(pretrained.family->unit);
+}
+
+Sided<std::string> TextModel::languages(const Steps& with) const {
+  Sided<std::string> tags = with.language;
+  if (is_pretrained()) {
+    const PretrainedText& pretrained = *subwords.src.pretrained;
+    if (const Task* task = pretrained.task(with.language)) tags = task->languages;
+    for (const Side side : kSides) {
+      if (tags[side].empty()) tags[side] = pretrained.only_languages[side];
+    }
+  }
+  return {language_tag(tags.src), language_tag(tags.tgt)};
 }
 
 Markers TextModel::markers() const {

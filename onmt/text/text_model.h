@@ -4,6 +4,7 @@
 #include <string>
 
 #include "onmt/text/pipeline.h"
+#include "onmt/text/text_unit.h"
 
 namespace onmt {
 
@@ -45,6 +46,12 @@ struct TextModel {
   // What its makers chose for our search options, for the task that these languages name.
   const OptionValues& search_defaults(const Sided<std::string>& languages) const;
 
+  // With these steps, which are the model's own but for tags and languages.
+  TextUnit unit(const Steps& with) const;
+
+  // As BCP 47 has them: those that the steps name, or else the model's only ones. Empty if unknown.
+  Sided<std::string> languages(const Steps& with) const;
+
   bool overflows_fp16() const {
     return subwords.src.pretrained && subwords.src.pretrained->family->overflows_fp16;
   }
@@ -54,6 +61,7 @@ struct TextModel {
   Steps steps;
   Sided<SubwordSpec> subwords;
   Generation generation;
+  std::optional<TextUnit> trained_on;  // What its last training corpora had on a line.
 };
 
 }  // namespace onmt

@@ -58,7 +58,6 @@ struct TransformOptions {
   std::vector<TransformKind> transforms;
   Sided<PerSide> sides;
   NormalizeOptions normalize;
-  bool shows_languages = false;  // They label a document or a server, even if the model needs none.
 
   void describe(OptionSet& option);
   void describe_tags(Side side,

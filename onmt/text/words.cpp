@@ -73,4 +73,11 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   if (done > 0) text = std::move(result.append(text, done));
 }
 
+void replace_line_breaks(std::string& text) {
+  for (const std::string_view line_break :
+       {"\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\xc2\x85", "\u2028", "\u2029"}) {
+    replace_all(text, line_break, " ");
+  }
+}
+
 }  // namespace onmt

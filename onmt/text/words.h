@@ -33,6 +33,9 @@ std::vector<std::string_view> split_into_parts(std::string_view text, std::size_
 
 void replace_all(std::string& text, std::string_view from, std::string_view to);
 
+// With a space for everything at which some reader or other would start a new line.
+void replace_line_breaks(std::string& text);
+
 struct StringHash {
   using is_transparent = void;
   std::size_t operator()(std::string_view text) const {

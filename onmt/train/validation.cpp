@@ -9,9 +9,8 @@
 #include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/device/transfer.h"
-#include "onmt/translate/batcher.h"
-#include "onmt/translate/direction.h"
-#include "onmt/translate/engine_options.h"
+#include "onmt/document/translate_texts.h"
+#include "onmt/translate/engine_sentences.h"
 
 namespace onmt {
 namespace {
@@ -41,8 +40,11 @@ class TextScorer {
                  {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
                   at::get_num_threads(),
                   memory}),
-        direction_(std::make_shared<TextCodec>(stream.codec()), {.beam_size = 1, .seed = 0},
-                   markers),
+        sentences_(
+            batcher_,
+            {std::make_shared<TextCodec>(stream.codec()), {.beam_size = 1, .seed = 0}, markers},
+            {.longest = kUnlimited}),
+        translator_({}, sentences_),
         predictions_(std::move(predictions_path)) {
     const BleuTokenizer tokenizer =
         options.bleu_tokenize.tokenizer.value_or(tokenizer_for_script(stream));
@@ -52,9 +54,8 @@ class TextScorer {
 
   void add(ValidationBatch batch) {
     constexpr std::size_t kLinesAtOnce = 1024;
-    for (Pair& pair : batch.pairs) requests_.push_back(direction_.request(std::move(pair.src), 0));
     std::ranges::move(batch.origins, std::back_inserter(origins_));
-    if (requests_.size() >= kLinesAtOnce) translate();
+    if (origins_.size() >= kLinesAtOnce) translate();
   }
 
   void finish(Validation& validation) {
@@ -66,10 +67,13 @@ class TextScorer {
 
  private:
   void translate() {
-    const auto results = search_all(batcher_, direction_.rules(), std::exchange(requests_, {}));
+    std::vector<Document> documents;
+    for (const ValidationBatch::Origin& origin : origins_)
+      documents.push_back(
+          translator_.read({origin.source, {"the validation corpus", origin.line}}));
+    std::vector<Ranked> results = translator_.translate(documents);
     for (std::size_t index = 0; index < results.size(); ++index) {
-      TranslatedLine prediction{std::move(origins_[index]),
-                                direction_.codec().decode(results[index].front().tokens)};
+      TranslatedLine prediction{std::move(origins_[index]), std::move(results[index].front().text)};
       for (const auto& [criterion, metric] : metrics_)
         metric->add(prediction.translation, prediction.reference);
       predictions_.add(std::move(prediction));
@@ -78,10 +82,10 @@ class TextScorer {
   }
 
   Batcher batcher_;
-  Direction direction_;
+  EngineSentences sentences_;
+  TextTranslator translator_;
   std::map<Criterion, std::unique_ptr<Metric>> metrics_;
   PredictionLog predictions_;
-  std::vector<Request> requests_;
   std::vector<ValidationBatch::Origin> origins_;
 };
 

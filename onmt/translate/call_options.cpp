@@ -19,9 +19,9 @@ void assign_and_check(CallOptions& call, OptionSet& options, const OptionValues&
     problems.error(at, fmt::format("there is no option '{}'{}", name, where));
   call.search.check(options, problems);
   call.document.check(options, problems);
-  if (call.report_align && !call.document.is_plain())
+  if (call.report_align && call.document.takes_lines_apart())
     problems.error(at, "report_align needs plain sentences, without the options for documents");
-  call.transform.shows_languages |= call.document.is_file();
+  if (values.contains("beam_size")) call.search.narrow_beam_size = 0;
 }
 
 }  // namespace
@@ -50,7 +50,6 @@ TranslatorConfig::TranslatorConfig(std::vector<std::string> models, const Option
   problems.report();
   engine.models = std::move(models);
   engine.replaces_transforms = values.contains("transforms");
-  engine.transform.shows_languages = call.transform.shows_languages;
 }
 
 }  // namespace onmt

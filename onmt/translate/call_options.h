@@ -13,6 +13,13 @@ struct CallOptions {
   DocumentOptions document;
   bool report_align = false;
 
+  // Links between words speak of the model's own words, and so imply verbatim.
+  DocumentOptions treatment() const {
+    DocumentOptions options = document;
+    options.verbatim |= report_align;
+    return options;
+  }
+
   // A copy with these changes. Throws InputError for an option that is not one of the call's.
   CallOptions with(const OptionValues& changes, const Location& at) const;
 };

@@ -4,13 +4,16 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/random.h"
+#include "onmt/text/languages.h"
 
 namespace onmt {
 
 Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
-                     const Markers& markers, bool with_attention)
+                     const Markers& markers, bool with_attention, const Sided<std::string>& named)
     : codec_(std::move(codec)),
       seed_(search.seed >= 0 || !search.samples() ? search.seed : std::random_device()() >> 1) {
+  for (const Side side : kSides)
+    languages_[side] = named[side].empty() ? codec_->languages()[side] : language_tag(named[side]);
   const Vocabulary& vocabulary = codec_->vocabularies().tgt;
   TokenIds may_repeat;
   for (const std::string& token : search.ignore_when_blocking) {
@@ -49,6 +52,17 @@ Direction Direction::steerable() const {
   Direction changed = *this;
   changed.rules_ = std::move(rules);
   return changed;
+}
+
+std::shared_ptr<const SearchRules> Direction::rules_for_the_best() const {
+  const SearchOptions& search = rules_->options;
+  // Transformers' rule stops at the same step whatever n_best is.
+  const bool stops_later = search.n_best > 1 && !search.refills_beam();
+  if (search.samples() || (!stops_later && search.narrow_beam_size == 0)) return nullptr;
+  auto rules = std::make_shared<SearchRules>(*rules_);
+  rules->options.n_best = 1;
+  if (search.narrow_beam_size > 0) rules->options.beam_size = search.narrow_beam_size;
+  return rules;
 }
 
 }  // namespace onmt

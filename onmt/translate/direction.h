@@ -11,7 +11,11 @@ class Direction {
  public:
   // `with_attention` records attention weights, whether or not the search needs them.
   Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
-            const Markers& markers, bool with_attention = false);
+            const Markers& markers, bool with_attention = false,
+            const Sided<std::string>& named = {});
+
+  // As BCP 47 has them: those that the user `named`, or else the model's. Empty if unknown.
+  const Sided<std::string>& languages() const { return languages_; }
 
   const TextCodec& codec() const { return *codec_; }
   const std::shared_ptr<const SearchRules>& rules() const { return rules_; }
@@ -27,10 +31,15 @@ class Direction {
   // The same, but with a search that can be steered to terms.
   Direction steerable() const;
 
+  // Looking for n_best translations can change which is the best. These rules find the one that a
+  // search for one would. Null if the usual rules do too.
+  std::shared_ptr<const SearchRules> rules_for_the_best() const;
+
  private:
   std::shared_ptr<const TextCodec> codec_;
   std::shared_ptr<const SearchRules> rules_;
   std::uint64_t seed_;
+  Sided<std::string> languages_;
 };
 
 }  // namespace onmt

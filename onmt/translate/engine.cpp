@@ -54,6 +54,8 @@ Batcher::Limits batcher_limits(const EngineOptions& options, const Weights& weig
 Engine::Engine(const EngineOptions& options, int threads, std::int64_t memory)
     : weights_(options, memory),
       text_(text_model_of(weights_.description(), options)),
+      named_languages_{options.transform.sides.src.language.value_or(""),
+                       options.transform.sides.tgt.language.value_or("")},
       pipelines_(text_.subwords),
       codec_(std::make_shared<TextCodec>(text_, text_.steps, pipelines_)),
       batcher_(weights_.ensemble(), batcher_limits(options, weights_, threads, memory)) {}
@@ -73,7 +75,12 @@ Direction Engine::direction(const SearchOptions& search, bool with_attention,
     const std::scoped_lock lock(mutex_);
     codec = std::make_shared<TextCodec>(text_, steps, pipelines_);
   }
-  return {std::move(codec), search, text_.markers(), with_attention};
+  return {std::move(codec),
+          search,
+          text_.markers(),
+          with_attention,
+          {changes.sides.src.language.value_or(named_languages_.src),
+           changes.sides.tgt.language.value_or(named_languages_.tgt)}};
 }
 
 }  // namespace onmt

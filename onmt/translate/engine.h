@@ -31,8 +31,9 @@ class Engine {
  private:
   Weights weights_;
   TextModel text_;
-  mutable std::mutex mutex_;           // Guards the next one.
-  mutable PipelineFactory pipelines_;  // Holds the subword models for all language pairs.
+  Sided<std::string> named_languages_;  // As the user spelt them.
+  mutable std::mutex mutex_;            // Guards the next one.
+  mutable PipelineFactory pipelines_;   // Holds the subword models for all language pairs.
   std::shared_ptr<const TextCodec> codec_;
   mutable Batcher batcher_;  // Last, so that its jobs have ended before the rest goes.
 };

@@ -1,186 +1,284 @@
+// From sentences to the batcher's jobs, and from their results to text.
+
 #include "onmt/translate/engine_sentences.h"
 
-#include <c10/core/DeviceGuard.h>
 #include <c10/util/ScopeExit.h>
+#include <fmt/format.h>
 
-#include <future>
+#include <condition_variable>
 
-#include "onmt/device/scoped_threads.h"
-#include "onmt/translate/scoring.h"
+#include "onmt/options/yaml.h"
+#include "onmt/text/regex.h"
+#include "onmt/text/tags.h"
 #include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
 namespace {
 
-// The tokens of each word. One that shares its token with the next still has that one.
-std::vector<TextRange> token_ranges(const TextCodec& codec, Side side,
-                                    const SentenceModel::Worded& sentence, std::size_t tokens) {
-  std::vector<std::size_t> ends{0};
-  for (const TextRange& word : sentence.words) ends.push_back(word.end);
-  const std::vector<int> counts = codec.tokens_before(side, sentence.text, ends);
-  std::vector<TextRange> ranges;
-  ranges.reserve(sentence.words.size());
-  for (std::size_t word = 0; word < sentence.words.size(); ++word) {
-    ranges.push_back({std::min<std::size_t>(counts[word], tokens),
-                      std::min<std::size_t>(std::max(counts[word + 1], counts[word] + 1), tokens)});
+// Where the batcher's threads leave results for the caller's.
+class Inbox {
+ public:
+  struct Letter {
+    std::size_t source;
+    std::size_t search;  // Among that source's.
+    JobResult result;
+  };
+
+  void post(Letter letter) {
+    const std::scoped_lock lock(mutex_);
+    letters_.push_back(std::move(letter));
+    has_letters_.notify_one();
   }
-  return ranges;
+
+  std::vector<Letter> take(std::chrono::milliseconds longest_wait) {
+    std::unique_lock lock(mutex_);
+    has_letters_.wait_for(lock, longest_wait, [&] { return !letters_.empty(); });
+    return std::exchange(letters_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable has_letters_;
+  std::vector<Letter> letters_;
+};
+
+void require_success(const JobResult& result, const Location& at, std::size_t tokens) {
+  try {
+    if (result.error) std::rethrow_exception(result.error);
+  } catch (const DoesNotFit&) {
+    throw does_not_fit(at, tokens);
+  }
 }
 
 }  // namespace
 
-EngineSentences::EngineSentences(const Engine& engine, Batcher& batcher, Direction direction,
-                                 std::stop_token stop)
-    : weights_(engine.weights()),
-      batcher_(batcher),
-      direction_(std::move(direction)),
-      stop_(std::move(stop)) {}
-
-Encoded EngineSentences::bounded(Encoded encoded) const {
-  encoded.truncate(weights_.longest_input());
-  return encoded;
+InputError does_not_fit(const Location& at, std::size_t tokens) {
+  return {at, fmt::format("this text of {} tokens does not fit in memory even alone; raise "
+                          "memory_limit, or lower beam_size, max_length or src_seq_length_trunc",
+                          tokens)};
 }
 
-std::string EngineSentences::text_of(const Hypothesis& hypothesis, std::string_view source) const {
-  const TextCodec& codec = direction_.codec();
-  if (!replaces_unknown) return codec.decode(hypothesis.tokens);
-  return codec.decode(
-      with_unknown_replaced(hypothesis, bounded(codec.encode_source(source)), source, codec));
+// One sentence's searches. If it has two, the second finds the translation that comes first.
+struct EngineSentences::Work {
+  Encoded source;
+  Notices notices;
+  std::vector<std::vector<Hypothesis>> found;
+  std::size_t waiting = 0;
+};
+
+EngineSentences::EngineSentences(Batcher& batcher, Direction direction, const InputLimits& limits,
+                                 std::stop_token stop)
+    : batcher_(batcher),
+      direction_(std::move(direction)),
+      limits_(limits),
+      stop_(std::move(stop)),
+      rules_for_the_best_(direction_.rules_for_the_best()) {}
+
+SentenceModel::Reading EngineSentences::reading_of(std::string_view line) const {
+  const TextCodec::Lead lead = codec().lead_of(line);
+  Reading reading{
+      .unit = lead.task != nullptr ? TextUnit::sentence : codec().unit(),
+      .lead = std::string(line.substr(0, lead.size)),
+      .languages = lead.task != nullptr ? lead.task->languages : direction_.languages()};
+  // A model that has tags takes a misspelt one for none, and answers in a language of its own
+  // choice.
+  if (const std::string_view tag = leading_tag(line); lead.size == 0 && tag.size() > 2) {
+    const auto [known, is_new] = tags_like_.try_emplace(std::string(1, tag.front()));
+    if (is_new) known->second = tags_like(tag, codec().vocabularies().src);
+    if (!known->second.empty()) {
+      reading.notices.push_back(
+          {Notice::Kind::bad_input, fmt::format("the model has no tag '{}'; it has {}",
+                                                excerpt(tag), list_tags(known->second, tag))});
+    }
+  }
+  return reading;
 }
 
 // Models are trained on sentences, and drop parts of longer ones well before their positions run
 // out. The translation needs room to be longer than its source.
-bool EngineSentences::fits(std::string_view sentence) const {
+bool EngineSentences::fits(std::string_view text, TextUnit unit) const {
   constexpr std::int64_t kLongSentence = 160;
   constexpr std::int64_t kShortestLimit = 24;
   constexpr std::int64_t kMostBytesInToken = 64;
-  const std::int64_t limit = std::max(
-      kShortestLimit,
-      std::min<std::int64_t>({kLongSentence, weights_.longest_input(), weights_.positions() * 2 / 3,
-                              direction_.rules()->options.max_length * 2L / 3}));
-  if (std::ssize(sentence) <= limit) return true;
-  return std::ssize(sentence) <= limit * kMostBytesInToken &&
-         std::ssize(direction_.codec().encode_source(sentence).ids) <= limit;
+  std::int64_t limit = std::min(limits_.longest, limits_.positions);
+  if (unit == TextUnit::sentence) {
+    limit = std::min<std::int64_t>({limit, kLongSentence, limits_.positions / 3 * 2,
+                                    direction_.rules()->options.max_length * 2L / 3});
+  }
+  limit = std::max(limit, kShortestLimit);
+  if (2 * std::ssize(text) <= limit) return true;
+  return std::ssize(text) / kMostBytesInToken <= limit &&
+         std::ssize(codec().encode_source(text).ids) <= limit;
+}
+
+std::string EngineSentences::prepared(Side side, std::string_view text,
+                                      const Reading& reading) const {
+  const std::string lead = side == Side::src && !reading.lead.empty() ? reading.lead + " " : "";
+  return lead +
+         (reading.mends_spelling() ? codec().spelling(side).readable(text) : std::string(text));
+}
+
+Encoded EngineSentences::bounded(Encoded encoded, Notices& notices) const {
+  const std::int64_t size = std::ssize(encoded.ids);
+  if (size > limits_.longest) {
+    notices.push_back(
+        {Notice::Kind::cut,
+         fmt::format(
+             "the text has {} tokens; only the first {} are read (see src_seq_length_trunc)", size,
+             limits_.longest)});
+    encoded.truncate(limits_.longest);
+  } else if (size > limits_.positions) {
+    notices.push_back(
+        {Notice::Kind::cut,
+         fmt::format(
+             "the text has {} tokens, but the model has {} positions, so part of it may be lost",
+             size, limits_.positions)});
+  }
+  return encoded;
+}
+
+Encoded EngineSentences::encode(Side side, std::string_view line, Notices& notices) const {
+  Encoded encoded = bounded(
+      side == Side::src ? codec().encode_to_translate(line) : codec().encode_target(line), notices);
+  // A number or a stand-in is looked for in the translation.
+  static const Regex kCheckedLater(R"(^▁?X?[0-9]*$)");
+  Tokens unknown;
+  for (std::size_t index = 0; side == Side::src && index < encoded.ids.size(); ++index) {
+    const std::string& token = encoded.tokens[index];
+    if (encoded.ids[index] == codec().vocabularies().src.unknown() &&
+        !kCheckedLater.occurs_in(token) && std::ranges::count(unknown, token) == 0)
+      unknown.push_back(token);
+  }
+  if (!unknown.empty())
+    notices.push_back({Notice::Kind::lost_span, fmt::format("the model's vocabulary lacks '{}'",
+                                                            excerpt(join(unknown, "', '")))});
+  return encoded;
+}
+
+std::vector<Job> EngineSentences::jobs_for(const Source& source, Work& work) const {
+  work.source = encode(Side::src, prepared(Side::src, source.text, *source.reading), work.notices);
+  if (work.source.ids.empty()) return {};
+  std::optional<TokenIds> prefix;
+  if (forces_target_tag || !source.prefix.empty())
+    prefix = bounded(codec().encode_target_start(source.prefix), work.notices).ids;
+  std::vector<Job> jobs{
+      {direction_.request(work.source.ids, source.key, prefix), direction_.rules()}};
+  for (const std::string& text : source.terms) {
+    Term term = Term::spell(text, codec());
+    if (!term.spellings.empty()) jobs[0].request.terms.push_back(std::move(term));
+  }
+  if (!jobs[0].request.terms.empty()) {
+    jobs[0].rules = direction_.steerable().rules();
+  } else if (rules_for_the_best_ && !source.reading->is_verbatim) {
+    jobs.push_back({jobs[0].request, rules_for_the_best_});
+  }
+  return jobs;
 }
 
 // The batcher looks through its queue at every step, so that is kept short.
-std::vector<std::vector<ScoredText>> EngineSentences::translate(std::span<const Source> sources) {
+void EngineSentences::translate(std::span<const Source> sources, const OnEnd& on_end) {
   constexpr std::size_t kSentencesAtOnce = 4096;
-  std::vector<std::vector<ScoredText>> results;
-  while (!sources.empty()) {
-    const auto some = sources.first(std::min(sources.size(), kSentencesAtOnce));
-    std::ranges::move(translate_together(some), std::back_inserter(results));
-    sources = sources.subspan(some.size());
+  for (std::size_t first = 0; first < sources.size(); first += kSentencesAtOnce) {
+    translate_together(
+        sources.subspan(first, std::min(sources.size() - first, kSentencesAtOnce)),
+        [&](std::size_t index, Ranked found) { on_end(first + index, std::move(found)); });
   }
-  return results;
 }
 
-std::vector<std::vector<ScoredText>> EngineSentences::translate_together(
-    std::span<const Source> sources) {
-  const TextCodec& codec = direction_.codec();
-  std::optional<Direction> steerable;
+void EngineSentences::translate_together(std::span<const Source> sources, const OnEnd& on_end) {
   std::stop_source stop;
   const std::stop_callback pass_on(stop_, [&] { stop.request_stop(); });
   const auto leave_no_job = c10::make_scope_exit([&] { stop.request_stop(); });
-
-  // Batches mix long and short sentences, so progress is counted apart from the results' order.
-  const auto ended = std::make_shared<std::atomic<std::int64_t>>();
-  std::vector<std::future<JobResult>> futures(sources.size());
-  std::vector<bool> is_cut(sources.size());
+  const auto inbox = std::make_shared<Inbox>();
+  std::vector<Work> works(sources.size());
   std::vector<Job> jobs;
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    const Source& source = sources[index];
-    Encoded encoded = codec.encode_to_translate(source.text);
-    if (encoded.ids.empty()) continue;
-    if (source.terms.empty() && weights_.description().text.is_pretrained())
-      lost_.count(encoded, codec.vocabularies().src.unknown(), source.at.line);
-    is_cut[index] = std::ssize(encoded.ids) > weights_.longest_input();
-    const auto promise = std::make_shared<std::promise<JobResult>>();
-    futures[index] = promise->get_future();
-    std::optional<TokenIds> prefix;
-    if (!source.prefix.empty()) prefix = bounded(codec.encode_target_start(source.prefix)).ids;
-    Job job{direction_.request(bounded(std::move(encoded)).ids, source.key, prefix),
-            direction_.rules(), stop.get_token(), [promise, ended](JobResult result) {
-              ++*ended;
-              promise->set_value(std::move(result));
-            }};
-    for (const std::string& text : source.terms) {
-      Term term = Term::spell(text, codec);
-      if (term.spellings.empty()) continue;
-      job.request.terms.push_back(std::move(term));
-      if (!steerable) steerable = direction_.steerable();
-      job.rules = steerable->rules();
+    for (Job& job : jobs_for(sources[index], works[index])) {
+      job.stop = stop.get_token();
+      job.on_end = [inbox, index, search = works[index].waiting++](JobResult result) {
+        inbox->post({index, search, std::move(result)});
+      };
+      jobs.push_back(std::move(job));
     }
-    jobs.push_back(std::move(job));
+    works[index].found.resize(works[index].waiting);
+    if (works[index].waiting == 0) on_end(index, Ranked(1));
   }
+  std::size_t waiting = jobs.size();
   batcher_.submit(std::move(jobs));
 
   constexpr std::chrono::milliseconds kBetweenReports(50);
   auto next_report = std::chrono::steady_clock::now() + kBetweenReports;
-  std::vector<std::vector<ScoredText>> results(sources.size());
-  for (std::size_t index = 0; index < sources.size(); ++index) {
-    if (!futures[index].valid()) {
-      results[index].emplace_back();
-      continue;
+  std::int64_t unreported = 0;
+  while (waiting > 0) {
+    for (auto& [index, search, result] : inbox->take(kBetweenReports)) {
+      Work& work = works[index];
+      require_success(result, sources[index].at, work.source.ids.size());
+      work.found[search] = std::move(result.hypotheses);
+      --waiting;
+      if (--work.waiting > 0) continue;
+      ++unreported;
+      on_end(index, finish(sources[index], work));
     }
-    do {
-      if (!on_progress || std::chrono::steady_clock::now() < next_report) continue;
-      on_progress(ended->exchange(0));
-      next_report = std::chrono::steady_clock::now() + kBetweenReports;
-    } while (futures[index].wait_for(kBetweenReports) != std::future_status::ready);
-    const JobResult result = futures[index].get();
-    try {
-      if (result.error) std::rethrow_exception(result.error);
-    } catch (const DoesNotFit&) {
-      throw InputError(sources[index].at,
-                       "a sentence here does not fit in memory even alone; raise memory_limit, or "
-                       "lower beam_size, max_length or src_seq_length_trunc");
-    }
-    for (const Hypothesis& each : result.hypotheses)
-      results[index].push_back(
-          {text_of(each, sources[index].text), each.score, is_cut[index] || each.cut});
-    if (!sources[index].terms.empty()) continue;  // It was counted in its first search.
-    ++sentences_;
-    tokens_ += std::ssize(result.hypotheses.front().tokens);
+    if (!on_progress || (waiting > 0 && std::chrono::steady_clock::now() < next_report)) continue;
+    on_progress(std::exchange(unreported, 0));
+    next_report = std::chrono::steady_clock::now() + kBetweenReports;
   }
-  if (on_progress) on_progress(ended->exchange(0));
-  return results;
 }
 
-std::vector<SentenceModel::Attention> EngineSentences::align(std::span<const Sided<Worded>> pairs) {
-  const TextCodec& codec = direction_.codec();
-  std::vector<Attention> results(pairs.size());
-  std::vector<std::size_t> places;
-  Batch encoded;
-  for (std::size_t index = 0; index < pairs.size(); ++index) {
-    Pair pair{bounded(codec.encode_to_translate(pairs[index].src.text)).ids,
-              bounded(codec.encode_target(pairs[index].tgt.text)).ids};
-    if (pair.src.empty() || pairs[index].tgt.words.empty()) continue;
-    places.push_back(index);
-    encoded.push_back(std::move(pair));
+Ranked EngineSentences::finish(const Source& source, Work& work) {
+  std::vector<Hypothesis>& list = work.found.front();
+  if (work.found.size() > 1) {
+    Hypothesis& best = work.found.back().front();
+    const auto same = std::ranges::find(list, best.tokens, &Hypothesis::tokens);
+    list.erase(same != list.end() ? same : std::prev(list.end()));
+    list.insert(list.begin(), std::move(best));
   }
-  // Each calling thread would keep a team of its own, which a few sentences are not worth.
-  constexpr std::size_t kFewSentences = 16;
-  const ScopedThreads threads(pairs.size() < kFewSentences ? 1 : batcher_.limits().threads);
-  const c10::DeviceGuard on_this_thread(batcher_.ensemble().backend.device);
-  attend_all(batcher_.ensemble(), direction_.rules()->markers, encoded, batcher_.limits().batch,
-             [&](std::size_t index, const TokenAttention& weight) {
-               if (stop_.stop_requested()) throw Cancelled();
-               const auto& [source, target] = pairs[places[index]];
-               const auto columns =
-                   token_ranges(codec, Side::src, source, encoded[index].src.size());
-               for (const TextRange& rows :
-                    token_ranges(codec, Side::tgt, target, encoded[index].tgt.size())) {
-                 std::vector<float>& sums = results[places[index]].emplace_back(columns.size());
-                 for (std::size_t word = 0; word < columns.size(); ++word) {
-                   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-                     for (std::size_t key = columns[word].begin; key < columns[word].end; ++key)
-                       sums[word] += weight(row, key);
-                   }
-                 }
-               }
-             });
-  return results;
+  if (source.terms.empty()) {  // Otherwise it was counted in its first search.
+    ++counts_.sentences;
+    counts_.tokens += std::ssize(list.front().tokens);
+    counts_.source_tokens += std::ssize(work.source.ids);
+    counts_.unknown_source_tokens +=
+        std::ranges::count(work.source.ids, codec().vocabularies().src.unknown());
+  }
+  Ranked ranked;
+  for (Hypothesis& hypothesis : list)
+    ranked.push_back(text_of(source, work, std::move(hypothesis)));
+  work = {};
+  return ranked;
+}
+
+ScoredText EngineSentences::text_of(const Source& source, const Work& work, Hypothesis hypothesis) {
+  const Reading& reading = *source.reading;
+  Tokens tokens = replaces_unknown
+                      ? with_unknown_replaced(hypothesis, work.source,
+                                              prepared(Side::src, source.text, reading), codec(),
+                                              *replaces_unknown)
+                      : codec().vocabularies().tgt.decode(hypothesis.tokens);
+  ScoredText result{.score = hypothesis.score, .notices = work.notices};
+  if (hypothesis.cut) {
+    result.notices.push_back(
+        {Notice::Kind::cut, fmt::format("the translation met the length limit, at {} tokens; see "
+                                        "max_length and max_length_ratio",
+                                        hypothesis.tokens.size())});
+  }
+  if (keeps_tokens)
+    result.sentences = {std::make_shared<Decoded>(work.source, std::move(hypothesis), tokens)};
+
+  std::int64_t unknown = std::ranges::count(tokens, kUnknownToken);
+  const bool restores = unknown > 0 && reading.mends_spelling();
+  if (restores) std::ranges::replace(tokens, kUnknownToken, kUnknownLetter);
+  result.text = codec().decode(std::move(tokens));
+  if (restores) {
+    const std::string& language = reading.languages.tgt;
+    unknown = restorers_.try_emplace(language, codec().spelling(Side::tgt), language)
+                  .first->second.restore(result.text, source.text, [&](const Tokens& starts) {
+                    return score_starts(work.source.ids, starts);
+                  });
+  }
+  if (unknown > 0)
+    result.notices.push_back({Notice::Kind::unknown_token,
+                              "the model wrote <unk> for something that its vocabulary lacks"});
+  return result;
 }
 
 }  // namespace onmt

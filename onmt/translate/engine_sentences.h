@@ -2,43 +2,79 @@
 
 #include "onmt/document/sentence_model.h"
 #include "onmt/translate/engine.h"
-#include "onmt/translate/lost_characters.h"
+#include "onmt/translate/unknown_letters.h"
 
 namespace onmt {
 
-// An engine as documents see it, for one caller. The batcher may have others.
+struct Decoded {
+  Encoded source;
+  Hypothesis hypothesis;
+  Tokens target;  // After replace_unk.
+};
+
+// What a user is told of DoesNotFit.
+InputError does_not_fit(const Location& at, std::size_t tokens);
+
+// A batcher's models as the pipeline sees them, for one caller. The batcher may have others.
 class EngineSentences final : public SentenceModel {
  public:
   // Once `stop` is requested, the calls throw Cancelled.
-  EngineSentences(const Engine& engine, Batcher& batcher, Direction direction,
+  EngineSentences(Batcher& batcher, Direction direction, const InputLimits& limits,
                   std::stop_token stop = {});
 
-  bool fits(std::string_view sentence) const override;
-  std::vector<std::vector<ScoredText>> translate(std::span<const Source> sources) override;
-  std::vector<Attention> align(std::span<const Sided<Worded>> pairs) override;
+  const Direction& direction() const { return direction_; }
+
+  Reading reading_of(std::string_view line) const override;
+  const Spelling& source_spelling() const override { return codec().spelling(Side::src); }
+  bool has_tag(std::string_view tag) const override { return codec().has_token(tag); }
+  bool fits(std::string_view text, TextUnit unit) const override;
+  void translate(std::span<const Source> sources, const OnEnd& on_end) override;
+  std::vector<Attention> align(std::span<const Bitext> pairs) override;
+  std::vector<double> score(std::span<const Bitext> pairs) override;
+
+  // A line as it is, as far as the model reads it. What is lost on the way is added to the notices.
+  Encoded encode(Side side, std::string_view line, Notices& notices) const;
 
   // Called on the caller's thread, a few times a second while it waits, with how many more
   // sentences have ended. It may throw.
   std::function<void(std::int64_t)> on_progress;
 
-  bool replaces_unknown = false;  // As replace_unk does. The direction must record attention.
+  // If set, as replace_unk does, with these phrases. The direction must record attention.
+  std::optional<StringMap<std::string>> replaces_unknown;
+  bool forces_target_tag = false;  // Each translation starts with tgt_prefix.
+  bool keeps_tokens = false;       // For ScoredText::sentences.
 
-  const LostCharacters& lost_characters() const { return lost_; }
-  std::int64_t sentences() const { return sentences_; }
-  std::int64_t tokens() const { return tokens_; }  // Of their best translations.
+  // What has been translated so far.
+  struct Counts {
+    std::int64_t sentences = 0;
+    std::int64_t tokens = 0;  // Of their best translations.
+    std::int64_t source_tokens = 0;
+    std::int64_t unknown_source_tokens = 0;
+  };
+  const Counts& counts() const { return counts_; }
 
  private:
-  std::vector<std::vector<ScoredText>> translate_together(std::span<const Source> sources);
-  Encoded bounded(Encoded encoded) const;
-  std::string text_of(const Hypothesis& hypothesis, std::string_view source) const;
+  struct Work;
 
-  const Weights& weights_;
+  const TextCodec& codec() const { return direction_.codec(); }
+  std::string prepared(Side side, std::string_view text, const Reading& reading) const;
+  Encoded bounded(Encoded encoded, Notices& notices) const;
+  Batch encode_pairs(std::span<const Bitext> pairs) const;
+  void run_beside_batcher(std::size_t pairs, const std::function<void()>& work) const;
+  std::vector<double> score_starts(const TokenIds& source, const Tokens& starts) const;
+  std::vector<Job> jobs_for(const Source& source, Work& work) const;
+  void translate_together(std::span<const Source> sources, const OnEnd& on_end);
+  Ranked finish(const Source& source, Work& work);
+  ScoredText text_of(const Source& source, const Work& work, Hypothesis hypothesis);
+
   Batcher& batcher_;
   Direction direction_;
+  InputLimits limits_;
   std::stop_token stop_;
-  LostCharacters lost_;
-  std::int64_t sentences_ = 0;
-  std::int64_t tokens_ = 0;
+  std::shared_ptr<const SearchRules> rules_for_the_best_;
+  StringMap<LetterRestorer> restorers_;  // By language; each is made when it is first needed.
+  mutable StringMap<Tokens> tags_like_;  // By the first byte of a tag, which tells its brackets.
+  Counts counts_;
 };
 
 }  // namespace onmt

@@ -14,8 +14,8 @@ Engine open_engine(const EngineOptions& options, std::optional<std::int64_t> mem
   return {options, threads, memory ? *memory : options.device.memory_budget(device)};
 }
 
-std::shared_ptr<const Glossary> glossary_at(const std::string& path) {
-  return path.empty() ? nullptr : std::make_shared<Glossary>(Glossary::read(path));
+std::shared_ptr<const GlossaryFile> glossary_at(const std::string& path) {
+  return path.empty() ? nullptr : std::make_shared<GlossaryFile>(path);
 }
 
 }  // namespace
@@ -27,8 +27,6 @@ LoadedModel::LoadedModel(TranslatorConfig&& config, std::optional<std::int64_t> 
       engine_(open_engine(config.engine, memory)) {
   config.call.search.adopt(engine_.search_defaults(), config.options, config.engine.models.front());
   defaults_ = config.call;
-  target_language_ =
-      config.engine.transform.sides.tgt.language.value_or(engine_.text().steps.language.tgt);
 }
 
 // A call's own languages may name another of T5's tasks, whose settings yield to the user's.
@@ -42,18 +40,24 @@ CallOptions LoadedModel::options_for(const OptionValues& changes) const {
                              (name == "max_length" && call.search.min_length > 0);
     if (!given_.contains(name) && !would_clash) merged.emplace(name, value);
   }
-  return defaults_.with(merged, at_);
+  call = defaults_.with(merged, at_);
+  if (const auto beam = of_task.find("beam_size");
+      beam != of_task.end() && !merged.contains("beam_size") && !given_.contains("beam_size"))
+    call.search.set_beam(std::stoi(beam->second));
+  return call;
 }
 
 Direction LoadedModel::direction(const CallOptions& call, bool with_attention) const {
   return engine_.direction(call.search, with_attention, call.transform);
 }
 
-TextTranslator LoadedModel::text_translator(const CallOptions& call,
-                                            std::shared_ptr<const Glossary> glossary) const {
-  if (!glossary && call.document.glossary == defaults_.document.glossary) glossary = glossary_;
-  return {call.document, call.transform.sides.tgt.language.value_or(target_language_),
-          std::move(glossary)};
+std::shared_ptr<const Glossary> LoadedModel::glossary(const CallOptions& call,
+                                                      const Sided<std::string>& languages) const {
+  const std::string& path = call.document.glossary;
+  if (path.empty()) return nullptr;
+  const auto terms =
+      (path == defaults_.document.glossary ? glossary_ : glossary_at(path))->terms(languages);
+  return {terms, &terms->glossary};
 }
 
 }  // namespace onmt

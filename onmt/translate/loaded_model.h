@@ -18,15 +18,14 @@ class LoadedModel {
   CallOptions options_for(const OptionValues& changes) const;
   Direction direction(const CallOptions& call, bool with_attention = false) const;
 
-  // The default glossary is read only once. `glossary` takes its place.
-  TextTranslator text_translator(const CallOptions& call,
-                                 std::shared_ptr<const Glossary> glossary = nullptr) const;
+  // Null if the call has none. The default one is read only once.
+  std::shared_ptr<const Glossary> glossary(const CallOptions& call,
+                                           const Sided<std::string>& languages) const;
 
  private:
   OptionValues given_;
   Location at_;
-  std::string target_language_;
-  std::shared_ptr<const Glossary> glossary_;
+  std::shared_ptr<const GlossaryFile> glossary_;
   CallOptions defaults_;
   Engine engine_;
 };

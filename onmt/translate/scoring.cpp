@@ -1,9 +1,9 @@
 #include "onmt/translate/scoring.h"
 
+#include <ATen/ATen.h>
 #include <c10/core/InferenceMode.h>
 
 #include <numeric>
-#include <set>
 
 #include "onmt/device/faults.h"
 #include "onmt/device/transfer.h"
@@ -14,10 +14,9 @@ namespace {
 
 // Calls use(pair's index, its target rows' values), with values from `run`. A batch that does not
 // fit in memory is halved.
-template <class Value>
 void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span<const Pair> pairs,
                      const BatchLimit& limit, const std::function<Tensor(const PackedPairs&)>& run,
-                     const std::function<void(std::size_t, std::span<const Value>)>& use) {
+                     const std::function<void(std::size_t, std::span<const float>)>& use) {
   const c10::InferenceMode inference;
   std::vector<std::vector<std::size_t>> waiting = group_by_length(pairs, limit);
   while (!waiting.empty()) {
@@ -28,7 +27,7 @@ void for_each_target(const Ensemble& ensemble, const Markers& markers, std::span
     try {
       const PackedPairs packed = pack_pairs(batch, markers, std::nullopt, ensemble.backend.device);
       const Tensor rows = run(packed);
-      const std::vector<Value> values = download<Value>(rows);
+      const std::vector<float> values = download<float>(rows);
       const std::int64_t width = rows.numel() / rows.size(0);
       const ops::Segments& targets = packed.target.segments;
       for (std::int64_t member = 0; member < targets.count(); ++member) {
@@ -72,30 +71,26 @@ std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
                            [](const auto& results) { return results.front().log_prob; });
     return scores;
   }
-  for_each_target<float>(
-      ensemble, rules.markers, pairs, batcher.limits().batch,
-      [&](const PackedPairs& packed) {
-        const Tensor losses = ensemble.models.front()->score(*ensemble.backend.kernels, packed, 0);
-        return losses.select(1, ops::Loss::kPlain);
-      },
-      [&](std::size_t index, std::span<const float> losses) {
-        scores[index] = -std::accumulate(losses.begin(), losses.end(), 0.0);
-      });
+  std::ranges::transform(
+      token_log_probs(ensemble, rules.markers, pairs, batcher.limits().batch), scores.begin(),
+      [](const auto& each) { return std::accumulate(each.begin(), each.end(), 0.0); });
   return scores;
 }
 
-std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers& markers,
-                                        std::span<const Pair> pairs, const BatchLimit& batch) {
-  std::vector<std::vector<int>> links(pairs.size());
-  for_each_target<std::int64_t>(
+std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const Markers& markers,
+                                                std::span<const Pair> pairs,
+                                                const BatchLimit& batch) {
+  std::vector<std::vector<float>> all(pairs.size());
+  for_each_target(
       ensemble, markers, pairs, batch,
       [&](const PackedPairs& packed) {
-        return ensemble.models.front()->align(*ensemble.backend.kernels, packed);
+        const Tensor losses = ensemble.models.front()->score(*ensemble.backend.kernels, packed, 0);
+        return -losses.select(1, ops::Loss::kPlain);
       },
-      [&](std::size_t index, std::span<const std::int64_t> positions) {
-        links[index].assign(positions.begin(), positions.end() - 1);  // Less the end marker.
+      [&](std::size_t index, std::span<const float> own) {
+        all[index].assign(own.begin(), own.end());
       });
-  return links;
+  return all;
 }
 
 // A model with guided alignment has a layer for this. In any other, the last but one aligns best;
@@ -107,7 +102,7 @@ void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<cons
   const AlignmentOptions& guided = model.spec().alignment;
   const int layer = guided.lambda_align > 0 ? guided.layer(model.architecture())
                                             : std::max(model.architecture().decoder_layers - 2, 0);
-  for_each_target<float>(
+  for_each_target(
       ensemble, markers, pairs, batch,
       [&](const PackedPairs& packed) {
         return model.look_at_source(
@@ -123,18 +118,6 @@ void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<cons
           return weights[target * width + source];
         });
       });
-}
-
-std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,
-                                          const Sided<std::vector<int>>* words) {
-  std::set<std::pair<int, int>> links;
-  for (int target = 0; target < std::ssize(source_of_target); ++target) {
-    const int source = source_of_target[target];
-    const auto link =
-        words ? std::pair(words->src[source], words->tgt[target]) : std::pair(source, target);
-    if (link.first >= 0 && link.second >= 0) links.insert(link);
-  }
-  return {links.begin(), links.end()};
 }
 
 }  // namespace onmt

@@ -14,9 +14,10 @@ Request forcing_request(const Pair& pair, const Markers& markers);
 std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
                               std::span<const Pair> pairs);
 
-// For each target token, the source position that the first model attends to most.
-std::vector<std::vector<int>> align_all(const Ensemble& ensemble, const Markers& markers,
-                                        std::span<const Pair> pairs, const BatchLimit& batch);
+// Of the first model alone, token by token, with the end marker last. Any thread may call it.
+std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const Markers& markers,
+                                                std::span<const Pair> pairs,
+                                                const BatchLimit& batch);
 
 // Of a target position and a source position.
 using TokenAttention = std::function<float(std::size_t, std::size_t)>;
@@ -25,10 +26,5 @@ using TokenAttention = std::function<float(std::size_t, std::size_t)>;
 void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<const Pair> pairs,
                 const BatchLimit& batch,
                 const std::function<void(std::size_t, const TokenAttention&)>& use);
-
-// Sorted (source, target) links, from align_all's positions. Given `words`, which says of each
-// token which word it is part of, they link words instead, and leave tags out.
-std::vector<std::pair<int, int>> links_of(const std::vector<int>& source_of_target,
-                                          const Sided<std::vector<int>>* words = nullptr);
 
 }  // namespace onmt

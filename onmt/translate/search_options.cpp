@@ -94,7 +94,7 @@ void SearchOptions::adopt(const OptionValues& defaults, OptionSet& options,
   });
   if (taken.empty()) return;
   options.assign(taken, model);
-  beam_size = std::max(beam_size, n_best);
+  set_beam(beam_size);
   if (min_length_was_set) max_length = std::max(max_length, min_length);
   min_length = std::min(min_length, max_length);
 

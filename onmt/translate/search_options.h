@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -41,6 +42,9 @@ struct SearchOptions {
   BeamRule beam_rule = BeamRule::opennmt;
   BeamStop beam_stop = BeamStop::heuristic;
 
+  // The beam as it was before it was widened to hold n_best translations; 0 if it was not.
+  int narrow_beam_size = 0;
+
   void describe(OptionSet& option);
   void check(const OptionSet& options, Problems& problems) const;
 
@@ -48,6 +52,12 @@ struct SearchOptions {
   // must be bound to these fields.
   void adopt(const std::map<std::string, std::string>& defaults, OptionSet& options,
              const std::string& model);
+
+  // Takes this beam, or if that is too narrow for n_best, remembers it.
+  void set_beam(int size) {
+    narrow_beam_size = size < n_best ? size : 0;
+    beam_size = std::max(size, n_best);
+  }
 
   bool samples() const { return random_sampling_topk != 0 || random_sampling_topp > 0; }
   // Whether a hypothesis that ends gives its place in the beam to the next best. Greedy search is

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "onmt/document/unicode.h"
 #include "onmt/text/regex.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -11,7 +11,8 @@ namespace {
 // The text's tokens as they would be after another word, without the target's tags.
 TokenIds term_tokens(const std::string& text, const TextCodec& codec) {
   const TokenIds ids = codec.encode_target_start(text).ids;
-  const std::vector<int> ends = codec.tokens_before(Side::tgt, text, {0, text.size()});
+  const std::vector<int> ends = codec.tokens_before(
+      Side::tgt, text, {0, text.size()}, [](std::string_view part) { return std::string(part); });
   return {ids.begin() + ends[0], ids.begin() + ends[1]};
 }
 

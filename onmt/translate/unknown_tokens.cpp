@@ -2,7 +2,29 @@
 
 #include <algorithm>
 
+#include "onmt/base/line_reader.h"
+
 namespace onmt {
+
+StringMap<std::string> read_phrase_table(const std::string& path) {
+  constexpr std::string_view kSeparator = "|||";
+  StringMap<std::string> phrases;
+  if (path.empty()) return phrases;
+  LineReader reader(path);
+  while (const std::optional<Line> line = reader.next()) {
+    if (is_blank(line->text)) continue;
+    if (!line->valid_utf8)
+      throw InputError(reader.location(), "invalid UTF-8; save the file as UTF-8 text");
+    if (line->cut) throw InputError(reader.location(), "this line is too long for a phrase table");
+    const std::size_t at = line->text.find(kSeparator);
+    if (at == std::string::npos) throw InputError(reader.location(), "expected source|||target");
+    // Moses' tables go on with scores and links.
+    const std::string_view rest = line->text.substr(at + kSeparator.size());
+    phrases[join(split_words(line->text.substr(0, at)))] =
+        join(split_words(rest.substr(0, rest.find(kSeparator))));
+  }
+  return phrases;
+}
 
 Tokens with_unknown_replaced(const Hypothesis& hypothesis, const Encoded& source,
                              std::string_view source_text, const TextCodec& codec,

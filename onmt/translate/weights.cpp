@@ -54,11 +54,9 @@ Weights::Weights(const EngineOptions& options, std::int64_t memory) {
     add(saved, options.precision == Precision::int8, memory);
     if (!description_) description_ = {saved.path, std::move(saved.options), std::move(saved.text)};
   }
-  constexpr std::int64_t kLongestForFullAttention = 4096;
   const bool is_linear = std::ranges::all_of(
       models_, [](const auto& model) { return model->architecture().attention_window > 0; });
-  longest_input_ =
-      options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : kLongestForFullAttention);
+  limits_.longest = options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : limits_.longest);
 }
 
 void Weights::add(const SavedModel& saved, bool int8, std::int64_t memory) {
@@ -92,7 +90,7 @@ void Weights::add(const SavedModel& saved, bool int8, std::int64_t memory) {
   const bool learnt =
       model.position_encoding && model.position_encoding_type == PositionTable::learned;
   if (learnt || saved.text.is_pretrained())
-    positions_ = std::min<std::int64_t>(positions_, model.max_positions);
+    limits_.positions = std::min<std::int64_t>(limits_.positions, model.max_positions);
 }
 
 }  // namespace onmt

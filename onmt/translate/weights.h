@@ -6,6 +6,14 @@
 
 namespace onmt {
 
+// In tokens.
+struct InputLimits {
+  // Those past this are not read: full attention takes time in the square of the length.
+  std::int64_t longest = 4096;
+  // The models were made for no more than this, and tend to lose the rest.
+  std::int64_t positions = std::numeric_limits<std::int64_t>::max();
+};
+
 // One or more models, loaded once for inference. Any number of threads and language pairs share
 // them.
 class Weights {
@@ -19,11 +27,7 @@ class Weights {
   // The first model, without its tensors.
   const SavedModel& description() const { return *description_; }
 
-  // Tokens past this are not read: full attention takes time in the square of the length.
-  std::int64_t longest_input() const { return longest_input_; }
-
-  // The models were made for no more tokens than this, and tend to lose the rest.
-  std::int64_t positions() const { return positions_; }
+  const InputLimits& limits() const { return limits_; }
 
  private:
   void add(const SavedModel& saved, bool int8, std::int64_t memory);
@@ -32,8 +36,7 @@ class Weights {
   Ensemble ensemble_;
   std::optional<SavedModel> description_;
   std::int64_t bytes_ = 0;
-  std::int64_t longest_input_ = 0;
-  std::int64_t positions_ = std::numeric_limits<std::int64_t>::max();
+  InputLimits limits_;
 };
 
 }  // namespace onmt

@@ -12,7 +12,7 @@ from ._errors import Error, InputError
 
 _libraries.load()
 
-from ._translator import Submission, Translation, Translator  # noqa: E402
+from ._translator import Notice, Submission, Translation, Translator  # noqa: E402
 
-__all__ = ["Error", "InputError", "Submission", "Translation", "Translator"]
+__all__ = ["Error", "InputError", "Notice", "Submission", "Translation", "Translator"]
 __version__: str = metadata.version("pyonmt")

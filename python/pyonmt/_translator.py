@@ -22,6 +22,16 @@ PAIRS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
+class Notice:
+    """Something that could not be done for a text, or that looks wrong in its translation."""
+
+    line: int
+    """Within the text, from 1."""
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Translation:
     """A translation, with its score after the length penalty."""
 
@@ -33,6 +43,7 @@ class Translation:
     """With `report_align`: (source, target) links between words, which count from 0."""
     alternatives: tuple["Translation", ...] = ()
     """With `n_best`: the other translations, best first."""
+    notices: tuple[Notice, ...] = ()
 
 
 class Submission:
@@ -67,8 +78,17 @@ class Submission:
             if left == 0:
                 raise TimeoutError(f"text {index} was not translated within {timeout} seconds")
         best, *others = (
-            Translation(text.decode("utf-8", "surrogateescape"), score, cut, tuple(links))
-            for text, score, cut, links in self._native.hypotheses(place)
+            Translation(
+                text.decode("utf-8", "surrogateescape"),
+                score,
+                cut,
+                tuple(links),
+                notices=tuple(
+                    Notice(line, kind.decode(), message.decode("utf-8", "replace"))
+                    for line, kind, message in notices
+                ),
+            )
+            for text, score, cut, links, notices in self._native.hypotheses(place)
         )
         return replace(best, alternatives=tuple(others)) if others else best
 

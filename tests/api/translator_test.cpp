@@ -53,7 +53,8 @@ TEST(EmbeddedDocuments, AFileGivesItsSentencesTranslationsAndFailsAlone) {
 
 TEST(EmbeddedPretrained, TakesTheFoldersSettingsAndLanguageTags) {
   const std::string folder = source_path("tests/fixtures/huggingface/");
-  const Translator nllb(folder + "nllb", {{"tgt_lang", "deu_Latn"}, {"beam_size", "1"}});
+  const Translator nllb(folder + "nllb",
+                        {{"tgt_lang", "deu_Latn"}, {"beam_size", "1"}, {"verbatim", "true"}});
   Lines expected;
   for (const std::string& line : file_lines(folder + "nllb.jsonl")) {
     expected.push_back(nlohmann::json::parse(line)["greedy"]);
@@ -72,7 +73,8 @@ TEST(EmbeddedPretrained, OneCopyOfTheWeightsServesEveryLanguagePair) {
     EXPECT_EQ(called.text, own.text);
     EXPECT_EQ(called.score, own.score);
   }
-  EXPECT_THAT([&] { shared.submit({{source}}, {{"tgt_lang", "deu"}}); }, FailsWith("deu_Latn"));
+  EXPECT_THAT([&] { shared.submit({{source}}, {{"tgt_lang", "deu_Cyrl"}}); },
+              FailsWith("deu_Latn"));
 }
 
 TEST(EmbeddedPretrained, ScoresAsTransformersDoesAloneAndAsAnEnsembleOfTwins) {
@@ -165,7 +167,7 @@ TEST_F(Embedded, ASegmentFailsAloneAndACallCanBeCancelled) {
   Translator::Submission endless = translator.submit(
       {{sources_[0]}}, {{"beam_size", "1"}, {"min_length", "50000"}, {"max_length", "50001"}});
   Translator::Submission mixed = translator.submit({{"\xff"}, {sources_[1]}});
-  EXPECT_THAT([&] { mixed.results[0].get(); }, FailsWith("segment 1 is not valid UTF-8"));
+  EXPECT_THAT([&] { mixed.results[0].get(); }, FailsWith("segment 1: invalid UTF-8"));
   EXPECT_EQ(mixed.results[1].get().front().text, expected_[1]);
   endless.cancel();
   EXPECT_THAT([&] { endless.results[0].get(); }, FailsWith("cancelled"));
@@ -213,10 +215,11 @@ TEST_F(Embedded, MistakesAreNamed) {
   EXPECT_THAT([] { open_plain().submit({}, {{"threads", "2"}}); }, FailsWith("for a single call"));
   EXPECT_THAT([] { open_plain({{"model", "other.pt"}}); }, FailsWith("not an option"));
   EXPECT_THAT([] { open_plain().translate_all({"fine", "\xff"}); },
-              FailsWith("segment 2 is not valid UTF-8"));
+              FailsWith("segment 2: invalid UTF-8"));
 
   const Translator cramped = open_plain({{"memory_limit", "1MB"}, {"beam_size", "1000"}});
-  EXPECT_THAT([&] { cramped.translate_all({"", sources_[0]}); }, FailsWith("segment 2, of"));
+  EXPECT_THAT([&] { cramped.translate_all({"", sources_[0]}); },
+              FailsWith("segment 2:1: this text of"));
 }
 
 TEST(Translator, ACallsLanguagesBringTheirT5TasksSettings) {

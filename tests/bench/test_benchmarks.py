@@ -80,10 +80,19 @@ def test_decoding(bench, tmp_path):
 @needs_data
 def test_documents(bench):
     output = bench("--brief", "documents")
-    assert rows(output, ".*BLEU", f"{NUMBER}, against {NUMBER}") == 4
+    assert rows(output, ".*BLEU", f"{NUMBER}, against {NUMBER}") == 6
     assert rows(output, ".*(tags|element|span|terms|glossary)", f"{PERCENT} of {NUMBER}") == 8
     assert rows(output, "Time, with all terms", f"{NUMBER}x") == 1
     assert rows(output, "reference: .*speed", PERCENT, "90%") == 2
+
+
+@needs_data
+def test_safeguards(bench):
+    output = bench("--brief", "safeguards")
+    assert rows(output, ".*BLEU", f"{NUMBER}, against {NUMBER}") == 2
+    assert rows(output, ".*speed", PERCENT, "95%") == 2
+    assert rows(output, ".*with a notice", f"{PERCENT} of .*") == 2
+    assert rows(output, "t5-small into (de|fr): .*") == 2
 
 
 @needs_data

@@ -115,7 +115,7 @@ TEST_F(Declarations, ExampleConfigsLoadWithoutAWord) {
       Config config;
       const std::vector<std::string> arguments{"-config", file.path()};
       Problems problems = config.load(program, "", arguments).value().problems;
-      if (program == Program::translate) config.translate.check(problems);
+      if (program == Program::translate) config.translate.resolve(problems);
       if (program == Program::train) {
         // Otherwise the architecture is the parent's.
         if (config.train.run.train_from.empty()) {

@@ -30,7 +30,7 @@ TEST(Formats, AnIdentityTranslatorGivesBackTheSameBytes) {
 TEST(Formats, HtmlChangesOnlyItsProse) {
   FakeModel model;
   EXPECT_EQ(
-      translated(sample("page.html"), as("html"), model, "deu_Latn"),
+      translated(sample("page.html"), as("html"), model, "de"),
       with(sample("page.html"), {{"\"en\"", "\"de\""},
                                  {"A small page", "A SMALL PAGE"},
                                  {"'The &quot;big&quot; title'>Dogs &amp; cats",
@@ -138,6 +138,87 @@ TEST(Formats, NoCueIsLeftEmpty) {
   const std::string cues = "1\n0:0:1,0 --> 0:0:2,0\nA dog\nand a\n\n2\n0:0:2,0 --> 0:0:3,0\ncat.\n";
   EXPECT_EQ(translated(cues, as("srt"), saying("Tiere")),
             with(cues, {{"A dog\nand a", "Tiere"}, {"cat.", "Tiere"}}));
+}
+
+TEST(Formats, AreChosenByTheFilesName) {
+  const auto chosen = [](const char* path, DocumentOptions options = {}) {
+    options.choose_format(path);
+    return options.src_format;
+  };
+  EXPECT_EQ(chosen("x.PO"), "po");
+  EXPECT_EQ(chosen("film.en.srt.gz"), "srt");
+  for (const char* path : {"x.txt", "news.en", "-", "site.html/notes"})
+    EXPECT_EQ(chosen(path), "lines");
+  EXPECT_EQ(chosen("x.po", {.verbatim = true}), "lines");
+  EXPECT_EQ(chosen("x.docx", as("lines")), "lines");
+  EXPECT_THAT([&] { chosen("x.docx"); }, IsRefused("x.docx", "-src_format lines"));
+}
+
+TEST(Formats, AnElementWithoutLettersKeepsItsContent) {
+  FakeModel model(backwards);
+  EXPECT_EQ(
+      translated("<p><span>✓</span> all sent<p>go on <i aria-hidden=true>→</i>", as("html"), model),
+      "<p><span>✓</span> SENT ALL<p>ON GO <i aria-hidden=true>→</i>");
+  EXPECT_THAT(model.seen, ElementsAre("all sent", "go on"));
+
+  FakeModel footnotes;
+  const std::string marks = "<sup><a>[7]</a></sup><sup><a>[8]</a></sup>";
+  EXPECT_EQ(translated("<p>Built in 1975." + marks + " It stands.", as("html"), footnotes),
+            "<p>BUILT IN 1975." + marks + " IT STANDS.");
+  EXPECT_THAT(footnotes.seen, ElementsAre("Built in 1975.", "It stands."));
+}
+
+TEST(Formats, HtmlKeepsWhatAServerOrAFormReads) {
+  EXPECT_EQ(translated("<p>Hello <?php echo $user->name; ?>, {name}.", as("html")),
+            "<p>HELLO <?php echo $user->name; ?>, {name}.");
+  EXPECT_EQ(translated("<select><option>Small<option value=2>Big</select>", as("html")),
+            "<select><option value=\"Small\">SMALL<option value=2>BIG</select>");
+}
+
+TEST(Formats, AnAcceleratorGoesRoundTheModel) {
+  const auto filled = [](const std::string& label, const std::string& reply,
+                         const std::string& other = "") {
+    FakeModel model = saying(reply);
+    const std::string catalogue = translated(
+        "msgid \"" + label + "\"\nmsgstr \"\"\n\nmsgid \"" + other + "1\"\nmsgstr \"1\"\n",
+        as("po"), model);
+    static const Regex kFirst(R"re(msgstr "(.*)")re");
+    return model.seen.at(0) + " | " + std::string(kFirst.find(catalogue).at(1).of(catalogue));
+  };
+  EXPECT_EQ(filled("Se&ttings", "Einstellungen"), "Settings | Eins&tellungen");
+  EXPECT_EQ(filled("&Open", "Laden"), "Open | &Laden");
+  EXPECT_EQ(filled("&Help", "帮助"), "Help | 帮助(&H)");
+  EXPECT_EQ(filled("AT&T & me", "AT&T & ich"), "AT&T & me | AT&T & ich");
+  EXPECT_EQ(filled("Se_ttings", "Einstellungen", "_Open"), "Settings | Eins_tellungen");
+  EXPECT_EQ(filled("Set user_name", "X1 setzen"), "Set X1 | user_name setzen");
+}
+
+TEST(Formats, AProgramsHelpKeepsItsColumnsAndFlags) {
+  EXPECT_THAT(translated(R"(msgid "  -a, --all      show all\tsizes\n")"
+                         "\nmsgstr \"\"",
+                         as("po")),
+              HasSubstr(R"(msgstr "  -a, --all      SHOW ALL\tSIZES\n")"));
+}
+
+TEST(Formats, MarkupThatXliffHoldsAsTextStaysMarkup) {
+  for (const char* source :
+       {"<![CDATA[a <a href='/x'>b</a> {{name}}]]>", "a &lt;a href='/x'&gt;b&lt;/a&gt; {{name}}"}) {
+    EXPECT_THAT(translated("<xliff><trans-unit><source>" + std::string(source) +
+                               "</source></trans-unit></xliff>",
+                           as("xliff")),
+                HasSubstr(">A &lt;a href='/x'&gt;B&lt;/a&gt; {{name}}</target>"));
+  }
+}
+
+TEST(Formats, AFileForAnotherLanguageIsRefused) {
+  const auto into = [](const std::string& named, const std::string& language) {
+    return translated("<xliff><file target-language='" + named +
+                          "'><trans-unit><source>a</source></trans-unit></file></xliff>",
+                      as("xliff"), FakeModel(), language);
+  };
+  EXPECT_THAT(into("de-AT", "de"), HasSubstr(">A<"));
+  EXPECT_THAT([&] { into("zh-TW", "zh"); }, IsRefused("in:1", "zh-TW"));
+  EXPECT_THAT([&] { into("sr-Latn", "sr"); }, IsRefused("in:1", "sr-Latn"));
 }
 
 TEST(Formats, AMalformedFileIsRefusedWithItsLine) {

@@ -12,12 +12,6 @@ namespace {
 const DocumentOptions kTags{.inline_tags = true};
 const DocumentOptions kAllSpans{.protect = {SpanKind::all}};
 
-std::string backwards(std::string_view text) {
-  Tokens words = split_words(upper_cased(text));
-  std::ranges::reverse(words);
-  return join(words);
-}
-
 TEST(InlineTags, FollowTheirWords) {
   FakeModel model(backwards);
   EXPECT_EQ(translated(R"(<a href="x">one <b>two</b></a> three <i>four</i>)", kTags, model),
@@ -29,7 +23,7 @@ TEST(InlineTags, FollowTheirWords) {
 
 TEST(InlineTags, TextStaysText) {
   FakeModel model = saying("<script> & \x01");
-  EXPECT_EQ(translated("<b>R&amp;D &auml; a<b</b>", kTags, model),
+  EXPECT_EQ(translated("<b>R&amp;D &auml; a<b</b>", {.verbatim = true, .inline_tags = true}, model),
             "<b>&lt;script&gt; &amp; \uFFFD</b>");
   EXPECT_THAT(model.seen, ElementsAre("R&D ä a<b"));
 }

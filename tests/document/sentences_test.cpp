@@ -14,7 +14,7 @@ TEST(Sentences, EndWhereAReaderWouldEndThem) {
       {"\"Why?\" he asked.", "\"No reason.\"", "She left."},
       {"Am 3. Oktober kam der 2. Zug, z. B. Linie 4.", "Es war später.", "Er ging."},
       {"Il a dit : « Non. »", "Elle est partie."},
-      {"Storm closes the port", "The ships need vitamin A and I know it."},
+      {"Please select All files in the menu."},
       {"Yahoo!Mail is down.", "See a.B for more."},
       {"今日は晴れです。", "明日は雨です。"},
       {"यह घर है।", "वह पेड़ है।"},
@@ -40,15 +40,10 @@ TEST(Sentences, AreJoinedWithTheTargetsSpacing) {
   const DocumentOptions options{.split_sentences = true};
   EXPECT_EQ(translated("Yes. No.\n\n Maybe.", options, saying("はい。")),
             "はい。はい。\n\n はい。");
-  EXPECT_EQ(translated("はい。いいえ。", options, saying("Yes.")), "Yes. Yes.");
+  EXPECT_EQ(
+      translated("はい。いいえ。", {.verbatim = true, .split_sentences = true}, saying("Yes.")),
+      "Yes. Yes.");
   EXPECT_EQ(translated("One.  Two. 42", options), "ONE.  TWO. 42");
-}
-
-TEST(Languages, HaveTheirUsualTagsAndNames) {
-  EXPECT_EQ(language_tag("deu_Latn"), "de");
-  EXPECT_EQ(language_tag("zho_Hant"), "zh-Hant");
-  EXPECT_EQ(language_tag("pt_BR"), "pt-BR");
-  EXPECT_EQ(language_name("deu_Latn"), "German");
 }
 
 }  // namespace

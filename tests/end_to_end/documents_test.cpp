@@ -15,11 +15,36 @@ class Documents : public Programs {
 TEST_F(Documents, AParagraphGivesItsSentencesTranslations) {
   const Lines apart = split_lines(translate("A dog runs.\nTwo men sit.\n", "").output);
   const std::string paragraph = "A dog runs. Two men sit.\n\n";
-  EXPECT_THAT(split_lines(translate(paragraph, "-split_sentences").output),
+  EXPECT_THAT(split_lines(translate(paragraph, "").output),
               ElementsAre(apart[0] + " " + apart[1], ""));
-  EXPECT_THAT(translate(paragraph + "<b>A dog</b>\n", ""),
-              Says({"in.txt:1: this looks like several sentences", "-split_sentences",
-                    "in.txt:3: this looks like markup", "-inline_tags"}));
+  EXPECT_NE(translate(paragraph, "-verbatim").output, translate(paragraph, "").output);
+}
+
+TEST_F(Documents, MoreTranslationsLeaveTheFirstAsItWas) {
+  const std::string text = bytes("probe.en");
+  const Lines best = split_lines(translate(text, "").output);
+  const Lines ranks = split_lines(translate(text, "-n_best 5").output);
+  ASSERT_THAT(ranks, SizeIs(5 * best.size()));
+  for (std::size_t line = 0; line < best.size(); ++line) EXPECT_EQ(ranks[5 * line], best[line]);
+}
+
+TEST_F(Documents, NoticesAreLoggedWrittenAndCanFailTheRun) {
+  const std::string text = "\nThe dog sees a man.\n";
+  const std::string brief = "-max_length 2 ";
+  EXPECT_THAT(translate(text, brief + "-notices n.jsonl"), Says({"in.txt:2", "notices: 1 cut"}));
+  const auto notice = nlohmann::json::parse(lines("n.jsonl").front());
+  EXPECT_EQ(notice["line"], 2);
+  EXPECT_EQ(notice["kind"], "cut");
+  const Outcome strict = translate(text, brief + "-strict");
+  EXPECT_NE(strict.status, 0);
+  EXPECT_EQ(strict.output, translate(text, brief).output);
+  EXPECT_THAT(translate(text, "-strict"), Says({}));
+}
+
+TEST_F(Documents, LinesInAnotherEncodingAreRefusedUnlessThatIsNamed) {
+  EXPECT_THAT(translate("A dog.\nA caf\xE9.\n", ""), Refuses({"in.txt:2", "-src_encoding"}));
+  EXPECT_EQ(translate("A caf\xE9.\n", "-src_encoding windows-1252").output,
+            translate("A café.\n", "").output);
 }
 
 TEST_F(Documents, TagsSpansAndTermsComeThroughARealModel) {
@@ -28,7 +53,7 @@ TEST_F(Documents, TagsSpansAndTermsComeThroughARealModel) {
   EXPECT_EQ(tagged, translate("A dog runs.\n", "").output);
 
   write("terms.tsv", "dog\tder Mann\ncat\t猫\n");
-  EXPECT_THAT(translate("A dog and a cat see %s.\n", "-protect printf -glossary terms.tsv").output,
+  EXPECT_THAT(translate("A dog and a cat see %s.\n", "-glossary terms.tsv").output,
               AllOf(ContainsRegex("[Dd]er Mann"), HasSubstr("猫"), HasSubstr("%s")));
 }
 

@@ -62,10 +62,12 @@ TEST_F(Limits, ACheckpointHeaderPastOneIsRefused) {
   }
 }
 
-TEST_F(Limits, AHugeLineIsTranslatedInPart) {
-  const Outcome outcome = run_capped(fmt::format(
+TEST_F(Limits, AHugeLineIsRefusedOrVerbatimTranslatedInPart) {
+  const std::string command = fmt::format(
       "{{ {}; echo; head -1 probe.en; }} | onmt_translate -model plain.pt -src - -output - {}",
-      kHugeLine, kSubwords));
+      kHugeLine, kSubwords);
+  EXPECT_THAT(run_capped(command), Refuses({"standard input:1: the line is over 1 MiB"}));
+  const Outcome outcome = run_capped(command + " -verbatim");
   EXPECT_THAT(outcome, Says({"standard input:1: the line is over 1 MiB", "the first 4096"}));
   EXPECT_THAT(split_lines(outcome.output), ElementsAre(Not(IsEmpty()), lines("plain.beam5.de")[0]));
 }

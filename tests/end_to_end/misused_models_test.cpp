@@ -70,10 +70,11 @@ TEST_F(MisusedModels, ALineWithMoreTokensThanPositionsIsNamed) {
   for (const std::string name : {"marian", "bart"}) {
     const int positions =
         nlohmann::json::parse(bytes(name + "/config.json"))["max_position_embeddings"];
-    const Outcome outcome = translate(name, text);
-    EXPECT_THAT(outcome, Says({"in:2: the line has", fmt::format("has {} positions", positions)}));
-    EXPECT_THAT(outcome.log, Not(HasSubstr("in:1: the line has")));
+    const Outcome outcome = translate(name + " -verbatim", text);
+    EXPECT_THAT(outcome, Says({"in:2: the text has", fmt::format("has {} positions", positions)}));
+    EXPECT_THAT(outcome.log, Not(HasSubstr("in:1: the text has")));
   }
+  EXPECT_THAT(translate("marian", text).log, Not(HasSubstr("positions")));
 }
 
 TEST_F(MisusedModels, AnExportSaysWhatItsInputNeeds) {

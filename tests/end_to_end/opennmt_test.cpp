@@ -33,7 +33,7 @@ TEST_F(OpenNmt, TranslationsAreTheSame) {
   for (const int beam : {1, 5}) {
     succeed(
         fmt::format("onmt_translate -model plain.pt -src probe.en -beam_size {} -max_length 30 "
-                    "-max_length_ratio 0 {}",
+                    "-max_length_ratio 0 -verbatim {}",
                     beam, kSubwords));
     EXPECT_EQ(lines("pred.txt"), lines(fmt::format("plain.beam{}.de", beam)));
   }

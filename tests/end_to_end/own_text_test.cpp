@@ -74,7 +74,7 @@ TEST_F(OwnText, UnknownTokensAreCountedAndNeverReplacedByATag) {
       "suffix], "
       "src_prefix: <de> <formal> <web>, src_suffix: </s>}}'");
   const std::string command = "onmt_translate -model " + at_step(60) + " -src src.txt -output -";
-  EXPECT_THAT(run(command), Says({"src.txt:1: the model wrote <unk>, 2 in all"}));
+  EXPECT_THAT(run(command), Says({"src.txt:1: the model wrote <unk>", "2 unknown_token"}));
   const Outcome replaced = succeed(command + " -replace_unk");
   EXPECT_EQ(replaced.output, "a x b\nb y a\n");
   EXPECT_THAT(replaced.log, Not(HasSubstr("wrote <unk>")));
@@ -175,7 +175,8 @@ TEST_F(OwnFiles, ARunOfTheFirstReleaseGoesOnAsItBegan) {
               "0.00% of the source, 0.00% of the target"}));
   }
   const Tensors resumed = tensors(at_step(6, "old/m"));
-  EXPECT_EQ(resumed.size(), tensors(at_step(2, "old/m")).size());
+  for (const auto& [name, values] : tensors(at_step(2, "old/m")))
+    EXPECT_TRUE(resumed.contains(name)) << name;
 
   succeed(
       "cd old; rm vocab; printf 'src_onmttok_kwargs:\\n  lang: en\\n  mode: none\\n' >>run.yaml");

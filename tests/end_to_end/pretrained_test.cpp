@@ -36,7 +36,8 @@ class Pretrained : public Programs {
 
   Lines translate(const std::string& model, const std::string& flags) const {
     return split_lines(
-        succeed("onmt_translate -src varied.src -output - -model " + model + " " + flags).output);
+        succeed("onmt_translate -src varied.src -verbatim -output - -model " + model + " " + flags)
+            .output);
   }
 
   void change_config(const std::string& name, const nlohmann::json& changes) const {
@@ -123,11 +124,12 @@ TEST_F(Pretrained, AT5IsKeptOutOfFp16) {
   }
 }
 
-TEST_F(Pretrained, CharactersThatTheVocabularyLacksAreCounted) {
-  write("odd.en", "A dog.\nA {dog} {.\nThe man.\nA ~ dog {\n");
-  EXPECT_THAT(run("onmt_translate -model t5 -src odd.en"),
-              Says({"odd.en: characters that the model's vocabulary lacks: 5, in 2 of the lines, "
-                    "from line 2 on. The commonest: '{' (3), '}' (1), '~' (1)"}));
+TEST_F(Pretrained, WhatTheVocabularyLacksIsCarriedOrNamed) {
+  write("odd.en", "A dog.\nA ~ dog {\n");
+  const std::string command = "onmt_translate -model t5 -src odd.en -output -";
+  EXPECT_THAT(succeed(command).output, AllOf(HasSubstr("~"), HasSubstr("{")));
+  EXPECT_THAT(run(command + " -verbatim"),
+              Says({"odd.en:2: the model's vocabulary lacks '~', '{'"}));
 }
 
 TEST_F(Pretrained, AT5TakesAdapters) {
@@ -179,7 +181,8 @@ TEST_F(Pretrained, NewPiecesStayWholeAndStartFromTheirOldParts) {
         "-overwrite -update_vocab -reset_optim all -src_vocab new.vocab -learning_rate 1e-20 "
         "-train_from " +
         folder);
-    const Outcome read = succeed("onmt_translate -src odd.en -verbose -model " + at_step(6));
+    const Outcome read =
+        succeed("onmt_translate -src odd.en -verbatim -verbose -model " + at_step(6));
     EXPECT_THAT(read, AllOf(Says({"'{', 'qux'"}), Not(Says({"vocabulary lacks"}))));
   }
   // The last run was T5's, which used to read '{' as <unk>, whose id is 2.
@@ -288,7 +291,8 @@ TEST_F(Pretrained, LoraIsMergedByWhateverReadsTheCheckpoint) {
   const double xent = records("valid").back()["xent"];
   succeed("onmt_release_model -output merged.safetensors -model " + at_step(6));
   succeed("onmt_release_model -output plain.safetensors -model bart");
-  EXPECT_EQ(tensors("merged.safetensors").size(), tensors("plain.safetensors").size());
+  // Training has added a note of what the lines are like.
+  EXPECT_EQ(tensors("merged.safetensors").size(), tensors("plain.safetensors").size() + 1);
   EXPECT_THAT(scores("merged.safetensors"), AreNear(scores(at_step(6)), 1e-4));
 
   // Each new run first validates what it was given, which training did with the adapters apart.

@@ -165,7 +165,7 @@ TEST_F(Publishing, ATunedModelGoesBackToItsFamily) {
               json_in(family + "/config.json")["model_type"]);
     EXPECT_THAT(scores("out", languages), AreNear(scores(at_step(6)), 1e-3));
     const std::string translate =
-        fmt::format("onmt_translate -src varied.src -output -{} -model ", languages);
+        fmt::format("onmt_translate -src varied.src -verbatim -output -{} -model ", languages);
     EXPECT_EQ(succeed(translate + "out").output, succeed(translate + at_step(6)).output);
   }
 }

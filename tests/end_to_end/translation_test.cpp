@@ -25,9 +25,11 @@ TEST_F(Translation, EveryLineGivesItsResultsInOrder) {
   const Lines probe = lines("probe.en");
   write("odd.en", "\n" + probe[0] + "\n \t\n" + "bad \xFF byte\n" + repeated("the dog ", 200'000) +
                       "\nlone\rreturn\u2028and\u0085more </s>\n\n" + probe[1]);
-  EXPECT_THAT(run(kTranslate + "-src odd.en -n_best 2 -max_length 30 -src_seq_length_trunc 100"),
-              Says({"odd.en:4: the line is not valid UTF-8", "odd.en:5: the line is over 1 MiB",
-                    "only the first 100 are read"}));
+  EXPECT_THAT(run(kTranslate + "-src odd.en"), Refuses({"odd.en:4: invalid UTF-8"}));
+  EXPECT_THAT(
+      run(kTranslate + "-src odd.en -verbatim -n_best 2 -max_length 30 -src_seq_length_trunc 100"),
+      Says({"odd.en:4: the line is not valid UTF-8", "odd.en:5: the line is over 1 MiB",
+            "only the first 100 are read"}));
   const Lines results = lines("pred.txt");
   ASSERT_THAT(results, SizeIs(16));
   for (int line = 0; line < 16; ++line) {
@@ -97,7 +99,8 @@ TEST_F(Translation, AStoppedJobGoesOnWhereItWas) {
                           "-max_length 10 -resume ";
   succeed(job + "-resume false -output whole");
   EXPECT_THAT(run("ulimit -f 4; " + job + "-output out/pred"), Ends(1, {"cannot write"}));
-  ASSERT_THAT(files_in("out"), ElementsAre(::testing::EndsWith(".partial")));
+  ASSERT_THAT(files_in("out"), ElementsAre(::testing::EndsWith(".partial"),
+                                           ::testing::EndsWith(".partial.notices")));
 
   // Another seed or other text is another job.
   EXPECT_THAT(run(job + "-output out/pred -seed 2"), Says({"is not continued"}));
@@ -202,9 +205,8 @@ TEST_F(Translation, ShowsItsWorkOnRequest) {
 }
 
 TEST_F(Translation, ACutTranslationIsNamed) {
-  EXPECT_THAT(
-      run(kTranslate + "-src probe.en -max_length 2"),
-      Says({"probe.en:1: its translation met the length limit", "24 translations were cut"}));
+  EXPECT_THAT(run(kTranslate + "-src probe.en -max_length 2"),
+              Says({"probe.en:1: the translation met the length limit", "24 cut"}));
 }
 
 }  // namespace

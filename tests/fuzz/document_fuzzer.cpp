@@ -12,31 +12,44 @@ namespace {
 // Answers with all that could break a format.
 class HostileModel final : public onmt::SentenceModel {
  public:
-  bool fits(std::string_view sentence) const override { return sentence.size() < 40; }
+  Reading reading_of(std::string_view) const override { return {.languages = {"en", "de"}}; }
+  const onmt::Spelling& source_spelling() const override { return ascii_; }
+  bool has_tag(std::string_view) const override { return false; }
+  bool fits(std::string_view text, onmt::TextUnit) const override { return text.size() < 40; }
 
-  std::vector<std::vector<onmt::ScoredText>> translate(std::span<const Source> sources) override {
-    return {sources.size(), {{"X1 <a \"b\" & --> 0:1,0 --> 0:2,0 \\ % {"}}};
+  void translate(std::span<const Source> sources, const OnEnd& on_end) override {
+    for (std::size_t index = 0; index < sources.size(); ++index)
+      on_end(index, {{"X1 <a \"b\" & --> 0:1,0 --> 0:2,0 \\ % {"}});
   }
 
-  std::vector<Attention> align(std::span<const onmt::Sided<Worded>> pairs) override {
+  std::vector<Attention> align(std::span<const Bitext> pairs) override {
     std::vector<Attention> all;
-    for (const auto& [source, target] : pairs)
-      all.emplace_back(target.words.size(), std::vector<float>(source.words.size(), 1));
+    for (const auto& [sides, reading] : pairs)
+      all.emplace_back(sides.tgt.words.size(), std::vector<float>(sides.src.words.size(), 1));
     return all;
   }
+
+  std::vector<double> score(std::span<const Bitext> pairs) override {
+    return std::vector<double>(pairs.size());
+  }
+
+ private:
+  onmt::Spelling ascii_{[](const std::string& text) {
+    return text.size() == 1 ? std::optional(text) : std::nullopt;
+  }};
 };
 
 // What could be read must still be readable once it is translated.
 void translate_and_read_back(const onmt::DocumentOptions& options, const std::string& bytes) {
-  const onmt::TextTranslator translator(options, "de");
+  HostileModel model;
+  const onmt::TextTranslator translator(options, model);
   std::optional<onmt::Document> document;
   try {
-    document = translator.read(bytes, {"input"});
+    document = translator.read({bytes, {"input"}});
   } catch (const onmt::InputError&) {
     return;
   }
-  HostileModel model;
-  translator.read(translator.translate({&*document, 1}, model)[0][0].text, {"output"});
+  translator.read({translator.translate({&*document, 1})[0][0].text, {"output"}});
 }
 
 }  // namespace
@@ -46,12 +59,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string bytes(data, data + size);
   for (const onmt::FileFormat& format : onmt::file_formats())
     translate_and_read_back({.src_format = std::string(format.name)}, bytes);
+  translate_and_read_back({}, bytes);
   translate_and_read_back(
       {.split_sentences = true, .inline_tags = true, .protect = {onmt::SpanKind::all}},
       onmt::repair_utf8(bytes));
   const onmt::testing::MemoryFile file(data, size);
   try {
-    onmt::Glossary::read(file.path()).find(onmt::repair_utf8(bytes));
+    onmt::GlossaryFile(file.path()).terms({"en", "de"})->glossary.find(onmt::repair_utf8(bytes));
   } catch (const onmt::InputError&) {
     onmt::log::info("It is no glossary");
   }

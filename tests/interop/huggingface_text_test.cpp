@@ -118,8 +118,7 @@ TEST(PretrainedText, LanguagesPickAT5sTask) {
   EXPECT_EQ(t5.text().search_defaults({}).at("max_length"), "15");
   EXPECT_THAT([&] { tokens({"de", "en"}, ""); }, IsRefused("src_lang 'de'", "en to de, en to fr"));
   EXPECT_THAT([&] { tokens({"en", ""}, ""); }, IsRefused("no single task"));
-  EXPECT_THAT([] { Folder("mt5").text({"", "de"}); }, IsRefused("leave tgt_lang out"));
-  EXPECT_THAT([] { Folder("madlad").text({"en", "deu"}); }, IsRefused("nearest are: de"));
+  EXPECT_THAT([] { Folder("madlad").text({"en", "dex"}); }, IsRefused("nearest are: de"));
 }
 
 TEST(PretrainedText, BartNeedsOnlyOneOfItsTwoFormats) {
@@ -131,6 +130,9 @@ TEST(PretrainedText, AMarianLineMayCarryItsOwnTag) {
   const Folder marian("marian");
   EXPECT_EQ(TextCodec(marian.text()).encode_source(">>nld<< A dog.").ids,
             TextCodec(marian.text({"", "nld"})).encode_source("A dog.").ids);
+  const TextCodec codec(marian.text({"", "nld"}));
+  EXPECT_THAT(codec.decode(codec.encode_source(">> A dog. << A man.").ids),
+              ::testing::HasSubstr("A dog."));
 }
 
 TEST(PretrainedText, TextSpeltLikeAMarkerIsOnlyText) {
@@ -145,14 +147,20 @@ TEST(PretrainedText, AWrongLanguageListsTheNearest) {
   const auto naming = [](const char* folder, const char* source, const char* target) {
     return [=] { return TextCodec(Folder(folder).text({source, target})).opening(); };
   };
-  EXPECT_THAT(naming("nllb", "eng_Latn", "de"), IsRefused("tgt_lang", "nearest are: deu_Latn"));
-  EXPECT_THAT(naming("nllb", "zh-CN", "deu_Latn"), IsRefused("src_lang", ": zho_Hans, zho_Hant"));
+  EXPECT_THAT(naming("nllb", "eng_Latn", "deu_Cyrl"), IsRefused("tgt_lang", "are: deu_Latn"));
   EXPECT_THAT(naming("nllb", "eng_Latn", "German"), IsRefused("it has: dan_Latn, deu_Latn, eng"));
   EXPECT_THAT(naming("nllb", "eng_Latn", ""), IsRefused("needs tgt_lang, one of: dan_Latn"));
-  EXPECT_THAT(naming("m2m100", "en", "deu_Latn"), IsRefused("nearest are: de"));
-  EXPECT_THAT(naming("marian", "", "nl"), IsRefused("nearest are: nld"));
-  EXPECT_THAT(naming("marian", "eng", "nld"), IsRefused("leave src_lang out"));
-  EXPECT_THAT(naming("bart", "", "de"), IsRefused("leave tgt_lang out"));
+}
+
+TEST(PretrainedText, ALanguageMayHaveAnyOfItsCodes) {
+  const auto reads = [](const char* folder, const char* source, const char* target) {
+    const TextCodec codec(Folder(folder).text({source, target}));
+    return std::pair(codec.encode_source("A dog.").ids, codec.opening());
+  };
+  EXPECT_EQ(reads("nllb", "zh-TW", "de-DE"), reads("nllb", "zho_Hant", "deu_Latn"));
+  EXPECT_EQ(reads("m2m100", "en-US", "deu_Latn"), reads("m2m100", "en", "de"));
+  EXPECT_EQ(reads("marian", "en", "nl"), reads("marian", "", "nld"));
+  EXPECT_EQ(reads("t5", "en-US", "de-DE"), reads("t5", "en", "de"));
 }
 
 TEST(PretrainedText, FiltersCountTheFrameAndNeitherNoiseNorCuttingHarmsIt) {

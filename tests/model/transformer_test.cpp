@@ -1,3 +1,4 @@
+#include "onmt/ops/alignment.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
 #include "tests/support/models.h"
 #include "tests/support/plain_transformer.h"
@@ -195,14 +196,17 @@ TEST(Transformer, GuidedAlignmentHasTheTextbooksGradient) {
                              {"post_norm", "true"}});
 }
 
-TEST(Transformer, AlignsEachTargetToItsMostAttendedSource) {
-  const Subject subject({{"alignment_layer", "0"}, {"alignment_heads", "3"}});
+TEST(Transformer, ShowsItsAttentionToTheSource) {
+  const Subject subject({});
   const PlainTransformer plain(subject.model);
-  std::vector<Tensor> expected;
-  for (const Pair& pair : kBatch)
-    expected.push_back(plain.cross_attention(pair, 0, false).slice(0, 0, 3).mean(0).argmax(1));
-  EXPECT_TRUE(subject.model.align(ops::CpuKernels(), pack_pairs(kBatch, {}, {}, at::kCPU))
-                  .equal(at::cat(expected)));
+  for (const Pair& pair : kBatch) {
+    const Tensor weights = subject.model.look_at_source(
+        ops::CpuKernels(), pack_pairs({&pair, 1}, {}, {}, at::kCPU), 0,
+        [&](const ops::QueryKeyValue& inputs, const ops::Attention& attention) {
+          return ops::mean_weights(inputs, attention, 3, std::ssize(pair.src));
+        });
+    EXPECT_TRUE(close(weights, plain.cross_attention(pair, 0, false).slice(0, 0, 3).mean(0)));
+  }
 }
 
 TEST(Transformer, LayerDropoutSkipsWholeLayersAtItsRate) {

@@ -10,6 +10,9 @@ void OutputOptions::describe(OptionSet& option) {
   option("src", src, "Text to translate, one segment a line; - is standard input.");
   option("tgt", tgt, "Reference translations, to score.");
   option("output", output, "Where results go; - is standard output.");
+  option("notices", notices, "A file for what could not be done or looks wrong, as JSON Lines.")
+      .incidental();
+  option("strict", strict, "Write the output, but fail if there is any notice.").incidental();
   option("resume", resume,
          "Keep finished lines if the job is stopped, and go on from those of an earlier try.")
       .incidental();
@@ -41,6 +44,14 @@ TranslateConfig::TranslateConfig() {
   search.describe(options);
 }
 
+void TranslateConfig::resolve(Problems& problems) {
+  const bool speaks_of_tokens = !io.tgt.empty() || io.replace_unk || io.report_align ||
+                                io.attn_debug || !io.attn_maps.empty();
+  document.verbatim |= speaks_of_tokens;
+  document.choose_format(io.src);
+  check(problems);
+}
+
 void TranslateConfig::check(Problems& problems) const {
   const auto require = [&](bool holds, const char* key, const char* message) {
     if (!holds) problems.error(options.where(key), message);
@@ -50,6 +61,8 @@ void TranslateConfig::check(Problems& problems) const {
   require(io.src != "-" || io.tgt != "-", "tgt", "src and tgt cannot both be standard input");
   require(io.log_file.empty() || !same_file(io.log_file, io.output), "log_file",
           "log_file and output cannot be the same file");
+  require(io.notices.empty() || !same_file(io.notices, io.output), "notices",
+          "notices and output cannot be the same file");
   require(!io.score_only || !io.tgt.empty(), "score_only",
           "score_only needs the translations to score, as -tgt");
   require(
@@ -75,14 +88,14 @@ void TranslateConfig::check(Problems& problems) const {
         problems.error(options.where(key), key + reason);
     }
   };
-  if (!document.is_plain()) {
-    refuse({"tgt", "tgt_file_prefix", "replace_unk", "report_align", "attn_debug", "attn_maps",
-            "verbose"},
+  if (document.takes_lines_apart()) {
+    refuse({"tgt", "report_align", "attn_debug", "attn_maps"},
            " needs plain sentences, so it cannot go with split_sentences, inline_tags, protect, "
            "glossary or src_format");
   }
   if (document.is_file())
-    refuse({"n_best", "with_score", "resume"}, " works line by line, so not with src_format");
+    refuse({"n_best", "with_score", "resume"},
+           " works line by line, so only with -src_format lines");
 }
 
 }  // namespace onmt

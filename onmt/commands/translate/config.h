@@ -11,6 +11,8 @@ struct OutputOptions {
   std::string src;
   std::string tgt;
   std::string output = "pred.txt";
+  std::string notices;
+  bool strict = false;
   bool resume = false;
   bool score_only = false;
   bool tgt_file_prefix = false;
@@ -35,13 +37,17 @@ struct TranslateConfig {
   TranslateConfig(const TranslateConfig&) = delete;
   TranslateConfig& operator=(const TranslateConfig&) = delete;
 
-  void check(Problems& problems) const;
+  // Settles the format, and whether the options imply verbatim.
+  void resolve(Problems& problems);
 
   EngineOptions engine;
   OutputOptions io;
   DocumentOptions document;
   SearchOptions search;
   OptionSet options;
+
+ private:
+  void check(Problems& problems) const;
 };
 
 }  // namespace onmt

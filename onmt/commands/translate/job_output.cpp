@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "onmt/base/log.h"
 #include "onmt/base/mapped_file.h"
@@ -28,8 +29,6 @@ std::string job_key(const TranslateConfig& config) {
   Checksum checksum;
   for (const Option& option : config.options.all()) {
     if (!option.changes_results || option.name == "memory_limit") continue;
-    // Left out while unused, so that a job can go on that a version without them began.
-    if (option.section == "Documents" && option.text() == option.default_text) continue;
     checksum.add(option.name + ": " + option.text() + "\n");
   }
   const auto& [src, tgt] = config.engine.transform.sides;
@@ -64,6 +63,7 @@ JobOutput::JobOutput(const TranslateConfig& config) {
   const OutputOptions& io = config.io;
   if (!io.resume) {
     file_.emplace(io.output);
+    if (!io.notices.empty()) notices_.emplace(io.notices);
     return;
   }
   for (const std::string& path : {io.src, io.tgt, io.output}) require_no_stream(path);
@@ -88,6 +88,32 @@ JobOutput::JobOutput(const TranslateConfig& config) {
   if (finished_lines_ > 0)
     log::info("Resuming after line {}, from {}", finished_lines_, unfinished);
   file_.emplace(io.output, unfinished, kept);
+  resume_notices(io, unfinished);
+}
+
+// They are kept even if no file is asked for, since the summary and -strict count them all.
+void JobOutput::resume_notices(const OutputOptions& io, const std::string& unfinished) {
+  unfinished_notices_ = unfinished + ".notices";
+  std::ifstream earlier(unfinished_notices_, std::ios::binary);
+  std::int64_t kept = 0;
+  for (std::string record;
+       finished_lines_ > 0 && std::getline(earlier, record) && !earlier.eof();) {
+    const auto notice = nlohmann::json::parse(record, nullptr, /*allow_exceptions=*/false);
+    if (!notice.is_object() ||
+        (!notice.contains("file") && notice.value("line", finished_lines_ + 1) > finished_lines_))
+      break;
+    ++earlier_notices_[notice.value("kind", "")];
+    kept += std::ssize(record) + 1;
+  }
+  notices_.emplace(io.notices.empty() ? unfinished_notices_ + ".all" : io.notices,
+                   unfinished_notices_, kept);
+  discards_notices_ = io.notices.empty();
+}
+
+void JobOutput::commit() {
+  if (notices_) notices_->commit();
+  file_->commit();
+  if (discards_notices_) fs::remove(unfinished_notices_ + ".all");
 }
 
 }  // namespace onmt

@@ -13,13 +13,26 @@ class JobOutput {
   explicit JobOutput(const TranslateConfig& config);
 
   AtomicFile& file() { return *file_; }
+  AtomicFile* notices() { return notices_ ? &*notices_ : nullptr; }
+
+  // Only now do the files exist.
+  void commit();
+
+  // How many of each kind an earlier try has had.
+  const std::map<std::string, std::int64_t>& earlier_notices() const { return earlier_notices_; }
 
   // Input lines whose results an earlier try has written.
   std::int64_t finished_lines() const { return finished_lines_; }
 
  private:
+  void resume_notices(const OutputOptions& io, const std::string& unfinished);
+
   std::optional<FileLock> lock_;
   std::optional<AtomicFile> file_;
+  std::optional<AtomicFile> notices_;
+  std::string unfinished_notices_;
+  bool discards_notices_ = false;
+  std::map<std::string, std::int64_t> earlier_notices_;
   std::int64_t finished_lines_ = 0;
 };
 

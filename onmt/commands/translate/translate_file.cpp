@@ -4,123 +4,188 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
-#include "onmt/commands/translate/job_output.h"
+#include "onmt/base/utf8.h"
+#include "onmt/commands/translate/alignments.h"
+#include "onmt/commands/translate/notice_log.h"
 #include "onmt/commands/translate/segment_writer.h"
 #include "onmt/device/memory_meter.h"
+#include "onmt/document/translate_texts.h"
 #include "onmt/translate/scoring.h"
+#include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
 namespace {
 
-using Segments = std::span<Segment* const>;
-
-bool wants_attention(const OutputOptions& io) {
-  return io.replace_unk || io.attn_debug || !io.attn_maps.empty();
-}
+constexpr const char* kUnknownCauses =
+    "The text may be in another language, tokenised twice or not at all, or cut by the wrong "
+    "subword model";
 
 class FileTranslation {
  public:
   FileTranslation(const TranslateConfig& config, const Engine& engine)
-      : io_(config.io),
+      : config_(config),
+        io_(config.io),
+        name_(input_name(io_.src)),
         batcher_(engine.batcher()),
-        direction_(engine.direction(config.search, wants_attention(io_))),
-        rules_(*direction_.rules()),
-        reader_(io_, engine.weights(), direction_.codec()),
+        sentences_(batcher_,
+                   engine.direction(config.search,
+                                    io_.replace_unk || io_.attn_debug || !io_.attn_maps.empty()),
+                   engine.weights().limits()),
+        terms_(config.document.glossary.empty()
+                   ? nullptr
+                   : GlossaryFile(config.document.glossary).terms(direction().languages())),
+        translator_(config.document, sentences_, {terms_, terms_ ? &terms_->glossary : nullptr}),
         output_(config),
-        writer_(config, direction_.codec(), reader_.name(), output_.file()),
-        progress_(io_.score_only ? "Scoring" : "Translating", "lines", reader_.count_lines(),
-                  output_.finished_lines()) {
-    reader_.skip(output_.finished_lines());
-    if (config.search.samples()) log::info("Sampling with seed {}", direction_.seed());
+        notices_(name_, output_) {
+    if (io_.replace_unk) sentences_.replaces_unknown = read_phrase_table(io_.phrase_table);
+    sentences_.forces_target_tag = io_.tgt_file_prefix;
+    sentences_.keeps_tokens =
+        io_.verbose || io_.report_align || io_.attn_debug || !io_.attn_maps.empty();
+    if (io_.tgt_file_prefix && io_.tgt.empty() &&
+        direction().codec().encode_target_start("").ids.empty())
+      log::warning(
+          "tgt_file_prefix has no effect without tgt, or tgt_prefix and the prefix transform");
+    if (config.search.samples()) log::info("Sampling with seed {}", direction().seed());
+    if (terms_ && output_.finished_lines() == 0)
+      notices_.add_of_file(config.document.glossary, terms_->notices);
   }
 
   void run() {
-    constexpr double kSecondsBetweenReports = 60;
-    const auto seconds = [start = std::chrono::steady_clock::now()] {
-      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    };
-    double reported = 0;
-
-    for (std::vector<Segment> window; !(window = reader_.next_window()).empty();) {
-      process(window);
-      writer_.write(window);
-      // A cluster's job has no terminal for the bar.
-      if (io_.src != "-" && seconds() > reported + kSecondsBetweenReports) {
-        reported = seconds();
-        log::info("{}", progress_.describe(reported));
-      }
+    config_.document.is_file() ? translate_whole() : translate_lines();
+    const EngineSentences::Counts& counts = sentences_.counts();
+    if (10 * counts.unknown_source_tokens > counts.source_tokens) {
+      log::warning("{}: {}% of its tokens are unknown to the model. {}", name_,
+                   100 * counts.unknown_source_tokens / counts.source_tokens, kUnknownCauses);
     }
-    reader_.finish();
-    writer_.finish(seconds());
-    if (io_.report_time)
-      log::info("Peak tensor memory (bytes): {}",
-                memory_meter(batcher_.ensemble().backend.device).peak());
+    if (const std::int64_t count = notices_.finish(); count > 0 && io_.strict)
+      throw std::runtime_error(
+          fmt::format("the output is written, but -strict allows no notice, and it has {}", count));
   }
 
  private:
-  void process(std::vector<Segment>& window) {
-    std::vector<Segment*> segments;
+  const Direction& direction() const { return sentences_.direction(); }
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+  void report_time(std::int64_t segments, std::int64_t tokens) const {
+    if (!io_.report_time || segments == 0) return;
+    const double time = seconds();
+    log::info("Total translation time (s): {:.3f}", time);
+    log::info("Average translation time (ms): {:.1f}", 1000 * time / static_cast<double>(segments));
+    log::info("Tokens per second: {:.1f}", static_cast<double>(tokens) / time);
+    log::info("Peak tensor memory (bytes): {}",
+              memory_meter(batcher_.ensemble().backend.device).peak());
+  }
+
+  void translate_whole() {
+    Progress progress("Translating", "sentences");
+    sentences_.on_progress = [&](std::int64_t count) { progress.advance(count); };
+    TextSource source(io_.src);
+    std::string bytes;
+    while (!source.ended() && bytes.size() <= kMaxDocumentBytes) source.read_some(bytes);
+    if (source.mark_size() > 0) bytes.insert(0, "\uFEFF");  // It may be all that says UTF-8.
+    const Document document = translator_.read({std::move(bytes), {name_}});
+    const ScoredText result = translator_.translate({&document, 1})[0][0];
+    notices_.add(result.notices);
+    output_.file().write(result.text);
+    output_.commit();
+    report_time(sentences_.counts().sentences, sentences_.counts().tokens);
+  }
+
+  void translate_lines() {
+    constexpr double kSecondsBetweenReports = 60;
+    SegmentReader reader(config_);
+    SegmentWriter writer(config_, output_.file());
+    Progress progress(io_.score_only ? "Scoring" : "Translating", "lines", reader.count_lines(),
+                      output_.finished_lines());
+    reader.skip(output_.finished_lines());
+    double reported = 0;
+    for (std::vector<Segment> window; !(window = reader.next_window()).empty();) {
+      if (writer.lines() == 0) require_known_tokens(window);
+      if (!io_.tgt.empty() && !io_.tgt_file_prefix) score(window);
+      io_.score_only ? progress.advance(std::ssize(window)) : translate(window, progress);
+      if (io_.report_align) add_alignments(window, io_, sentences_, batcher_, name_);
+      for (const Segment& segment : window) notices_.add(segment.notices);
+      writer.write(window);
+      // A cluster's job has no terminal for the bar.
+      if (io_.src != "-" && seconds() > reported + kSecondsBetweenReports) {
+        reported = seconds();
+        log::info("{}", progress.describe(reported));
+      }
+    }
+    output_.commit();
+    writer.finish();
+    report_time(writer.lines(),
+                io_.score_only ? writer.reference_tokens() : sentences_.counts().tokens);
+  }
+
+  // Only the start can stop the job: later on, an error would throw finished work away.
+  void require_known_tokens(std::span<const Segment> window) const {
+    constexpr std::size_t kLinesToJudge = 100;
+    if (window.size() < kLinesToJudge) return;
+    const TextCodec& codec = direction().codec();
+    std::size_t mostly_unknown = 0;
+    for (const Segment& segment : window.first(kLinesToJudge)) {
+      const TokenIds ids = codec.encode_source(cut_utf8(segment.text.src, 1000)).ids;
+      mostly_unknown +=
+          2 * std::ranges::count(ids, codec.vocabularies().src.unknown()) > std::ssize(ids) ? 1 : 0;
+    }
+    if (10 * mostly_unknown > 9 * kLinesToJudge)
+      throw InputError(
+          {name_}, fmt::format("most of its tokens are unknown to the model. {}", kUnknownCauses));
+  }
+
+  void translate(std::span<Segment> window, Progress& progress) {
+    std::vector<Document> documents;
+    documents.reserve(window.size());
+    for (const Segment& segment : window) {
+      documents.push_back(
+          translator_.read({.bytes = segment.text.src,
+                            .at = {name_, segment.line},
+                            .prefix = io_.tgt_file_prefix ? segment.text.tgt : ""}));
+    }
+    translator_.translate(documents, [&](std::size_t index, Ranked ranked) {
+      Segment& segment = window[index];
+      for (const Notice& notice : ranked.front().notices) {
+        if (std::ranges::count(segment.notices, notice) == 0) segment.notices.push_back(notice);
+      }
+      segment.translations = std::move(ranked);
+      progress.advance(1);
+    });
+  }
+
+  void score(std::span<Segment> window) const {
+    std::vector<Segment*> scored;
+    Batch pairs;
     for (Segment& segment : window) {
-      if (!segment.is_blank()) segments.push_back(&segment);
+      for (const Side side : kSides)
+        segment.pair[side] = sentences_.encode(side, segment.text[side], segment.notices);
+      for (Notice& notice : segment.notices) notice.line = segment.line;
+      if (segment.pair.src.ids.empty()) continue;
+      scored.push_back(&segment);
+      pairs.push_back({segment.pair.src.ids, segment.pair.tgt.ids});
     }
     try {
-      if (!io_.tgt.empty() && !io_.tgt_file_prefix) score(segments);
-      if (!io_.score_only) search(segments);
-      for (int rank = 0; io_.report_align && rank < rules_.options.n_best; ++rank)
-        align(segments, rank);
+      const std::vector<double> scores = score_all(batcher_, *direction().rules(), pairs);
+      for (std::size_t index = 0; index < scores.size(); ++index)
+        scored[index]->reference_score = scores[index];
     } catch (const DoesNotFit& failure) {
-      const Segment& segment = *segments[failure.index];
-      throw InputError(
-          {reader_.name(), segment.line},
-          fmt::format(
-              "this line of {} tokens does not fit in memory even alone; raise -memory_limit, or "
-              "lower -beam_size, -max_length or -src_seq_length_trunc",
-              segment.source.ids.size()));
+      throw does_not_fit({name_, scored[failure.index]->line}, pairs[failure.index].src.size());
     }
-    progress_.advance(std::ssize(window) - (io_.score_only ? 0 : std::ssize(segments)));
   }
 
-  void score(Segments segments) const {
-    Batch pairs;
-    for (const Segment* segment : segments)
-      pairs.push_back({segment->source.ids, segment->reference.ids});
-    const std::vector<double> scores = score_all(batcher_, rules_, pairs);
-    for (std::size_t index = 0; index < scores.size(); ++index)
-      segments[index]->reference_score = scores[index];
-  }
-
-  void search(Segments segments) {
-    std::vector<Request> requests;
-    for (const Segment* segment : segments) {
-      requests.push_back(direction_.request(segment->source.ids, segment->line, segment->prefix));
-    }
-    auto results = search_all(batcher_, direction_.rules(), std::move(requests),
-                              [&](std::int64_t done) { progress_.advance(done); });
-    for (std::size_t index = 0; index < results.size(); ++index)
-      segments[index]->hypotheses = std::move(results[index]);
-  }
-
-  void align(Segments segments, std::size_t rank) const {
-    Batch pairs;
-    for (const Segment* segment : segments) {
-      const Hypothesis& hypothesis =
-          segment->hypotheses[std::min(rank, segment->hypotheses.size() - 1)];
-      pairs.push_back(
-          {segment->source.ids, io_.gold_align ? segment->reference.ids : hypothesis.tokens});
-    }
-    auto links = align_all(batcher_.ensemble(), rules_.markers, pairs, batcher_.limits().batch);
-    for (std::size_t index = 0; index < links.size(); ++index)
-      segments[index]->alignments.push_back(std::move(links[index]));
-  }
-
+  const TranslateConfig& config_;
   const OutputOptions& io_;
+  std::string name_;
   Batcher& batcher_;
-  Direction direction_;
-  const SearchRules& rules_;
-  SegmentReader reader_;
+  EngineSentences sentences_;
+  std::shared_ptr<const GlossaryFile::Terms> terms_;
+  TextTranslator translator_;
   JobOutput output_;
-  SegmentWriter writer_;
-  Progress progress_;
+  NoticeLog notices_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace

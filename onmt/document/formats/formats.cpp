@@ -1,37 +1,60 @@
 #include "onmt/document/formats/formats.h"
 
+#include <map>
+
 #include "onmt/document/formats/tags.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
 
-void add_whole(Document& document, Passage fragments, Document::Writer::Escape escape) {
-  const std::size_t passage = document.add(std::move(fragments), 0);
+void add_passage(Document& document, TextRange range, Passage fragments,
+                 Document::Writer::Escape escape) {
+  const std::size_t passage = document.add(std::move(fragments), range.begin);
   if (!std::ranges::any_of(document.passages()[passage].fragments, &Fragment::is_text)) return;
-  document.edit({0, document.text().size()},
-                [=, escape = std::move(escape)](const Document::Writer& writer) {
-                  return writer.write(writer.translation(passage), escape);
-                });
+  document.edit(range, [=, escape = std::move(escape)](const Document::Writer& writer) {
+    return writer.write(writer.translation(passage), escape);
+  });
+}
+
+// A line that shows nothing gives nothing, but for the tabs of an empty row.
+void add_plain_passage(Document& document, TextRange range) {
+  const std::string_view text = range.of(document.text());
+  if (is_invisible(text)) {
+    return document.edit(
+        range, std::string(document.treatment.guards ? std::ranges::count(text, '\t') : 0, '\t'));
+  }
+  add_passage(document, range, {Fragment::of_text(std::string(text))},
+              [](const Fragment& fragment) { return fragment.text; });
+}
+
+// In small letters, and without that of a compression.
+std::string extension_of(std::string_view path) {
+  static const Regex kExtension(R"((?i)(\.\w+?)(?:\.(?:gz|bz2|xz|zst|lz4))?$)");
+  const std::vector<TextRange> groups = kExtension.find(path);
+  return groups.empty() ? "" : case_folded(groups[1].of(path));
 }
 
 }  // namespace
 
-void read_plain_text(Document& document) {
-  add_whole(document, {Fragment::of_text(document.text())},
-            [](const Fragment& fragment) { return fragment.text; });
+void read_whole_text(Document& document) {
+  add_plain_passage(document, {0, document.text().size()});
+}
+
+void read_lines(Document& document) {
+  for (const TextRange& line : document.lines()) add_plain_passage(document, line);
 }
 
 void read_tagged_text(Document& document) {
   const TextRange all{0, document.text().size()};
-  Passage fragments = split_at_tags(document.text(), all, markup_tag(), document.location(0));
+  Passage fragments = split_at_tags(document.text(), all, markup_tag());
   decode_references(fragments);
-  add_whole(document, std::move(fragments), escape_text);
+  add_passage(document, all, std::move(fragments), escape_text);
 }
 
 std::span<const FileFormat> file_formats() {
   static const std::vector<FileFormat> kFormats{
-      {"html", read_html, {".html", ".htm"}},
+      {"html", read_html, {".html", ".htm", ".xhtml"}},
       {"xliff", read_xliff, {".xliff", ".xlf"}},
       {"po", read_po, {".po", ".pot"}, {SpanKind::printf, SpanKind::braces}},
       {"srt", read_srt, {".srt"}},
@@ -45,11 +68,44 @@ const FileFormat* format_named(std::string_view name) {
 }
 
 const FileFormat* format_of_file(std::string_view path) {
-  const std::string extension = case_folded(path.substr(std::min(path.rfind('.'), path.size())));
+  const std::string extension = extension_of(path);
   for (const FileFormat& format : file_formats()) {
     if (std::ranges::count(format.extensions, extension) > 0) return &format;
   }
   return nullptr;
+}
+
+std::string_view unsupported_kind_of_file(std::string_view path) {
+  static const std::map<std::string_view, std::string_view> kKinds{
+      {".ass", "a SubStation script"},
+      {".csv", "a CSV table"},
+      {".doc", "a Word document"},
+      {".docx", "a Word document"},
+      {".epub", "an e-book"},
+      {".json", "JSON"},
+      {".jsonl", "JSON"},
+      {".markdown", "Markdown"},
+      {".md", "Markdown"},
+      {".odp", "a presentation"},
+      {".ods", "a spreadsheet"},
+      {".odt", "an OpenDocument text"},
+      {".pdf", "a PDF"},
+      {".pptx", "a presentation"},
+      {".properties", "a Java resource"},
+      {".resx", "a .NET resource"},
+      {".rst", "reStructuredText"},
+      {".rtf", "rich text"},
+      {".sgm", "SGML"},
+      {".strings", "an Apple resource"},
+      {".tex", "TeX"},
+      {".tmx", "a translation memory"},
+      {".toml", "TOML"},
+      {".xlsx", "a spreadsheet"},
+      {".xml", "XML"},
+      {".yaml", "YAML"},
+      {".yml", "YAML"}};
+  const auto found = kKinds.find(extension_of(path));
+  return found == kKinds.end() ? std::string_view() : found->second;
 }
 
 }  // namespace onmt

@@ -6,8 +6,9 @@
 // InputError, with the line, for a malformed file.
 namespace onmt {
 
-void read_plain_text(Document& document);   // All of it is one passage.
+void read_whole_text(Document& document);   // All of it is one passage.
 void read_tagged_text(Document& document);  // Likewise, with XML or HTML tags in it.
+void read_lines(Document& document);        // Each line is one.
 void read_html(Document& document);
 void read_xliff(Document& document);
 void read_po(Document& document);
@@ -27,5 +28,8 @@ std::span<const FileFormat> file_formats();
 // Null if there is none.
 const FileFormat* format_named(std::string_view name);
 const FileFormat* format_of_file(std::string_view path);
+
+// What to call a structured kind of file that has no reader; empty for any other.
+std::string_view unsupported_kind_of_file(std::string_view path);
 
 }  // namespace onmt

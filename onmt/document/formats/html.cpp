@@ -1,7 +1,7 @@
 #include "onmt/document/formats/formats.h"
 #include "onmt/document/formats/markup_tree.h"
 #include "onmt/document/formats/tags.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -27,10 +27,16 @@ bool holds_no_prose(const MarkupNode& element) {
   return kNames.contains(element.name);
 }
 
+// An icon font draws a word such as "home" as a picture.
+bool is_icon(const MarkupNode& element) {
+  static const Regex kIconFont(R"((?<!\S)material-(?:icons|symbols))");
+  return kIconFont.occurs_in(element.attribute("class"));
+}
+
 bool translates(const MarkupNode& element, bool parent_does) {
   static const StringSet kCode{"code", "kbd", "samp", "var", "tt", "pre"};
   static const Regex kOptsOut(R"((?<!\S)notranslate(?!\S))");
-  if (holds_no_prose(element)) return false;
+  if (holds_no_prose(element) || is_icon(element)) return false;
   if (element.attributes.contains("translate"))
     return case_folded(element.attribute("translate")) != "no";
   return parent_does && !kCode.contains(element.name) &&
@@ -39,10 +45,14 @@ bool translates(const MarkupNode& element, bool parent_does) {
 
 // After a whole word, unlike the 2 of km<sup>2</sup>. The model must not read it as part of that.
 bool is_footnote_mark(const MarkupNode& node, const Passage& before) {
-  static const Regex kWordEnd(R"((?:\p{L}{3}|\p{P})$)");
-  return node.name == "sup" && !has_letter(node.all_text()) && !before.empty() &&
-         kWordEnd.occurs_in(before.back().text);
+  static const Regex kWordEnd(R"((?:^|\p{L}{3}|\p{P})$)");
+  static const Regex kMark(R"(^\s*(?:\P{L}*|\[\p{L}\])\s*$)");
+  return node.name == "sup" && kMark.occurs_in(node.all_text()) && !before.empty() &&
+         before.back().kind != Fragment::Kind::close && kWordEnd.occurs_in(before.back().text);
 }
+
+// Whether the text holds code that a server will run. The parser has seen it masked.
+bool has_server_code(std::string_view text) { return text.find("<?") != std::string_view::npos; }
 
 class HtmlReader {
  public:
@@ -66,7 +76,17 @@ class HtmlReader {
  private:
   void read_element(const MarkupNode& element, bool is_translated) {
     if (is_translated) read_attributes(element);
+    const std::size_t first = document_.passages().size();
     read_children(element, is_translated);
+    // Without a value, an option submits its text, which must not change.
+    if (element.name != "option" || element.attributes.contains("value") ||
+        document_.passages().size() == first)
+      return;
+    const Fragment old = Fragment::of_text(join(split_words(element.all_text())));
+    edit_attribute(document_, element, "value", [=](const Document::Writer& writer) {
+      return writer.is_unchanged(first) ? std::nullopt
+                                        : std::optional('"' + escape_attribute(old) + '"');
+    });
   }
 
   void read_attributes(const MarkupNode& element) {
@@ -74,7 +94,8 @@ class HtmlReader {
     if (element.name == "meta" && element.attribute("name") == "description")
       names.emplace_back("content");
     for (const std::string_view name : names) {
-      if (!has_letter(element.attribute(name))) continue;
+      if (!has_letter(element.attribute(name)) || has_server_code(element.attribute(name)))
+        continue;
       const std::size_t passage = document_.add(
           {Fragment::of_text(std::string(element.attribute(name)))}, element.range.begin);
       edit_attribute(document_, element, name,
@@ -92,10 +113,13 @@ class HtmlReader {
       if (node.kind == MarkupNode::Kind::text) {
         fragments.push_back(Fragment::of_text(node.text));
       } else if (node.kind == MarkupNode::Kind::other || is_footnote_mark(node, fragments)) {
-        fragments.push_back(Fragment::of_markup(point, node.range));
+        static const Regex kEchoes(R"(^<\?(?:=|php\s+(?:echo|print)\b))");
+        const bool is_word = kEchoes.occurs_in(node.range.of(document_.text()));
+        fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
       } else if (!translates(node, true)) {
         // An icon is no word of its sentence.
-        const bool is_word = node.name != "svg" && !is_blank(node.all_text());
+        const bool is_word =
+            node.name != "svg" && !is_icon(node) && has_letter_or_digit(node.all_text());
         fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
         read_children(node, false);
       } else {
@@ -138,6 +162,8 @@ class HtmlReader {
     if (const auto only = std::ranges::find_if(run, is_seen);
         std::ranges::count_if(run, is_seen) == 1 && only->kind == MarkupNode::Kind::element)
       return read_element(*only, translates(*only, true));
+    if (std::ranges::any_of(run, [](const MarkupNode& node) { return has_server_code(node.text); }))
+      return;
     Passage fragments;
     add_fragments(run, fragments);
     if (std::ranges::none_of(fragments,

@@ -25,9 +25,25 @@ bool is_ended_by(std::string_view open, std::string_view next) {
   return kPairs.occurs_in(fmt::format("{} {}", open, next));
 }
 
+// A server replaces <?php ... ?> before any browser sees it. So nothing within may end a tag or an
+// attribute.
+std::string with_server_code_masked(std::string bytes) {
+  for (std::size_t at = 0, end = 0; (at = bytes.find("<?", end)) != std::string::npos &&
+                                    (end = bytes.find("?>", at + 2)) != std::string::npos;) {
+    std::replace_if(
+        &bytes[at + 2], &bytes[end],
+        [](char c) { return std::string_view("<>\"'").find(c) != std::string_view::npos; }, ' ');
+    // Within a tag, its own > would end that.
+    const std::size_t last = at == 0 ? std::string::npos : bytes.find_last_of("<>", at - 1);
+    if (last != std::string::npos && bytes[last] == '<') bytes[end + 1] = '?';
+  }
+  return bytes;
+}
+
 class HtmlEvents {
  public:
-  explicit HtmlEvents(const Document& document) : document_(document), tree_(document) {}
+  explicit HtmlEvents(const Document& document)
+      : document_(document), bytes_(with_server_code_masked(document.text())), tree_(document) {}
 
   MarkupNode parse() && {
     htmlSAXHandler handler{};
@@ -70,7 +86,7 @@ class HtmlEvents {
     }
   }
 
-  const std::string& bytes() const { return document_.text(); }
+  const std::string& bytes() const { return bytes_; }
   std::size_t offset() const { return parser_offset(parser_.get()); }
 
   // From the first match after the last token up to `end`.
@@ -130,6 +146,7 @@ class HtmlEvents {
   }
 
   const Document& document_;
+  std::string bytes_;
   TreeBuilder tree_;
   std::shared_ptr<htmlParserCtxt> parser_;
   std::string text_;      // Since the last token.

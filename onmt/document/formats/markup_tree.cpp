@@ -4,7 +4,7 @@
 
 #include "onmt/document/formats/tags.h"
 #include "onmt/document/formats/tree_builder.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {

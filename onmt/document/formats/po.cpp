@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "onmt/base/log.h"
+#include "onmt/document/formats/accelerators.h"
 #include "onmt/document/formats/formats.h"
 #include "onmt/document/formats/po_entries.h"
 #include "onmt/document/formats/tags.h"
@@ -35,14 +36,18 @@ std::string positional_spans(std::string_view text) {
 
 class PoReader {
  public:
-  explicit PoReader(Document& document) : document_(document), line_end_(document.line_end()) {}
+  PoReader(Document& document, bool has_gtk_marks)
+      : document_(document), line_end_(document.line_end()), has_gtk_marks_(has_gtk_marks) {}
 
   // A template leaves its language and its plural forms open, which msgfmt does not accept.
   void read_header(const PoEntry::Field& header, bool has_plurals) {
     static const Regex kFormCount(R"(nplurals\s*=\s*(\d{1,2})\b)");
     static const Regex kPluralLine(R"((?m)^Plural-Forms:.*\n?)");
     static const Regex kNoLanguage(R"((?m)^Language: *$)");
+    static const Regex kLanguage(R"((?m)^Language: *(\S+))");
     std::string text = header.text;
+    if (const auto named = kLanguage.find(text); !named.empty())
+      document_.require_target_language(std::string(named[1].of(text)), header.range.begin);
     if (std::string language = document_.target_language(); !language.empty()) {
       std::ranges::replace(language, '-', '_');
       if (const auto line = kNoLanguage.find(text); !line.empty())
@@ -103,13 +108,14 @@ class PoReader {
     static const Regex kPrintf(R"([, ](?:c|objc|python|php|perl|javascript|java-printf)-format)");
     static const Regex kBraces(R"([, ](?:python-brace|csharp|c\+\+|rust)-format)");
     const Location at = document_.location(field.range.begin);
-    Passage fragments = split_at_tags(field.text, {0, field.text.size()}, markup_tag(), at);
+    Passage fragments = split_at_tags(field.text, {0, field.text.size()}, markup_tag());
     // These would be ordinary text in a message of another kind.
     static const Regex kSpaceFlag(R"(%%(*SKIP)(*FAIL)|% [-+#0]*\d*(?:\.\d+)?l*[a-zA-Z])");
     static const Regex kShellVariable(R"(\$[A-Za-z_]\w*)");
     if (kPrintf.occurs_in(flags)) fragments = with_verbatim(fragments, kSpaceFlag);
     if (flags.find(" sh-format") != std::string::npos)
       fragments = with_verbatim(fragments, kShellVariable);
+    const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
     const std::size_t passage = document_.add(std::move(fragments), field.range.begin);
     // A format string would take these for placeholders, unless they are doubled.
     const std::string doubled =
@@ -117,7 +123,9 @@ class PoReader {
     return [=, source = field.text](const Document::Writer& writer) {
       if (writer.is_unchanged(passage)) return source;
       std::string text;
-      for (const Fragment& fragment : writer.translation(passage)) {
+      const Passage& translation = writer.translation(passage);
+      for (const Fragment& fragment :
+           accelerator ? accelerator->put_into(translation) : translation) {
         if (!fragment.is_text()) text += fragment.markup.of(source);
         for (const char c : fragment.text) {
           const bool is_stray =
@@ -134,6 +142,7 @@ class PoReader {
 
   Document& document_;
   std::string line_end_;
+  bool has_gtk_marks_;
   int plural_forms_ = 0;  // 0 if the header does not say.
 };
 
@@ -146,7 +155,9 @@ void read_po(Document& document) {
   const std::vector<PoEntry> entries = parse_po(document);
   const bool has_plurals = std::ranges::any_of(
       entries, [](const PoEntry& entry) { return entry.find("msgid_plural") != nullptr; });
-  PoReader reader(document);
+  Tokens messages;
+  for (const PoEntry& entry : entries) messages.push_back(entry.find("msgid")->text);
+  PoReader reader(document, Accelerator::are_underscores(messages));
   for (const PoEntry& entry : entries) {
     if (!entry.find("msgid")->text.empty()) {
       reader.read(entry);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "onmt/base/utf8.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {

@@ -6,7 +6,7 @@
 #include "onmt/document/formats/cues.h"
 #include "onmt/document/formats/formats.h"
 #include "onmt/document/formats/tags.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -102,7 +102,7 @@ class SubtitleReader {
     static const Regex kNewSpeaker(R"((?:^|[>}])\s*[-–—]|<v[ .])");
     static const Regex kSound(R"(^[\[(].*[\])]$)");
     const std::string& bytes = document_.text();
-    Passage fragments = split_at_tags(bytes, line, kTag, document_.location(line.begin));
+    Passage fragments = split_at_tags(bytes, line, kTag);
     TextRange words = line;
     peel_frame(fragments, words);
     if (format_ == SubtitleFormat::vtt) decode_references(fragments);

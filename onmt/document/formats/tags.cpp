@@ -1,9 +1,7 @@
 #include "onmt/document/formats/tags.h"
 
-#include <fmt/format.h>
-
 #include "onmt/document/formats/markup_tree.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -15,9 +13,10 @@ const Regex& markup_tag() {
   return kTag;
 }
 
-Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
-                      const Location& at) {
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag) {
   static const Regex kName(R"(^</?([\w:-]+))");
+  static const Regex kPlaceholder(
+      R"((?i)^<(?!(?:[abipqsuv]|hr|li|ul|ol|dd|dt|td|th|tr|em|h\d|div|span|font|strong|wbr)>)[\w.-]+>$)");
   Passage fragments;
   std::vector<std::pair<std::string, std::size_t>> open;  // A name, and its fragment.
   std::size_t done = range.begin;
@@ -36,9 +35,8 @@ Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
     const std::string name = case_folded(groups[1].of(written));
     if (written.ends_with("/>") || name == "br") continue;
     if (!written.starts_with("</")) {
-      open.emplace_back(name, fragments.size() - 1);
-      if (std::ssize(open) > kMostNestedElements)
-        throw InputError(at, fmt::format("tags are nested over {} deep", kMostNestedElements));
+      if (std::ssize(open) < kMostNestedElements) open.emplace_back(name, fragments.size() - 1);
+      if (kPlaceholder.occurs_in(written)) fragments.back().kind = Fragment::Kind::object;
       continue;
     }
     const auto partner = std::find_if(open.rbegin(), open.rend(),
@@ -47,7 +45,8 @@ Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
     const std::size_t first = partner->second;
     open.erase(std::prev(partner.base()), open.end());
     if (holds_native_code(name)) {
-      fragments[first].markup.end = found.end;
+      fragments[first] =
+          Fragment::of_markup(Fragment::Kind::point, {fragments[first].markup.begin, found.end});
       fragments.resize(first + 1);
     } else {
       fragments[first].kind = Fragment::Kind::open;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "onmt/base/error.h"
 #include "onmt/document/passage.h"
 #include "onmt/text/regex.h"
 
@@ -10,8 +9,9 @@ namespace onmt {
 // Matches an XML or HTML tag, or a comment.
 const Regex& markup_tag();
 
-// The fragments of this part of the text. A tag that has no partner is a point.
-Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag, const Location& at);
+// The fragments of this part of the text. A tag that has no partner is a point, or if it is a bare
+// word such as <file>, an object. So are those that are nested too deep to be paired.
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag);
 
 // Turns &amp;, &#228; and HTML's other references into their characters.
 void decode_references(Passage& passage);

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
+#include "onmt/document/formats/accelerators.h"
 #include "onmt/document/formats/formats.h"
 #include "onmt/document/formats/markup_tree.h"
 #include "onmt/document/formats/tags.h"
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -55,10 +56,19 @@ void add_xliff_fragments(const MarkupNode& parent, Passage& fragments) {
   }
 }
 
+void add_sources(const MarkupNode& element, Tokens& sources) {
+  if (element.name == "source") return sources.push_back(element.all_text());
+  for (const MarkupNode& child : element.children) add_sources(child, sources);
+}
+
 class XliffReader {
  public:
-  XliffReader(Document& document, bool is_version_2)
-      : document_(document), is_version_2_(is_version_2) {}
+  XliffReader(Document& document, const MarkupNode& root)
+      : document_(document), is_version_2_(root.attribute("version").starts_with("2")) {
+    Tokens sources;
+    add_sources(root, sources);
+    has_gtk_marks_ = Accelerator::are_underscores(sources);
+  }
 
   void read(const MarkupNode& element, XliffScope scope) {
     scope = scope.within(element);
@@ -77,19 +87,13 @@ class XliffReader {
     const char* attribute = is_version_2_ ? "trgLang" : "target-language";
     const std::string_view named = element.attribute(attribute);
     const std::string& language = document_.target_language();
-    const auto primary = [](std::string_view tag) {
-      return case_folded(tag.substr(0, tag.find_first_of("-_")));
-    };
     const Location at = document_.location(element.range.begin);
     if (!has_new_targets) return;
     if (named.empty() && !language.empty())
       return set_attribute(document_, element, attribute, language);
     if (named.empty() && is_version_2_)
       throw InputError(at, "XLIFF 2 needs a trgLang for its targets; give -tgt_lang");
-    if (!language.empty() && primary(language_tag(std::string(named))) != primary(language)) {
-      throw InputError(at, fmt::format("its {} is '{}', but the translation would be into '{}'",
-                                       attribute, named, language));
-    }
+    document_.require_target_language(std::string(named), element.range.begin);
   }
 
   // Somebody's translation is never overwritten. Some tools start a target as a copy of its source.
@@ -117,19 +121,24 @@ class XliffReader {
     Passage fragments;
     add_xliff_fragments(*source, fragments);
     if (!scope.within(*source).keeps_space) collapse_white_space(fragments);
-    write_target(unit, *source, target, document_.add(std::move(fragments), source->range.begin));
+    const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
+    write_target(unit, *source, target, document_.add(std::move(fragments), source->range.begin),
+                 accelerator);
   }
 
   void write_target(const MarkupNode& unit, const MarkupNode& source, const MarkupNode* target,
-                    std::size_t passage) {
+                    std::size_t passage, const std::optional<Accelerator>& accelerator) {
     constexpr const char* kNeedsReview = "needs-review-translation";
     const std::string& bytes = document_.text();
     const std::string_view source_tag = source.start_tag().of(bytes);
     const std::string name =  // With the source's namespace prefix.
         std::string(source_tag.substr(1, source_tag.find(source.name) - 1)) + "target";
-    const auto between = [passage](const std::string& before, const std::string& after) {
+    const auto between = [&](const std::string& before, const std::string& after) {
       return [=](const Document::Writer& writer) {
-        return before + writer.write(writer.translation(passage), escape_text) + after;
+        const Passage& plain = writer.translation(passage);
+        return before +
+               writer.write(accelerator ? accelerator->put_into(plain) : plain, escape_text) +
+               after;
       };
     };
     if (is_version_2_) {
@@ -154,6 +163,7 @@ class XliffReader {
 
   Document& document_;
   bool is_version_2_;
+  bool has_gtk_marks_ = false;
 };
 
 }  // namespace
@@ -164,7 +174,7 @@ void read_xliff(Document& document) {
   const MarkupNode tree = parse_xml(document);
   const MarkupNode* root = tree.child("xliff");
   if (root == nullptr) throw InputError(document.location(0), "its root element is not <xliff>");
-  XliffReader(document, root->attribute("version").starts_with("2")).read(*root, {});
+  XliffReader(document, *root).read(*root, {});
 }
 
 }  // namespace onmt

@@ -2,7 +2,6 @@
 
 const element = (id) => document.getElementById(id);
 const [source, target, text, message] = ["source", "target", "text", "message"].map(element);
-const CUT = "A sentence met the length limit, so part of it may be missing.";
 let languages = [];
 let typing;
 let pending;
@@ -44,12 +43,20 @@ function choose(from, into) {
   element("translation").lang = element("alternatives").lang = target.value;
 }
 
-function show({ translatedText = "", alternatives = [], cut }) {
+function mark(notices, hasLines) {
+  const item = ({ line, message }) =>
+    Object.assign(document.createElement("li"), { textContent: (hasLines ? `Line ${line}: ` : "") + message });
+  element("notices").replaceChildren(...notices.map(item));
+  element("doubts").hidden = notices.length === 0;
+}
+
+function show({ translatedText = "", alternatives = [], notices = [] }) {
   element("translation").textContent = translatedText;
   const item = (textContent) => Object.assign(document.createElement("li"), { textContent, dir: "auto" });
   element("alternatives").replaceChildren(...alternatives.map(item));
   element("others").hidden = alternatives.length === 0;
-  if (cut) message.textContent = CUT;
+  element("translation").classList.toggle("doubtful", notices.length > 0);
+  mark(notices, text.value.trim().includes("\n"));
 }
 
 const translate = reporting(async () => {
@@ -77,13 +84,13 @@ const translateFile = reporting(async () => {
   const button = element("upload").querySelector("button");
   link.hidden = button.disabled = true;
   try {
-    const { translatedFileUrl, cut } = await (await call("translate_file", { method: "POST", body })).json();
+    const { translatedFileUrl, notices } = await (await call("translate_file", { method: "POST", body })).json();
     const reply = await call(`download_file/${translatedFileUrl.split("/").pop()}`);
     URL.revokeObjectURL(link.href);
     const href = URL.createObjectURL(await reply.blob());
     Object.assign(link, { href, download: name, textContent: `Save ${name}`, hidden: false });
     link.focus();
-    if (cut) message.textContent = CUT;
+    mark(notices, true);
   } finally {
     button.disabled = false;
   }

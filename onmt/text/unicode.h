@@ -6,7 +6,7 @@
 
 #include "onmt/base/text_range.h"
 
-// What documents need of ICU. All text is valid UTF-8.
+// What we need of ICU for text. All text is valid UTF-8.
 namespace onmt {
 
 enum class BreakKind { word, sentence };
@@ -31,11 +31,13 @@ bool is_written_without_spaces(char32_t character);
 std::string case_folded(std::string_view text);
 std::string upper_cased(std::string_view text);
 std::string capitalized(std::string_view text);
+std::string lower_cased(std::string_view text);
 
-// A model's name for a language as BCP 47 has it, such as "de" for "deu_Latn".
-std::string language_tag(const std::string& language);
+// With each accent and its letter as one character, where Unicode has one.
+std::string composed(std::string_view text);
 
-// In English.
-std::string language_name(const std::string& language);
+// Whether it has only spaces of any width, controls, marks of formatting such as U+200B, Hangul's
+// fillers, and accents or variation selectors with no letter to sit on.
+bool is_invisible(std::string_view text);
 
 }  // namespace onmt

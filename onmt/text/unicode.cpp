@@ -1,7 +1,8 @@
-#include "onmt/document/unicode.h"
+#include "onmt/text/unicode.h"
 
 #include <unicode/brkiter.h>
 #include <unicode/locid.h>
+#include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/uscript.h>
 
@@ -104,21 +105,21 @@ std::string capitalized(std::string_view text) {
   return result.append(text.substr(U8_LENGTH(first_character(text))));
 }
 
-std::string language_tag(const std::string& language) {
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::Locale locale = icu::Locale::createCanonical(language.c_str());
-  icu::Locale shortest = locale;
-  shortest.minimizeSubtags(status);
-  // The script is left out where it goes without saying. A region is kept.
-  const bool is_implied = *locale.getCountry() == '\0' && *shortest.getCountry() == '\0';
-  const auto tag = (is_implied ? shortest : locale).toLanguageTag<std::string>(status);
-  return U_FAILURE(status) || tag.starts_with("und") ? language : tag;
+std::string lower_cased(std::string_view text) {
+  return to_utf8(icu::UnicodeString::fromUTF8(text).toLower(icu::Locale::getRoot()));
 }
 
-std::string language_name(const std::string& language) {
-  icu::UnicodeString name;
-  return to_utf8(
-      icu::Locale(language_tag(language).c_str()).getDisplayName(icu::Locale::getEnglish(), name));
+std::string composed(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string result;
+  icu::StringByteSink sink(&result);
+  icu::Normalizer2::getNFCInstance(status)->normalizeUTF8(0, text, sink, nullptr, status);
+  return result;
+}
+
+bool is_invisible(std::string_view text) {
+  static const Regex kVisible(R"([^\p{Z}\p{Cc}\p{Cf}\p{Mn}\x{115F}\x{1160}\x{3164}\x{FFA0}])");
+  return !kVisible.occurs_in(text);
 }
 
 }  // namespace onmt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace onmt {
+
+// Something that could not be done for a segment, or that looks wrong in its translation.
+struct Notice {
+  enum class Kind {
+    cut,  // The source or the translation met a length limit.
+    lost_number,
+    lost_span,  // A name or a sign.
+    empty,
+    unchanged,
+    loop,
+    too_short,
+    missed_term,
+    unknown_token,  // The model wrote <unk>, and its letter could not be restored.
+    bad_input,      // Invalid bytes, a tag that the model lacks, or a glossary's row.
+  };
+
+  Kind kind;
+  std::string message;
+  std::int64_t line = 1;
+
+  bool operator==(const Notice&) const = default;
+};
+
+using Notices = std::vector<Notice>;
+
+// As users see it, such as "lost_number".
+inline const char* name_of(Notice::Kind kind) {
+  constexpr const char* kNames[] = {"cut",           "lost_number", "lost_span", "empty",
+                                    "unchanged",     "loop",        "too_short", "missed_term",
+                                    "unknown_token", "bad_input"};
+  return kNames[static_cast<int>(kind)];
+}
+
+}  // namespace onmt
