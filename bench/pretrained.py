@@ -35,7 +35,12 @@ def translate(bench: Bench, name: str, source: Path, output: Path) -> Finished:
     if name != "ours":
         job = settings | {"program": name, "exported": exported, "tokens": TOKENS}
         return bench.run_worker("pretrained_translate", job)
-    settings |= {"min_length": TOKENS, "max_length": TOKENS, "block_ngram_repeat": 0, "verbatim": True}
+    settings |= {
+        "min_length": TOKENS,
+        "max_length": TOKENS,
+        "block_ngram_repeat": 0,
+        "verbatim": True,
+    }
     settings |= {"precision": "fp16" if bench.gpu else "fp32", "report_time": True}
     return run([bench.program("onmt_translate"), *as_flags(settings)], output.with_suffix(".log"))
 

@@ -5,11 +5,11 @@
 #   onmt_translate -config config/finetune.yaml
 
 # The folder supplies the architecture, the tokeniser, the dropout and the search settings.
-train_from: models/opus-mt-en-de
+train_from: models/t5-small
 
-# A multilingual model needs its languages named. For NLLB:
-# src_lang: eng_Latn
-# tgt_lang: deu_Latn
+# These choose T5's prompt, or a multilingual model's tags.
+src_lang: en
+tgt_lang: de
 
 data:
   # Raw text, one segment a line.
@@ -26,28 +26,31 @@ data:
   valid:
     path_src: data/domain/valid.en
     path_tgt: data/domain/valid.de
+  # Its scores show how much is forgotten.
+  valid_general:
+    path_src: data/general/valid.en
+    path_tgt: data/general/valid.de
 
 # Longer pairs are left out, and counted.
 src_seq_length: 200
 tgt_seq_length: 200
 
-# A batch that does not fit is split, so these need no tuning for the card. Without gpu_ranks, the
-# CPU is used.
-gpu_ranks: [0]
+# A batch that does not fit is split, so these need no tuning for the card. Without a GPU, the
+# CPU is used, and is faster in fp32 unless it has bf16 arithmetic.
+device: auto
 model_dtype: bf16
 batch_type: tokens
 batch_size: 4096
 valid_batch_size: 4096
 normalization: tokens
 
-# A small, constant rate: the model is only to be nudged.
+# The rate is small and constant, since the model is only to be nudged: 0.00005, or 0.0003 for LoRA.
 optim: adam
-learning_rate: 0.00003
 adam_beta2: 0.98
 max_grad_norm: 1
 label_smoothing: 0.1
 
-# For a model too large to train whole, train adapters instead, with a learning_rate of about 0.0003:
+# For a model too large to train whole, train adapters instead:
 # lora_layers: [linear_query, linear_keys, linear_values, final_linear, w_1, w_2]
 # lora_rank: 16
 # lora_alpha: 32

@@ -104,6 +104,8 @@ AtomicFile::AtomicFile(const std::string& path, const std::string& unfinished, s
   if (!file_ || ftruncate(file_.get(), kept) != 0) {
     throw InputError({unfinished}, "cannot write this file: " + system_cause());
   }
+  if (struct stat existing{}; stat(target_.c_str(), &existing) == 0)
+    fchmod(file_.get(), (existing.st_mode & 0777) | S_IWUSR);
 }
 
 void AtomicFile::open_temporary() {

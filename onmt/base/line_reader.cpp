@@ -50,6 +50,13 @@ bool LineReader::ready() {
   return true;
 }
 
+std::optional<Line> LineReader::next_beside(LineReader& other) {
+  while (!ready()) {
+    if (other.source_.wait_beside(source_)) other.fill();
+  }
+  return next();
+}
+
 std::optional<Line> LineReader::next() {
   while (!has_line()) fill();
   if (start_ == buffer_.size()) return std::nullopt;

@@ -33,6 +33,10 @@ class LineReader {
   // Nothing at the end of the input.
   std::optional<Line> next();
 
+  // Likewise, but holds whatever comes for the other meanwhile. One program may be feeding both
+  // pipes, and would stop once either was full.
+  std::optional<Line> next_beside(LineReader& other);
+
   // Whether next() would return without waiting for more input. True at the end.
   bool ready();
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 #include "onmt/base/descriptor.h"
 #include "onmt/base/error.h"
@@ -10,6 +11,8 @@
 
 namespace onmt {
 namespace {
+
+constexpr std::size_t kPieceBytes = 4 << 20;
 
 InputError changed_under_us(const std::string& path) {
   return {{path},
@@ -54,28 +57,46 @@ MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
   std::swap(bytes_, other.bytes_);
   std::swap(inode_, other.inode_);
   std::swap(written_at_, other.written_at_);
+  std::swap(contents_, other.contents_);
   std::swap(when_cut_, other.when_cut_);
   return *this;
 }
+
+void MappedFile::drop_pages(std::string_view part) const {
+  const std::size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+std::uint64_t MappedFile::checksum() const {
+  std::uint64_t sum = 0;
+  for (std::size_t at = 0; at < bytes_.size(); at += kPieceBytes) {
+    const std::string_view piece = bytes_.substr(at, kPieceBytes);
+    sum = XXH3_64bits_withSeed(piece.data(), piece.size(), sum);
+    drop_pages(piece);
+  }
+  return sum;
+}
+
+void MappedFile::remember_contents() const { contents_ = checksum(); }
 
 void MappedFile::release(std::string_view part) const {
   // On any other memory, the call below would erase the contents.
   const bool ours = std::less_equal()(bytes_.begin(), part.begin()) &&
                     std::less_equal()(part.end(), bytes_.end());
   if (part.empty() || !ours) return;
-  const std::size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+  drop_pages(part);
 
   // Another file may have taken the name, which does ours no harm.
   struct stat now{};
   if (stat(path_.c_str(), &now) != 0 || now.st_ino != inode_) return;
-  if (now.st_size != std::ssize(bytes_) || time_of_writing(now) != written_at_)
-    throw changed_under_us(path_);
+  if (now.st_size != std::ssize(bytes_)) throw changed_under_us(path_);
+  if (time_of_writing(now) == written_at_) return;
+  if (!contents_ || checksum() != *contents_) throw changed_under_us(path_);
+  written_at_ = time_of_writing(now);
 }
 
 void MappedFile::stream(std::string_view part,
                         const std::function<void(std::string_view)>& visit) const {
-  constexpr std::size_t kPieceBytes = 4 << 20;
   for (std::size_t at = 0; at < part.size(); at += kPieceBytes) {
     const std::string_view piece = part.substr(at, kPieceBytes);
     visit(piece);

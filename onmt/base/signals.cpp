@@ -106,7 +106,7 @@ GracefulScope::GracefulScope() { ++graceful_scopes; }
 
 GracefulScope::~GracefulScope() { --graceful_scopes; }
 
-int GracefulScope::stop_signal() const { return requested_stop; }
+int first_stop_signal() { return requested_stop; }
 
 RemoveOnSignal::RemoveOnSignal(std::string path) : path_(std::move(path)) {
   replace_first(unfinished_files, nullptr, path_.c_str());

@@ -26,6 +26,9 @@ class Interrupted : public std::runtime_error {
 // nohup is respected. A file-size limit becomes an ordinary write error.
 void install_signal_handlers();
 
+// The signal that first asked for a stop, or 0.
+int first_stop_signal();
+
 // While one lives, stop signals only ask for a stop, so that work can be saved. One request often
 // arrives as several signals, so the program exits at once only when somebody insists: on a SIGINT,
 // SIGTERM or SIGQUIT that comes a second or more after the first of these.
@@ -36,8 +39,7 @@ class GracefulScope {
   GracefulScope(const GracefulScope&) = delete;
   GracefulScope& operator=(const GracefulScope&) = delete;
 
-  // The signal that first asked for a stop, or 0.
-  int stop_signal() const;
+  int stop_signal() const { return first_stop_signal(); }
 };
 
 // While it lives, an exit by signal removes this file.

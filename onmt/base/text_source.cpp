@@ -121,6 +121,13 @@ bool TextSource::would_block() const {
   return poll(&request, 1, 0) <= 0;
 }
 
+bool TextSource::wait_beside(const TextSource& other) const {
+  std::array<pollfd, 2> requests{
+      {{ended_ || regular_file_ ? -1 : file_.get(), POLLIN}, {other.file_.get(), POLLIN}}};
+  poll(requests.data(), requests.size(), -1);
+  return requests[0].revents != 0;
+}
+
 void TextSource::read_some(std::string& text) {
   if (ended_) return;
   if (decompressor_) {

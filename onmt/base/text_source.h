@@ -34,6 +34,9 @@ class TextSource {
   bool ended() const { return ended_; }
   bool would_block() const;
 
+  // Waits until this or the other has input, and returns whether this has.
+  bool wait_beside(const TextSource& other) const;
+
   const std::string& name() const { return name_; }
 
   // These two are known once some text has been read.

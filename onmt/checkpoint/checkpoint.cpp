@@ -97,6 +97,7 @@ SavedModel read_checkpoint(const std::string& path) {
     if (metadata.contains(kStateKey))
       saved.state = TrainingState::from_json(metadata.at(kStateKey));
     saved.release = [file](std::string_view bytes) { file->file().release(bytes); };
+    saved.files = {&file->file()};
     return saved;
   } catch (const std::exception& error) {
     throw InputError({path}, fmt::format("the checkpoint is malformed: {}", error.what()));

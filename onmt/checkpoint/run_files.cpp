@@ -77,14 +77,15 @@ void RunFiles::prune(std::int64_t newest, int keep, std::int64_t spared) const {
   std::vector<std::int64_t> all = steps();
   std::erase_if(all, [&](std::int64_t step) { return step > newest; });
   all.resize(std::max<std::int64_t>(std::ssize(all) - keep, 0));
-  const auto remove = [](const std::string& file) {
-    if (std::error_code error; !fs::remove(file, error))
-      log::warning("{}: cannot remove it: {}", file, error.message());
-  };
   for (const std::int64_t step : all) {
-    if (step == spared) continue;
-    if (has_twin(step)) remove(twin(step));
-    remove(checkpoint(step));
+    if (step != spared) remove(step);
+  }
+}
+
+void RunFiles::remove(std::int64_t step) const {
+  for (const std::string& file : {has_twin(step) ? twin(step) : "", checkpoint(step)}) {
+    if (std::error_code error; !file.empty() && !fs::remove(file, error) && error)
+      log::warning("{}: cannot remove it: {}", file, error.message());
   }
 }
 

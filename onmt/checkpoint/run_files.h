@@ -33,6 +33,8 @@ class RunFiles {
   // below, a twin goes where its checkpoint goes.
   void prune(std::int64_t newest, int keep, std::int64_t spared) const;
 
+  void remove(std::int64_t step) const;
+
   // Moves the checkpoints after step `kept` to a new folder beside them, with a copy of the
   // metrics, and returns its name.
   std::string move_aside(std::int64_t kept) const;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "onmt/base/mapped_file.h"
 #include "onmt/checkpoint/training_state.h"
 #include "onmt/formats/tensor_view.h"
 #include "onmt/model/transformer.h"
@@ -43,6 +44,7 @@ struct SavedModel {
 
   // Drops bytes that have been read from memory. It also keeps the file open.
   std::function<void(std::string_view)> release;
+  std::vector<const MappedFile*> files;  // Those that hold the tensors.
 
   // Without LoRA: adapters are merged as the weights are read.
   ModelSpec spec() const;

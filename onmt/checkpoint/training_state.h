@@ -17,6 +17,10 @@ struct TrainingState {
   std::int64_t steps_at_this_scale = 0;
   std::int64_t non_finite_streak = 0;
 
+  // Stands for all that decides the scores below, which can be compared only with others of its
+  // kind. 0 if unknown.
+  std::int64_t contest = 0;
+
   // By criterion, signed so that higher is better.
   std::map<std::string, double> best_scores;
   std::int64_t worse_validations = 0;

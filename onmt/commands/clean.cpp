@@ -16,6 +16,7 @@ struct CleanFlags {
     option.section("Input and output");
     option("config", config, "A training config, whose corpora are checked.");
     clean.describe(option);
+    option("overwrite", overwrite, "Replace the files of these names that output already has.");
 
     option.section("Model");
     option("model", model, "A model of the corpora's direction, to find misaligned and cut pairs.");
@@ -29,6 +30,7 @@ struct CleanFlags {
   std::string config;
   std::string model;
   CleanOptions clean;
+  bool overwrite = false;
   EngineOptions engine;
   OptionSet option;
 };
@@ -44,12 +46,17 @@ DataOptions read_corpora_of(const std::string& path) {
 void require_harmless_output(const CleanFlags& flags, const DataOptions& data) {
   if (flags.clean.output == "-") throw InputError("-output must be a folder, for several files");
   const std::vector<std::string> inputs = inputs_of(data, {flags.config});
-  require_distinct(flags.new_config(), inputs);
+  const auto require_free = [&](const std::string& path) {
+    require_distinct(path, inputs);
+    if (!flags.overwrite && std::filesystem::exists(path))
+      throw InputError({path}, "the file exists; choose another -output, or give -overwrite");
+  };
+  require_free(flags.new_config());
   for (const CorpusOptions& corpus : data.corpora) {
     if (corpus.is_validation()) continue;
     const CleanedPaths paths(flags.clean.output, corpus);
     for (const auto& path : {paths.kept, paths.dropped, paths.verdicts, paths.alignments}) {
-      require_distinct(path, inputs);
+      require_free(path);
     }
   }
   require_writable_folder(flags.clean.output);
@@ -122,13 +129,13 @@ void clean_command(Arguments arguments) {
     report.flush();
     if (files) point_at_kept_pairs(entry, folder, result.kept);
   }
-  if (dataset.validation) {
+  for (const Corpus& corpus : dataset.validation) {
     // It stays as it is, so that scores on it can still be compared.
     CleanOptions tolerant = flags.clean;
     for (std::size_t flaw = 0; flaw < kFlaws.size(); ++flaw) {
       tolerant.keep.push_back(static_cast<Flaw>(flaw));
     }
-    report.write(clean_corpus(*dataset.validation, tolerant, {}).report);
+    report.write(clean_corpus(corpus, tolerant, {}).report);
   }
   report.commit();
   if (!folder.empty()) save_new_config(flags, data);

@@ -23,7 +23,7 @@ std::string card_scores(const SavedModel& saved) {
                                       {"chrF", "chrF"},
                                       {"TER", "TER"},
                                       {"ppl", "Perplexity"},
-                                      {"accuracy", "Accuracy"}}) {
+                                      {"acc", "Accuracy"}}) {
       const Curve& curve = metrics.curve(std::string("valid/") + field);
       if (const auto found = curve.find(saved.state->step); found != curve.end())
         rows += fmt::format("| {} | {:.2f} |\n", name, found->second);
@@ -37,7 +37,8 @@ std::string card_scores(const SavedModel& saved) {
 
 // The options that are not at their defaults, as YAML.
 std::string card_recipe(const SavedModel& saved) {
-  std::string recipe;
+  std::string recipe =
+      "encoder_type: transformer\n";  // Without it, the recipe base would add its own.
   const TrainConfig defaults;
   for (const Option& option : defaults.options.all()) {
     const auto stored = saved.options.find(option.name);

@@ -14,7 +14,7 @@
 namespace onmt {
 namespace {
 
-enum class Format { onmt, pytorch, ctranslate2, opennmt_py, huggingface, argos };
+enum class Format { by_name, onmt, pytorch, ctranslate2, opennmt_py, huggingface, argos };
 
 at::ScalarType float_type(Quantization quantization) {
   if (quantization == Quantization::int8 || quantization == Quantization::int8_float16) {
@@ -25,6 +25,19 @@ at::ScalarType float_type(Quantization quantization) {
   return quantization == Quantization::none      ? at::kFloat
          : quantization == Quantization::float16 ? at::kHalf
                                                  : at::kBFloat16;
+}
+
+// Other tools go by a file's name, so that must not mislead them.
+Format settled_format(Format asked, const std::string& output) {
+  const std::optional<Format> named =
+      output.ends_with(".pt")            ? std::optional(Format::opennmt_py)
+      : output.ends_with(".argosmodel")  ? std::optional(Format::argos)
+      : output.ends_with(".safetensors") ? std::optional(Format::onmt)
+                                         : std::nullopt;
+  if (asked == Format::by_name || asked == Format::pytorch) return named.value_or(Format::onmt);
+  if (named && named != asked)
+    throw InputError({output}, "this name is of another format than -format says");
+  return asked;
 }
 
 // A published model says which languages it is for, even if its transforms have no use for them.
@@ -67,7 +80,7 @@ void write_weights_only(SavedModel& saved, const std::string& output, at::Scalar
 void release_model_command(Arguments arguments) {
   std::string path;
   std::string output;
-  Format format = Format::onmt;
+  Format format = Format::by_name;
   Quantization quantization = Quantization::none;
   ArgosPackage package{.version = "1.0"};
   TransformOptions transform;
@@ -75,13 +88,15 @@ void release_model_command(Arguments arguments) {
   options("model", path, "A checkpoint, ours or OpenNMT-py's, or a Hugging Face folder.");
   options("output", output, "The file to write, or for ctranslate2 and huggingface the folder.");
   options("format", format,
-          one_of<Format>({{"onmt", Format::onmt},
+          one_of<Format>({{"auto", Format::by_name},
+                          {"onmt", Format::onmt},
                           {"pytorch", Format::pytorch},
                           {"ctranslate2", Format::ctranslate2},
                           {"opennmt-py", Format::opennmt_py},
                           {"huggingface", Format::huggingface},
                           {"argos", Format::argos}}),
-          "pytorch, as in OpenNMT-py's scripts, also writes our format.");
+          "auto, and pytorch as in OpenNMT-py's scripts, go by the name: .pt, .argosmodel, or else "
+          "ours.");
   options("quantization", quantization,
           one_of<Quantization>({{"float32", Quantization::none},
                                 {"float16", Quantization::float16},
@@ -99,6 +114,8 @@ void release_model_command(Arguments arguments) {
     return;
   }
 
+  const bool is_for_us_too = format != Format::opennmt_py;
+  format = settled_format(format, output);
   const Phase phase("Converting " + path);
   SavedModel saved = open_model(path);
   TextModel text = saved.text;
@@ -114,9 +131,8 @@ void release_model_command(Arguments arguments) {
       log::warning("{} has no effect without -format argos", key);
   }
   switch (format) {
+    case Format::by_name:
     case Format::pytorch:
-      log::info("The result is in our own format; -format opennmt-py writes OpenNMT-py's");
-      [[fallthrough]];
     case Format::onmt:
       write_weights_only(saved, output, float_type(quantization));
       break;
@@ -124,7 +140,7 @@ void release_model_command(Arguments arguments) {
       export_ctranslate2(saved, output, quantization);
       break;
     case Format::opennmt_py:
-      export_opennmt(saved, output, float_type(quantization));
+      export_opennmt(saved, output, float_type(quantization), is_for_us_too);
       break;
     case Format::huggingface:
       export_huggingface(saved, output, float_type(quantization), [&](const std::string& usage) {

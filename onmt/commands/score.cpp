@@ -2,7 +2,9 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/line_reader.h"
+#include "onmt/base/log.h"
 #include "onmt/commands/config.h"
+#include "onmt/data/scratch_space.h"
 #include "onmt/metrics/bootstrap.h"
 #include "onmt/train/text_metrics.h"
 
@@ -22,8 +24,8 @@ struct ScoreColumn {
   std::vector<Estimate> estimates;
 };
 
-ScoredFile read_scored_file(const std::string& path) {
-  LineReader reader(path);
+ScoredFile read_scored_file(TextSource source) {
+  LineReader reader(std::move(source));
   ScoredFile file{reader.name()};
   while (const std::optional<Line> line = reader.next()) {
     if (line->cut) throw InputError(reader.location(), "the line is too long to be a segment");
@@ -33,10 +35,37 @@ ScoredFile read_scored_file(const std::string& path) {
   return file;
 }
 
-std::vector<ScoredFile> read_scored_files(std::span<const std::string> paths) {
+std::vector<ScoredFile> read_scored_files(std::span<const std::string> paths,
+                                          const ScratchSpace& scratch) {
   std::vector<ScoredFile> files;
-  std::ranges::transform(paths, std::back_inserter(files), read_scored_file);
+  for (const std::string& path : paths) files.push_back(read_scored_file(scratch.open(path)));
   return files;
+}
+
+// Editors leave blank lines at the end. A file that has fewer lines may have lost any of them.
+void drop_blank_ends(std::span<ScoredFile> systems, std::span<ScoredFile> references) {
+  std::size_t shortest = SIZE_MAX;
+  for (const std::span<ScoredFile> files : {systems, references}) {
+    for (const ScoredFile& file : files) shortest = std::min(shortest, file.lines.size());
+  }
+  for (const std::span<ScoredFile> files : {systems, references}) {
+    for (ScoredFile& file : files) {
+      if (std::all_of(file.lines.begin() + shortest, file.lines.end(), is_blank))
+        file.lines.resize(shortest);
+    }
+  }
+}
+
+// By sacreBLEU's rule.
+void warn_if_tokenised(const ScoredFile& file) {
+  constexpr std::int64_t kManyLines = 100;
+  const auto count = std::ranges::count_if(
+      file.lines, [](const std::string& line) { return line.ends_with(" ."); });
+  if (count < kManyLines && 2 * count <= std::ssize(file.lines)) return;
+  log::warning(
+      "{}: {} lines end in ' .', so it seems to be tokenised. Detokenise it, or its scores cannot "
+      "be compared with others'",
+      file.name, count);
 }
 
 void require_line_for_line(std::span<const ScoredFile> files, const ScoredFile& reference) {
@@ -128,11 +157,18 @@ void score_command(Arguments arguments) {
   if (hypothesis_paths.empty()) throw InputError("-hyp needs a file");
   if (metrics.empty()) throw InputError("-metrics needs one of BLEU, chrF and TER");
 
-  const std::vector<ScoredFile> references = read_scored_files(reference_paths);
-  const std::vector<ScoredFile> systems = read_scored_files(hypothesis_paths);
+  std::vector<std::string> paths = reference_paths;
+  paths.insert(paths.end(), hypothesis_paths.begin(), hypothesis_paths.end());
+  ScratchSpace scratch;
+  scratch.drain_pipes(paths);
+  std::vector<ScoredFile> references = read_scored_files(reference_paths, scratch);
+  std::vector<ScoredFile> systems = read_scored_files(hypothesis_paths, scratch);
+  drop_blank_ends(systems, references);
   require_line_for_line(references, references.front());
   require_line_for_line(systems, references.front());
 
+  if (bleu_tokenize.tokenizer != BleuTokenizer::none)
+    std::ranges::for_each(systems, warn_if_tokenised);
   BleuTokenizerChooser script;
   for (const std::string& line : references.front().lines) script.add(line);
   warn_of_unfit_metrics(metrics, bleu_tokenize, script.choice());

@@ -7,6 +7,7 @@
 #include "onmt/commands/config.h"
 #include "onmt/commands/process.h"
 #include "onmt/commands/serve/model_entries.h"
+#include "onmt/serve/guard.h"
 #include "onmt/serve/routes.h"
 
 namespace onmt {
@@ -40,14 +41,28 @@ void share_out_memory(std::vector<ModelEntry>& entries, const DeviceOptions& ser
   }
 }
 
-std::vector<Route> all_routes(Service& service, const ServerConfig& config, const Tokens& keys) {
+std::vector<Route> all_routes(Service& service, const ServerConfig& config, bool needs_key) {
   std::vector<Route> routes;
   for (const auto& some :
        {own_routes(service, config.url_root), opennmt_routes(service, config.url_root),
-        libretranslate_routes(service, !keys.empty(), config.max_request_size.bytes)}) {
-    for (const Route& route : some) routes.push_back(guarded(route, service, keys, config.debug));
-  }
+        libretranslate_routes(service, needs_key, config.max_request_size.bytes)})
+    routes.insert(routes.end(), some.begin(), some.end());
   return routes;
+}
+
+std::atomic<bool> was_hung_up = false;
+
+// A file that has been emptied or removed revokes its keys too.
+Tokens keys_read_again(const ServerConfig& config) {
+  try {
+    Tokens keys = config.api_keys();
+    log::info("There are now {} API keys", keys.size());
+    return keys;
+  } catch (const InputError& error) {
+    log::write(log::Level::error,
+               fmt::format("{}. No key is valid until the next SIGHUP", error.what()));
+    return {};
+  }
 }
 
 bool is_loopback(const std::string& ip) {
@@ -88,20 +103,25 @@ void serve_command(Arguments arguments) {
   // Each of the many threads would otherwise get a heap of its own, and keep what it once needed.
   mallopt(M_ARENA_MAX, config.engine.device.thread_count() + 1);
   share_out_memory(entries, config.engine.device);
-  Service service(std::move(entries), config.max_requests);
+  Service service(std::move(entries), config.max_requests, config.max_request_size.bytes);
+  config.allowed_hosts.push_back(config.ip);
+  Guard guard(service, {!keys.empty(), config.allowed_origins, config.allowed_hosts, config.debug});
+  guard.set_keys(keys);
   // The spare connections answer health checks and tell others that the server is busy.
   constexpr int kSpareConnections = 64;
-  HttpServer server(all_routes(service, config, keys),
+  HttpServer server(guard.guarded(all_routes(service, config, !keys.empty())),
                     {static_cast<std::size_t>(config.max_request_size.bytes),
                      config.max_requests + kSpareConnections, config.request_timeout});
 
   const GracefulScope graceful;
+  std::signal(SIGHUP, [](int) { was_hung_up = true; });
   const int port = server.start(config.ip, config.port);
   const bool is_ipv6 = config.ip.find(':') != std::string::npos;
   log::info("Listening on http://{}:{}", is_ipv6 ? "[" + config.ip + "]" : config.ip, port);
   while (graceful.stop_signal() == 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     for (const auto& model : service.models()) model->unload_if_idle();
+    if (was_hung_up.exchange(false)) guard.set_keys(keys_read_again(config));
   }
   log::info("Finishing the requests that were accepted");
   server.finish();

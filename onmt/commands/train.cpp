@@ -11,6 +11,7 @@
 #include "onmt/commands/config.h"
 #include "onmt/commands/process.h"
 #include "onmt/data/data_check.h"
+#include "onmt/data/learn_subwords.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/device/cuda.h"
 #include "onmt/train/corpus_unit.h"
@@ -67,9 +68,20 @@ void print_plan(const TrainConfig& config, const Start& start) {
   write_file("-", fmt::format("{}\n", fmt::join(planner->plan().lines(), "\n")));
 }
 
-void refuse_earlier_run(const RunFiles& files) {
+bool has_finished(const RunFiles& files) {
+  const SavedModel newest = files.newest_whole().value();
+  TrainConfig earlier;
+  for (const char* key : {"train_steps", "early_stopping"}) {
+    if (const auto stored = newest.options.find(key); stored != newest.options.end())
+      earlier.options.assign({*stored}, newest.path);
+  }
+  return newest.state && earlier.is_finished_at(*newest.state);
+}
+
+// OpenNMT-py's scripts run again into the same folder, and expect a new run.
+void refuse_earlier_run(const TrainConfig& config, const RunFiles& files) {
   const std::vector<std::int64_t> steps = files.steps();
-  if (steps.empty()) return;
+  if (steps.empty() || (config.is_opennmts && has_finished(files))) return;
   throw InputError({files.checkpoint(steps.back())},
                    "an earlier run has this save_model. Continue it with -resume, choose another "
                    "save_model, or have its files moved aside with -overwrite");
@@ -85,6 +97,10 @@ void build_vocabulary_if_needed(const TrainConfig& config, const Start& start,
   if (start.is_fresh() ||
       (config.run.update_vocab && !start.resumes() && !config.adds_only_languages())) {
     const Phase phase("Building the vocabulary");
+    for (const SubwordTask& task : subword_tasks(config.data)) {
+      if (config.options.given("learn_subwords_size") && std::filesystem::exists(task.path))
+        require_size(dataset, task, config.build.learn_subwords_size, config.build.sentencepiece);
+    }
     build_missing_vocabulary(dataset, config.build, start.subwords());
   }
 }
@@ -96,6 +112,23 @@ void dump_only_samples(const TrainConfig& config, const Start& start) {
   log::info("n_sample is set, so that is all; remove it to train");
 }
 
+// A model that is trained on long targets may write them.
+void limit_validation_as_translation(Config& all) {
+  SearchOptions& search = all.train.validation.search;
+  search.max_length = all.translate.search.max_length;
+  search.max_length_ratio = all.translate.search.max_length_ratio;
+  if (!all.translate.options.given("max_length"))
+    search.max_length = std::max(search.max_length, all.train.data.longest(Side::tgt).value_or(0));
+}
+
+// MPI's transports and NCCL would listen on every interface, with no authentication.
+void keep_to_loopback_on_one_host(const Placement& place) {
+  if (place.size == 1 || place.local_size < place.size) return;
+  for (const char* name :
+       {"UCX_NET_DEVICES", "FI_TCP_IFACE", "FI_SOCKETS_IFACE", "NCCL_SOCKET_IFNAME"})
+    setenv(name, "lo", /*replace=*/0);
+}
+
 // Returns the signal that stopped the run, or 0.
 int train_together(const TrainConfig& config, const Start& start, const ops::Backend& backend,
                    std::int64_t memory_limit, Ranks& ranks) {
@@ -105,7 +138,7 @@ int train_together(const TrainConfig& config, const Start& start, const ops::Bac
     require_writable_folder(files.folder());
     lock.emplace(files.lock(), "two runs cannot share a save_model");
     remove_stale_temporaries(files.prefix() + "_step_");
-    if (!start.resumes() && !config.build.overwrite) refuse_earlier_run(files);
+    if (!start.resumes() && !config.build.overwrite) refuse_earlier_run(config, files);
     if (!config.validation.dump_preds.empty())
       require_writable_folder(config.validation.dump_preds);
   }
@@ -133,6 +166,10 @@ void train_command(Arguments arguments) {
   Problems& problems = loaded->problems;
   open_log(config.run.log_file, inputs_of(config.data, {loaded->path, config.run.train_from}));
   const Start start = in_phase("Opening the checkpoint", [&] { return Start(config, problems); });
+  config.is_opennmts = loaded->is_opennmts;
+  if (config.is_opennmts && !config.options.given("save_format"))
+    config.run.save_format = SaveFormat::pytorch;
+  limit_validation_as_translation(all);
   config.check(problems);
   all.translate.search.check(all.translate.options, problems);
   problems.report();
@@ -151,6 +188,7 @@ void train_command(Arguments arguments) {
               config.ranks.world_size, place.size);
   }
 
+  keep_to_loopback_on_one_host(place);
   Ranks ranks(place, config.ranks, device, arguments);
   install_signal_handlers();  // MPI has replaced them.
   int signal = 0;

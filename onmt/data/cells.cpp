@@ -1,5 +1,7 @@
 #include "onmt/data/cells.h"
 
+#include "onmt/text/regex.h"
+
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -19,6 +21,12 @@ RowEnd split_cells(std::string_view row, bool quoted, std::vector<std::string_vi
     if (row[end] != separator) return RowEnd::malformed;
     row.remove_prefix(end + 1);
   }
+}
+
+char separator_of(std::string_view row) {
+  static const Regex kFirstCell(R"re(^(?:"[^"]*"|[^,;])*+(?=[,;]))re");
+  const std::vector<TextRange> cell = kFirstCell.find(row);
+  return cell.empty() || row.find('\t') != std::string_view::npos ? '\t' : row[cell[0].end];
 }
 
 std::string_view inside_quotes(std::string_view cell) {

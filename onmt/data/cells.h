@@ -14,6 +14,9 @@ enum class RowEnd { complete, inside_quotes, malformed };
 RowEnd split_cells(std::string_view row, bool quoted, std::vector<std::string_view>& cells,
                    char separator = '\t');
 
+// A tab if the row has one, and otherwise whatever ends its first cell.
+char separator_of(std::string_view row);
+
 std::string_view inside_quotes(std::string_view cell);
 
 // The text that the cell stands for.

@@ -139,8 +139,11 @@ void Corpus::open_table(const CorpusOptions& corpus, SkipEmptyLevel level, Scrat
     throw InputError(table.misshapen.message(
         file.name(), table.pairs(),
         table.columns ? "lack a column that tsv_columns names"
-                      : "are not a source, one tab and a target; choose among more columns by "
-                        "heading or number, as in tsv_columns: [1, 2]"));
+        : table.separator != '\t'
+            ? "do not have two cells; choose among more columns by heading or number, as in "
+              "tsv_columns: [1, 2]"
+            : "are not a source, one tab and a target; choose among more columns by "
+              "heading or number, as in tsv_columns: [1, 2]"));
   }
   check_empty(table.empty, file, level);
 }
@@ -283,15 +286,16 @@ Dataset::Dataset(DataOptions data_options, bool alignments) : options(std::move(
 
   for (const CorpusOptions& entry : entries) {
     try {
-      const Corpus& corpus = entry.is_validation()
-                                 ? validation.emplace(entry, options, alignments, scratch)
-                                 : training.emplace_back(entry, options, alignments, scratch);
+      const Corpus& corpus = (entry.is_validation() ? validation : training)
+                                 .emplace_back(entry, options, alignments, scratch);
       log::info("Corpus {}: {} pairs", corpus.name(), corpus.size());
     } catch (const InputError& error) {
       problems.error({}, error.what());
     }
   }
   problems.throw_errors();
+  std::ranges::stable_partition(validation,
+                                [](const Corpus& each) { return each.name() == "valid"; });
 }
 
 }  // namespace onmt

@@ -71,8 +71,8 @@ struct Dataset {
   explicit Dataset(DataOptions data_options, bool alignments = false);
 
   DataOptions options;
-  std::vector<Corpus> training;  // Those with a weight above 0.
-  std::optional<Corpus> validation;
+  std::vector<Corpus> training;    // Those with a weight above 0.
+  std::vector<Corpus> validation;  // The first chooses the best checkpoint.
 };
 
 }  // namespace onmt

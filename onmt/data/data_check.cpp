@@ -151,6 +151,25 @@ void report_altered_targets(const Corpus& corpus, const Pipeline& pipeline) {
                instance, altered, pairs);
 }
 
+// A tag that is added before the subword transform is cut like any other word.
+void require_whole_tags(const Corpus& corpus, const Pipeline& pipeline) {
+  const Steps& steps = corpus.steps();
+  for (const auto& [kind, added] :
+       {std::pair{TransformKind::prefix, steps.prefix}, {TransformKind::suffix, steps.suffix}}) {
+    if (!steps.has(kind) || steps.follows_subwords(kind)) continue;
+    for (const Side side : kSides) {
+      for (const std::string& word : split_words(added[side])) {
+        if (leading_tag(word) != word || !pipeline.subwords(side)) continue;
+        const Tokens pieces = pipeline.subwords(side)->encode({word}, {});
+        if (pieces.back().ends_with(word)) continue;
+        throw InputError(fmt::format(
+            "corpus '{}': its tag {} would be cut into {}; list {} after the subword transform",
+            corpus.name(), word, join(pieces), transform_names().name_of(kind)));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool has_subword_marks(std::string_view text) {
@@ -168,14 +187,15 @@ void check_data(const Dataset& dataset, const TextModel& text, bool inherited) {
   for (const Corpus& corpus : dataset.training) {
     const Pipeline pipeline =
         factory.for_training(corpus.steps(), options.training_transform, &text.vocabularies);
+    if (!inherited) require_whole_tags(corpus, pipeline);
     check_corpus(corpus, pipeline, text, options.vocabulary, inherited, true);
     Steps reversible = corpus.steps();
     std::erase(reversible.transforms, TransformKind::normalize);
     report_altered_targets(corpus, factory.for_inference(reversible));
   }
-  if (const auto& corpus = dataset.validation) {
-    check_corpus(*corpus, factory.for_inference(corpus->steps()), text, options.vocabulary,
-                 inherited, false);
+  for (const Corpus& corpus : dataset.validation) {
+    check_corpus(corpus, factory.for_inference(corpus.steps()), text, options.vocabulary, inherited,
+                 false);
   }
   warn_of_flaws(dataset);
 }

@@ -7,6 +7,7 @@
 
 #include "onmt/options/mapping.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
@@ -28,6 +29,15 @@ CorpusOptions read_corpus(const Entry& entry, Problems& problems) {
     if (options.given(option.name)) corpus.overrides[option.name] = option.text();
   }
   corpus.inherits_transforms = !options.given("transforms");
+
+  static const Regex kHeldOut(
+      R"((?i)^(?:dev|devtest|test|eval|val|valid|validation)(?:$|[-_.\d]))");
+  if (!corpus.is_validation() && kHeldOut.occurs_in(corpus.name) && !options.given("weight")) {
+    problems.error(entry.at,
+                   fmt::format("corpus '{0}' would be trained on. To validate on it, name it valid "
+                               "or valid_{0}; to train on it, give it a weight",
+                               corpus.name));
+  }
 
   const bool has_both = !corpus.path.src.empty() && !corpus.path.tgt.empty();
   const bool has_either = !corpus.path.src.empty() || !corpus.path.tgt.empty();
@@ -153,7 +163,7 @@ void check_clean_and_normalize(const DataOptions& options, Problems& problems) {
 void CorpusOptions::describe(OptionSet& option) {
   option("path_src", path.src, "Source text, one segment a line.");
   option("path_tgt", path.tgt, "Target text, line for line.");
-  option("path_tsv", path_tsv, "Both sides in one file, with a tab between.");
+  option("path_tsv", path_tsv, "Both sides in one file, with a tab between; or in a .csv.");
   option("tsv_columns", table.columns,
          "The source's and the target's column, by heading or by number from 1.")
       .verbatim();
@@ -189,8 +199,8 @@ void DataOptions::describe(OptionSet& option) {
         corpora = read_corpora(node, at, problems);
       },
       [this] { return write_corpora(corpora); },
-      "The corpora by name, each with path_src and path_tgt. The one named valid is for "
-      "validation.");
+      "The corpora by name, each with path_src and path_tgt. Those named valid and valid_* "
+      "are for validation.");
   option("skip_empty_level", skip_empty_level,
          one_of<SkipEmptyLevel>({{"silent", SkipEmptyLevel::silent},
                                  {"warning", SkipEmptyLevel::warning},
@@ -245,7 +255,7 @@ void DataOptions::check(Problems& problems, bool alignments) const {
     if (steps.suffix != Sided<std::string>() && !steps.has(TransformKind::suffix)) {
       warn("has a suffix, which is not used unless the transform suffix is listed");
     }
-    if (steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained) &&
+    if (corpus.steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained) &&
         !normalizes) {
       warn("has a language, which only a pretrained model's tokeniser uses, or normalize");
     }

@@ -28,7 +28,7 @@ struct CorpusOptions {
   OptionValues overrides;  // The keys of clean and normalize that it sets for itself.
 
   void describe(OptionSet& option);
-  bool is_validation() const { return name == "valid"; }
+  bool is_validation() const { return name == "valid" || name.starts_with("valid_"); }
 };
 
 enum class SkipEmptyLevel { silent, warning, error };

@@ -4,8 +4,10 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
+#include "onmt/base/mapped_file.h"
 #include "onmt/base/utf8.h"
 #include "onmt/data/permutation.h"
+#include "onmt/text/sentencepiece_file.h"
 #include "onmt/text/tokenizer/onmt_tokenizer.h"
 
 namespace onmt {
@@ -77,6 +79,13 @@ LearningText sample_sentences(const Dataset& dataset, const std::vector<Side>& s
   return text;
 }
 
+std::string learnt(const LearningText& text, SubwordType type, int size,
+                   const SentencePieceOptions& options) {
+  return type == SubwordType::bpe
+             ? learn_bpe(text.sentences, size)
+             : learn_sentencepiece(text.sentences, size, options, text.is_sample);
+}
+
 }  // namespace
 
 TokenizerSettings tokenizer_settings(const DataOptions& options, Side side) {
@@ -104,7 +113,8 @@ std::vector<SubwordTask> subword_tasks(const DataOptions& options) {
 
 void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
                     const SentencePieceOptions& options, std::int64_t n_sample) {
-  const auto [sentences, shortened, is_sample] = sample_sentences(dataset, task.sides, n_sample);
+  const LearningText text = sample_sentences(dataset, task.sides, n_sample);
+  const auto& [sentences, shortened, is_sample] = text;
   if (sentences.empty()) throw InputError("no pair was kept, so no subwords can be learnt");
   log::info("Learning up to {} subwords from {} sentences, for {}", size, sentences.size(),
             task.path);
@@ -112,9 +122,27 @@ void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
   if (task.type == SubwordType::bpe && options != SentencePieceOptions()) {
     log::warning("The subword_ options have no effect on BPE merges, only on SentencePiece");
   }
-  write_file(task.path, task.type == SubwordType::bpe
-                            ? learn_bpe(sentences, size)
-                            : learn_sentencepiece(sentences, size, options, is_sample));
+  write_file(task.path, learnt(text, task.type, size, options));
+}
+
+// A small text has fewer subwords than are asked for, so a smaller model may be right all the same.
+void require_size(const Dataset& dataset, const SubwordTask& task, int size,
+                  const SentencePieceOptions& options) {
+  const auto size_of = [&](std::string_view model) {
+    return task.type == SubwordType::bpe
+               ? std::ranges::count(model, '\n') - (model.starts_with("#version") ? 1 : 0)
+               : std::ssize(pieces_in(model, task.path));
+  };
+  const std::int64_t found = size_of(MappedFile(task.path).bytes());
+  if (found == size ||
+      found == size_of(learnt(sample_sentences(dataset, task.sides, -1), task.type, size, options)))
+    return;
+  throw InputError(
+      {task.path},
+      fmt::format(
+          "it has {} subwords, but learn_subwords_size is {}. To learn them anew, give this "
+          "file and the vocabulary other names, or remove them",
+          found, size));
 }
 
 }  // namespace onmt

@@ -28,4 +28,8 @@ std::vector<SubwordTask> subword_tasks(const DataOptions& options);
 void learn_subwords(const Dataset& dataset, const SubwordTask& task, int size,
                     const SentencePieceOptions& options, std::int64_t n_sample);
 
+// Throws InputError unless the task's file has as many subwords as this size would give.
+void require_size(const Dataset& dataset, const SubwordTask& task, int size,
+                  const SentencePieceOptions& options);
+
 }  // namespace onmt

@@ -10,6 +10,7 @@
 #include "onmt/data/column_names.h"
 #include "onmt/options/scalar.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
@@ -47,7 +48,7 @@ std::int64_t Table::first_line(std::int64_t pair) const {
 
 std::optional<Sided<std::string>> Table::pick(std::string_view row) const {
   std::vector<std::string_view> cells;
-  if (split_cells(row, quoted, cells) != RowEnd::complete) return std::nullopt;
+  if (split_cells(row, quoted, cells, separator) != RowEnd::complete) return std::nullopt;
   const auto pair = pair_among(cells, *this);
   if (!pair) return std::nullopt;
   Sided<std::string> text;
@@ -71,9 +72,18 @@ TableScanner::TableScanner(std::string name, TableOptions options)
   plain_.table.columns = quoted_.table.columns = columns;
 }
 
+// Commas are text in any file whose name does not say CSV. In CSV, quotes are never just text.
+void TableScanner::choose_separator(std::string_view first_row) {
+  static const Regex kCsv(R"((?i)\.csv(?:\.\w+)?$)");
+  if (!kCsv.occurs_in(name_) || separator_of(first_row) == '\t') return;
+  plain_.table.separator = quoted_.table.separator = separator_of(first_row);
+  options_.quotes = options_.quotes.value_or(true);
+}
+
 void TableScanner::add(const Line& line) {
+  if (line.number == 1) choose_separator(line.text);
   if (options_.quotes != true) {
-    split_cells(line.text, false, cells_);
+    split_cells(line.text, false, cells_, plain_.table.separator);
     if (!is_blank(line.text)) {
       if (line_width_ == 0) line_width_ = cells_.size();
       is_ragged_ |= cells_.size() != line_width_;
@@ -87,7 +97,7 @@ void TableScanner::add_quoted(const Line& line) {
   const std::int64_t start = line.number - open_lines_;
   if (open_lines_ > 0) open_row_.append("\n").append(line.text);
   const std::string_view row = open_lines_ > 0 ? open_row_ : line.text;
-  const RowEnd end = split_cells(row, true, cells_);
+  const RowEnd end = split_cells(row, true, cells_, quoted_.table.separator);
   if (end == RowEnd::inside_quotes && open_lines_ < kMostLinesInRow && row.size() < kMaxLineBytes) {
     if (open_lines_++ == 0) open_row_ = line.text;
     return;

@@ -20,7 +20,7 @@ struct TableOptions {
   std::optional<bool> quotes;
 };
 
-// Where the pairs of a tab-separated file are.
+// Where the pairs of a tab-separated or CSV file are.
 struct Table {
   // A row that has line breaks in its cells.
   struct TallRow {
@@ -39,6 +39,7 @@ struct Table {
   // 0 if each line is simply a source and a target.
   std::uint64_t fingerprint() const;
 
+  char separator = '\t';
   bool quoted = false;
   bool padded = false;                        // Rows may end in empty cells, as the first one does.
   std::optional<Sided<std::size_t>> columns;  // Without them, a row must have two cells.
@@ -70,6 +71,7 @@ class TableScanner {
     bool has_begun = false;  // A row with two cells of text has been seen.
   };
 
+  void choose_separator(std::string_view first_row);
   void add_row(Reading& reading, std::int64_t line) const;
   void begin(Reading& reading, std::int64_t line) const;
   std::size_t find_column(const std::string& name, std::int64_t line) const;

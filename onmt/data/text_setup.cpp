@@ -64,6 +64,19 @@ Sided<Tokens> specials(const DataOptions& options) {
   return tokens;
 }
 
+// As "deu_Latn" for "de", and nothing for a language that the model is never told.
+void use_own_codes(const PretrainedText& model, DataOptions& options) {
+  for (const Side side : kSides) {
+    const auto own = [&](const std::string& language) {
+      return language.empty() ? language : model.code_for(language, side);
+    };
+    if (std::optional<std::string>& language = options.transform.sides[side].language)
+      language = own(*language);
+    for (CorpusOptions& corpus : options.corpora)
+      corpus.steps.language[side] = own(corpus.steps.language[side]);
+  }
+}
+
 }  // namespace
 
 Sided<Vocabulary> load_vocabularies(const DataOptions& options) {
@@ -101,6 +114,12 @@ void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems
         options.transform.sides[side].language = own;
       }
     }
+  }
+
+  try {
+    use_own_codes(pretrained.subwords.src.pretrained.value(), options);
+  } catch (const InputError& error) {
+    return problems.error({}, error.what());
   }
 
   // The first faulty corpus stands for all, since most take their settings from the top level.

@@ -8,6 +8,7 @@
 #include "onmt/base/line_reader.h"
 #include "onmt/base/log.h"
 #include "onmt/base/xml_reader.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
@@ -56,6 +57,7 @@ class TmxReader {
       throw InputError(xml_.location(), "its root element is not <tmx>");
     path_.emplace_back(element);
     if (element == "header") header_source_ = language_key(attributes["srclang"]);
+    follows_code_ |= element == "ph" || element == "ut";
     if (element == "tu") line_ = xml_.location().line;
     if (element == "tuv") {  // TMX 1.1 has a plain "lang".
       variants_.emplace_back(
@@ -67,6 +69,10 @@ class TmxReader {
     if (variants_.empty() || std::ranges::count(path_, "seg") == 0 ||
         std::ranges::any_of(path_, holds_native_code))
       return;
+    // A code between two words, such as a line break, parts them.
+    static const Regex kWordStart(R"(^[\p{Lu}\p{Ll}\p{N}])");
+    if (std::exchange(follows_code_, false) && kWordStart.occurs_in(text))
+      variants_.back().second += ' ';
     // What is over the limit of a line is dropped and counted later, like any such line.
     if (variants_.back().second.size() <= kMaxLineBytes) variants_.back().second += text;
   }
@@ -125,6 +131,7 @@ class TmxReader {
   std::set<std::string> seen_;
   Tokens path_;                                                // The elements that are open.
   std::vector<std::pair<std::string, std::string>> variants_;  // The unit's languages and texts.
+  bool follows_code_ = false;
   std::int64_t line_ = 0;
   std::int64_t pairs_ = 0;
   std::int64_t lacking_ = 0;

@@ -14,10 +14,11 @@ TextModel with_steps(TextModel text, const Steps& steps) {
 
 }  // namespace
 
-ValidationStream::ValidationStream(const Dataset& dataset, const TextModel& text)
-    : corpus_(dataset.validation.value()),
+ValidationStream::ValidationStream(const Corpus& corpus, const DataOptions& options,
+                                   const TextModel& text)
+    : corpus_(corpus),
       codec_(with_steps(text, corpus_.steps())),
-      limit_{dataset.options.batch_type, dataset.options.valid_batch_size} {
+      limit_{options.batch_type, options.valid_batch_size} {
   std::optional<Location> first_empty;
   for (std::int64_t index = 0; index < corpus_.size(); ++index) {
     const RawPair raw = corpus_.read(index);
@@ -30,7 +31,7 @@ ValidationStream::ValidationStream(const Dataset& dataset, const TextModel& text
     }
   }
   if (size_ == 0) throw InputError(*first_empty, "every validation pair has an empty side");
-  if (first_empty && dataset.options.skip_empty_level != SkipEmptyLevel::silent) {
+  if (first_empty && options.skip_empty_level != SkipEmptyLevel::silent) {
     log::warning("{}: validation leaves out pairs with an empty side, {} in all",
                  first_empty->str(), corpus_.size() - size_);
   }

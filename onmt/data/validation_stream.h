@@ -22,13 +22,15 @@ struct ValidationBatch {
   std::vector<Origin> origins;  // One for each pair.
 };
 
-// The validation corpus in batches of like length, the same on every pass and in bounded memory.
+// A validation corpus in batches of like length, the same on every pass and in bounded memory.
 // No pair is too long; only one with an empty side is left out.
 class ValidationStream {
  public:
-  // Reads the corpus once, to find its faults before training starts. The dataset must have a
-  // validation corpus, and outlive the stream.
-  ValidationStream(const Dataset& dataset, const TextModel& text);
+  // Reads the corpus once, to find its faults before training starts. The corpus must outlive the
+  // stream.
+  ValidationStream(const Corpus& corpus, const DataOptions& options, const TextModel& text);
+
+  const Corpus& corpus() const { return corpus_; }
 
   void for_each(const std::function<void(ValidationBatch)>& use) const;
 

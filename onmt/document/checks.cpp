@@ -153,7 +153,10 @@ Notices check_translation(std::string_view source, std::string_view translation,
   // A name or a single word may well be the same in two languages.
   static const Regex kProse(
       R"((?<!\p{L})\p{Ll}{2,}+\P{L}++(?:\S++\s++)*?\p{Ll}{2}|\p{Lo}.*\p{Lo}{3})");
+  static const Regex kFullStop(R"([.!?]$)");
+  static const Regex kOpenEnd(R"([\p{Ll},]$)");
   constexpr double kShortestJudged = 40;
+  constexpr double kLong = 150;
   constexpr double kLeastShare = 0.5;
   Notices notices = check_summary(source, translation);
   if (!notices.empty() && notices.front().kind == Notice::Kind::empty) return notices;
@@ -162,6 +165,8 @@ Notices check_translation(std::string_view source, std::string_view translation,
   if (const double worth = worth_of(source);
       worth >= kShortestJudged && worth_of(translation) < kLeastShare * worth)
     notices.push_back({Notice::Kind::too_short, "the translation is far shorter than its source"});
+  else if (worth >= kLong && kFullStop.occurs_in(source) && kOpenEnd.occurs_in(translation))
+    notices.push_back({Notice::Kind::too_short, "the translation stops within its sentence"});
   for (const std::string& number : lost_numbers(source, translation, language))
     notices.push_back({Notice::Kind::lost_number,
                        fmt::format("the translation lacks the number {}", excerpt(number))});

@@ -68,6 +68,11 @@ bool Document::decode(const Regex* declaration) {
   return has_mark_ || !label.empty();
 }
 
+void Document::mend_line_ends() {
+  replace_all(text_, "\r\r\n", "\r\n");
+  line_ends_.clear();
+}
+
 std::string_view Document::line_end() const {
   const std::size_t end = text_.find_first_of("\r\n");
   if (end == std::string::npos || text_[end] == '\n') return "\n";
@@ -92,8 +97,8 @@ Location Document::location(std::size_t offset) const {
   return {start_.file, std::max<std::int64_t>(start_.line, 1) + earlier};
 }
 
-std::size_t Document::add(Passage passage, std::size_t offset) {
-  passages_.push_back({std::move(passage), location(offset)});
+std::size_t Document::add(Passage passage, std::size_t offset, const Regex* placeholders) {
+  passages_.push_back({std::move(passage), location(offset), placeholders});
   return passages_.size() - 1;
 }
 
@@ -105,13 +110,14 @@ void Document::edit(TextRange range, std::string replacement) {
   edit(range, [replacement = std::move(replacement)](const Writer&) { return replacement; });
 }
 
-std::string Document::write(std::span<const Passage* const> translations) const {
+std::string Document::write(std::span<const Passage* const> translations, Notices& notices) const {
   return std::string(has_mark_ ? kByteOrderMark : "") +
-         Writer(*this, translations).copy({0, text_.size()});
+         Writer(*this, translations, notices).copy({0, text_.size()});
 }
 
-Document::Writer::Writer(const Document& document, std::span<const Passage* const> translations)
-    : document_(document), translations_(translations) {
+Document::Writer::Writer(const Document& document, std::span<const Passage* const> translations,
+                         Notices& notices)
+    : document_(document), translations_(translations), notices_(notices) {
   for (const auto& edit : document.edits_) edits_.push_back(&edit);
   std::ranges::stable_sort(edits_, {}, [](const auto* edit) {
     return std::tuple(edit->first.begin, !edit->first.empty(), ~edit->first.end);
@@ -120,6 +126,12 @@ Document::Writer::Writer(const Document& document, std::span<const Passage* cons
 
 bool Document::Writer::is_unchanged(std::size_t passage) const {
   return translation(passage) == document_.passages_[passage].fragments;
+}
+
+void Document::Writer::add_notice(std::size_t passage, Notice::Kind kind,
+                                  std::string message) const {
+  Notice notice{kind, std::move(message), document_.passages_[passage].at.line};
+  if (notices_.empty() || notices_.back() != notice) notices_.push_back(std::move(notice));
 }
 
 std::string Document::Writer::copy(TextRange range) const {

@@ -29,6 +29,7 @@ class Document {
   // `declaration` names, which then reads UTF-8. Returns whether the file told its encoding.
   bool decode(const Regex* declaration = nullptr);
   void drop_byte_order_mark() { has_mark_ = false; }
+  void mend_line_ends();  // Those that were converted for Windows twice.
 
   const std::string& text() const { return text_; }
   const std::string& target_language() const { return treatment.reading.languages.tgt; }
@@ -43,16 +44,18 @@ class Document {
   std::vector<TextRange> lines() const;
 
   // Returns its number.
-  std::size_t add(Passage passage, std::size_t offset);
+  std::size_t add(Passage passage, std::size_t offset, const Regex* placeholders = nullptr);
   const std::vector<SourcePassage>& passages() const { return passages_; }
 
   // One edit may lie within another, and then applies to what the outer one copies.
   void edit(TextRange range, Rewrite rewrite);
   void edit(TextRange range, std::string replacement);
 
-  std::string write(std::span<const Passage* const> translations) const;
+  // What the format's rules have forced is added to the notices.
+  std::string write(std::span<const Passage* const> translations, Notices& notices) const;
 
   Treatment treatment;
+  std::string summary;  // For the log, if the reader leaves parts of the file alone.
 
  private:
   Location start_;
@@ -68,10 +71,11 @@ class Document::Writer {
  public:
   using Escape = std::function<std::string(const Fragment&)>;
 
-  Writer(const Document& document, std::span<const Passage* const> translations);
+  Writer(const Document& document, std::span<const Passage* const> translations, Notices& notices);
 
   const Passage& translation(std::size_t passage) const { return *translations_[passage]; }
   bool is_unchanged(std::size_t passage) const;
+  void add_notice(std::size_t passage, Notice::Kind kind, std::string message) const;
 
   // These bytes of the document: as they are, or with the edits within them.
   std::string raw(TextRange range) const { return std::string(range.of(document_.text_)); }
@@ -83,6 +87,7 @@ class Document::Writer {
  private:
   const Document& document_;
   std::span<const Passage* const> translations_;
+  Notices& notices_;
   std::vector<const std::pair<TextRange, Rewrite>*> edits_;  // Outer ones before those within.
 };
 

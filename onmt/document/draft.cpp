@@ -196,8 +196,31 @@ std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const 
   for (const Required& each : required_) {
     if (!each.found) put_in(each.substitute, atoms);
   }
+  drop_added_spaces(atoms);
   restore_order(atoms);
   return atoms;
+}
+
+// As between the 10 and the 3 of "× 10<sup>3</sup>", if the two are still neighbours.
+void Draft::drop_added_spaces(std::vector<Atom>& atoms) const {
+  if (source_.added_spaces.empty()) return;
+  const auto is_added = [&](std::size_t place) {
+    return std::ranges::binary_search(source_.added_spaces, place);
+  };
+  for (std::size_t index = 1; index + 1 < atoms.size(); ++index) {
+    const Atom& before = atoms[index - 1];
+    const Atom& after = atoms[index + 1];
+    const auto is_kept = [](const Atom& atom) {
+      return atom.fragment.kind != Fragment::Kind::text;
+    };
+    const auto is_number = [&](const Atom& atom) {
+      return is_kept(atom) || u_isdigit(first_character(atom.fragment.text));
+    };
+    if (atoms[index].fragment.text == " " && is_number(before) && is_number(after) &&
+        ((is_kept(before) && is_added(before.links[0].source.end)) ||
+         (is_kept(after) && is_added(after.links[0].source.begin - 1))))
+      atoms.erase(atoms.begin() + index);
+  }
 }
 
 // A word that has tags inside, such as CO<sub>2</sub>, keeps them there if the model copied it.

@@ -40,6 +40,7 @@ class Draft {
                                    std::span<const TextRange> source_words) const;
   void add_in_parts(Atom atom, std::vector<Atom>& atoms) const;
   void put_in(const Substitute& missing, std::vector<Atom>& atoms) const;
+  void drop_added_spaces(std::vector<Atom>& atoms) const;
   void restore_order(std::vector<Atom>& atoms) const;
 
   const PlainText& source_;

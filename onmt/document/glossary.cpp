@@ -69,7 +69,7 @@ std::string Glossary::add(std::string_view source, std::string_view target, std:
   for (const TextRange& word : term_words(source)) {
     const std::string spelling = canonical(word.of(source)) + ' ';
     entry.source += spelling;
-    entries_.try_emplace(key += case_folded(spelling));
+    starts_.insert(std::hash<std::string>()(key += case_folded(spelling)));
   }
   std::vector<Entry>& alike = entries_[key];
   const auto earlier = std::ranges::find(alike, entry.source, &Entry::source);
@@ -90,8 +90,10 @@ std::vector<TermUse> Glossary::find(std::string_view sentence) const {
     std::string written;
     for (auto last = first; last != words.end(); ++last) {
       written += canonical(last->of(sentence)) + ' ';
-      const auto alike = entries_.find(case_folded(written));
-      if (alike == entries_.end()) break;
+      const std::string key = case_folded(written);
+      if (!starts_.contains(std::hash<std::string>()(key))) break;
+      const auto alike = entries_.find(key);
+      if (alike == entries_.end()) continue;
       auto entry = std::ranges::find(alike->second, written, &Entry::source);
       const bool is_exact = entry != alike->second.end();
       if (!is_exact) {

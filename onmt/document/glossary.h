@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "onmt/base/text_range.h"
@@ -36,8 +37,8 @@ class Glossary {
     std::int64_t line = 0;
   };
 
-  // By case-folded source. Each start of a longer term has a key too, perhaps without entries.
-  StringMap<std::vector<Entry>> entries_;
+  StringMap<std::vector<Entry>> entries_;   // By case-folded source.
+  std::unordered_set<std::size_t> starts_;  // The hashes of those keys' first words.
 };
 
 }  // namespace onmt

@@ -14,13 +14,6 @@
 namespace onmt {
 namespace {
 
-// A tab if the row has one, and otherwise whatever ends its first cell.
-char separator_of(std::string_view row) {
-  static const Regex kFirstCell(R"re(^(?:"[^"]*"|[^,;])*+(?=[,;]))re");
-  const std::vector<TextRange> cell = kFirstCell.find(row);
-  return cell.empty() || row.find('\t') != std::string_view::npos ? '\t' : row[cell[0].end];
-}
-
 // The cells of the row that starts with `row`, which takes more lines if a cell has line breaks.
 Tokens read_cells(std::string row, char separator, LineReader& reader) {
   const Location start = reader.location();

@@ -37,4 +37,10 @@ struct Fragment {
 // of its markup exactly once.
 using Passage = std::vector<Fragment>;
 
+inline std::size_t text_bytes(const Passage& passage) {
+  std::size_t bytes = 0;
+  for (const Fragment& fragment : passage) bytes += fragment.text.size();
+  return bytes;
+}
+
 }  // namespace onmt

@@ -28,11 +28,20 @@ class StandIns {
     return word;
   }
 
+  // Whether the model can read a number as itself, and be understood to mean this one.
+  bool is_only_one(const std::string& number) {
+    if (!taken_) find_taken();
+    return numbers_[number] == 1;
+  }
+
  private:
   void find_taken() {
     static const Regex kLikeOurs(R"(X?[0-9]+)");
+    static const Regex kAnyNumber(R"(\d++(?:[.,:]\d++)*+)");
     taken_.emplace();
     for (const Fragment& fragment : passage_) {
+      for (const TextRange& found : kAnyNumber.find_all(fragment.text))
+        ++numbers_[std::string(found.of(fragment.text))];
       for (const TextRange& found : kLikeOurs.find_all(fragment.text))
         taken_->emplace(found.of(fragment.text));
     }
@@ -40,6 +49,7 @@ class StandIns {
 
   const Passage& passage_;
   std::optional<StringSet> taken_;
+  StringMap<int> numbers_;
   int code_ = 0;
   int number_ = 36;  // Smaller ones are often written out, or taken for a time or a date.
 };
@@ -47,17 +57,20 @@ class StandIns {
 class Lifter {
  public:
   Lifter(PlainText& plain, const Passage& passage, const Protection& protection,
-         const Spelling* spelling)
-      : plain_(plain), stand_ins_(passage), protection_(protection), spelling_(spelling) {}
+         const Regex* placeholders, const Spelling* spelling)
+      : plain_(plain),
+        stand_ins_(passage),
+        protection_(protection),
+        placeholders_(placeholders),
+        spelling_(spelling) {}
 
   void add(std::span<const Fragment> fragments) {
     while (!fragments.empty()) {
       const Fragment& fragment = fragments.front();
       const std::size_t count = spelling_ != nullptr ? size_of_wordless_element(fragments) : 0;
-      count > 0                                   ? add_wordless_element(fragments.first(count))
-      : fragment.kind == Fragment::Kind::text     ? add_text(fragment.text)
-      : fragment.kind == Fragment::Kind::verbatim ? add_word(fragment)
-                                                  : add_markup(fragment);
+      count > 0                               ? add_wordless_element(fragments.first(count))
+      : fragment.kind == Fragment::Kind::text ? add_text(fragment.text)
+                                              : add_markup(fragment);
       fragments = fragments.subspan(std::max<std::size_t>(count, 1));
     }
   }
@@ -73,12 +86,15 @@ class Lifter {
     for (const Fragment& each : fragments) {
       if (each.kind == Fragment::Kind::text) content += each.text;
       depth += each.kind == Fragment::Kind::open ? 1 : each.kind == Fragment::Kind::close ? -1 : 0;
-      const bool is_plain =
-          each.kind != Fragment::Kind::object && each.kind != Fragment::Kind::verbatim &&
-          each.kind != Fragment::Kind::separator && each.kind != Fragment::Kind::wrap;
+      const bool is_plain = each.kind != Fragment::Kind::object &&
+                            each.kind != Fragment::Kind::separator &&
+                            each.kind != Fragment::Kind::wrap;
       if (!is_plain || (each.kind == Fragment::Kind::text && has_letter(each.text))) return 0;
       if (depth > 0) continue;
-      const bool is_in_word = kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
+      const bool follows_stand_in =
+          !plain_.substitutes.empty() && plain_.substitutes.back().range.end == plain_.text.size();
+      const bool is_in_word =
+          !follows_stand_in && kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
       return is_blank(content) || is_in_word ? 0 : &each - fragments.data() + 1;
     }
     return 0;
@@ -93,7 +109,7 @@ class Lifter {
         add_markup(fragment);
       } else if (kNumber.occurs_in(fragment.text) && !follows_word) {
         const bool is_readable = spelling_->keeps_all_of(fragment.text);
-        add_substitute(is_readable && kBareNumber.occurs_in(fragment.text)
+        add_substitute(is_readable && stand_ins_.is_only_one(fragment.text)
                            ? fragment.text
                            : stand_ins_.next(ProtectedSpan::StandIn::number, ""),
                        kept, false);
@@ -109,14 +125,9 @@ class Lifter {
         .substr(plain_.text.size() - std::min(plain_.text.size(), count));
   }
 
-  // An object, or a span that the file's format protects.
-  void add_word(const Fragment& fragment) {
-    add_substitute(stand_ins_.next(ProtectedSpan::StandIn::code, ""), fragment,
-                   fragment.text.starts_with('%'));
-  }
-
   void add_markup(const Fragment& fragment) {
-    if (fragment.kind == Fragment::Kind::object) return add_word(fragment);
+    if (fragment.kind == Fragment::Kind::object)
+      return add_substitute(stand_ins_.next(ProtectedSpan::StandIn::code, ""), fragment, false);
     const std::size_t here = plain_.text.size();
     plain_.boundaries.push_back(here);
     if (fragment.kind != Fragment::Kind::wrap) plain_.anchors.push_back(here);
@@ -144,7 +155,7 @@ class Lifter {
     if (!plain_.substitutes.empty() &&
         plain_.substitutes.back().range.end + 1 >= plain_.text.size())
       keep_numbers_apart(text);
-    for (ProtectedSpan span : protection_.find(text, spelling_)) {
+    for (ProtectedSpan span : protection_.find(text, spelling_, placeholders_)) {
       const bool is_unseen = span.stand_in == ProtectedSpan::StandIn::nothing;
       if (is_unseen) span.range = with_one_space(text, span.range, done);
       plain_.text += text.substr(done, span.range.begin - done);
@@ -173,7 +184,9 @@ class Lifter {
   void keep_numbers_apart(std::string_view next) {
     static const Regex kRunTogether(R"((?:[0-9][.,:]?\n|[0-9]\n[.,:]|X\n)[0-9])");
     const std::string end = plain_.text.substr(std::max<std::size_t>(plain_.text.size(), 2) - 2);
-    if (kRunTogether.occurs_in(end + '\n' + std::string(next.substr(0, 2)))) plain_.text += ' ';
+    if (!kRunTogether.occurs_in(end + '\n' + std::string(next.substr(0, 2)))) return;
+    plain_.added_spaces.push_back(plain_.text.size());
+    plain_.text += ' ';
   }
 
   void keep_words_apart(char32_t next) {
@@ -190,11 +203,11 @@ class Lifter {
   }
 
   static inline const Regex kNumber{R"(^[^\[(]*\d)"};
-  static inline const Regex kBareNumber{R"(^\d++(?:[.,:]\d++)*+$)"};
 
   PlainText& plain_;
   StandIns stand_ins_;
   const Protection& protection_;
+  const Regex* placeholders_;
   const Spelling* spelling_;
   bool follows_icon_ = false;
   std::vector<Mark> open_;
@@ -224,12 +237,12 @@ Passage with_tags_in_text(const Passage& passage, const SentenceModel& model) {
 }  // namespace
 
 PlainText::PlainText(const Passage& passage, const Protection& protection,
-                     const SentenceModel* guarded) {
+                     const Regex* placeholders, const SentenceModel* guarded) {
   if (guarded == nullptr) {
-    Lifter(*this, passage, protection, nullptr).add(passage);
+    Lifter(*this, passage, protection, placeholders, nullptr).add(passage);
   } else {
     const Passage parts = with_tags_in_text(passage, *guarded);
-    Lifter(*this, parts, protection, &guarded->source_spelling()).add(parts);
+    Lifter(*this, parts, protection, placeholders, &guarded->source_spelling()).add(parts);
   }
 }
 

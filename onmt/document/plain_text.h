@@ -29,14 +29,16 @@ struct Substitute {
 // A passage as the model sees it. All ranges are of `text`.
 struct PlainText {
   // Given a model, it also lifts out all that is no word to that model.
-  PlainText(const Passage& passage, const Protection& protection, const SentenceModel* guarded);
+  PlainText(const Passage& passage, const Protection& protection, const Regex* placeholders,
+            const SentenceModel* guarded);
 
   std::string text;
   std::vector<Mark> marks;
-  std::vector<Substitute> substitutes;  // From left to right, as are the next three.
+  std::vector<Substitute> substitutes;  // From left to right, as are the next four.
   std::vector<std::size_t> boundaries;  // Where any mark starts or ends.
   std::vector<std::size_t> anchors;     // Those of them that must follow their words.
   std::vector<std::size_t> separators;
+  std::vector<std::size_t> added_spaces;  // They keep a stand-in apart from digits beside it.
 };
 
 }  // namespace onmt

@@ -20,7 +20,7 @@ struct SpanPattern {
 // "a 10%-share" a format.
 const std::vector<SpanPattern>& span_patterns() {
   static const std::string kConversion =
-      R"((?:%%|(?<=\d)%-?[a-z]{2})(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\))?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
+      R"((?:%%|(?<=\d)%-?[a-z]{2})(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\)|<\w+>)?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
       R"((?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?)";
   static const std::vector<SpanPattern> kPatterns{
       {SpanKind::printf, Regex("%%"), StandIn::percent_sign},
@@ -29,10 +29,11 @@ const std::vector<SpanPattern>& span_patterns() {
        StandIn::code},
       {SpanKind::braces, Regex(R"([$%#]?(\{(?:[^{}\n]++|(?1))*+\}))"), StandIn::code},
       {SpanKind::urls,
-       Regex(R"((?i)(?<![a-z])(?:[a-z][a-z0-9+]{1,15}://|www\.))"
+       Regex(R"((?i)<[a-z][a-z0-9+]{1,15}://[^\s<>]+>|(?<![a-z])(?:[a-z][a-z0-9+]{1,15}://|www\.))"
              R"((?:[^\s<>"()“”«»，。、（）]|\([^\s()]*\))+(?<![.,;:!?'’\]]))"),
        StandIn::code},
-      {SpanKind::emails, Regex(R"((?<![\w.+%-])[\w.+%-]++@[\w-]+(?:\.[\w-]+)+)"), StandIn::code},
+      {SpanKind::emails, Regex(R"((<)?(?<![\w.+%-])[\w.+%-]++@[\w-]+(?:\.[\w-]+)+(?(1)>))"),
+       StandIn::code},
       {SpanKind::paths,
        Regex(
            R"((?:(?<![\w\\])(?:[A-Za-z]:|%\w+%|\\|\.{1,2})\\[^\s<>"|]*|)"
@@ -60,6 +61,13 @@ bool has_digits(const ProtectedSpan& span) {
          span.stand_in != StandIn::name;
 }
 
+StandIn stand_in_for(std::string_view placeholder) {
+  static const Regex kOfANumber(R"(^(?:%[^{]*?(?:[diufeg]|<PRI[diu]\w+>)|~[\d,:@]*[DdFf])$)");
+  return placeholder == "%%"                 ? StandIn::percent_sign
+         : kOfANumber.occurs_in(placeholder) ? StandIn::number
+                                             : StandIn::code;
+}
+
 // A stand-in would run together with digits beside it, and could not be found again.
 void take_in_digits(std::string_view text, ProtectedSpan& span) {
   static const Regex kBefore(R"((?:X|X?(?:[0-9]+[.,:]?)+)$)");
@@ -74,6 +82,12 @@ void take_in_digits(std::string_view text, ProtectedSpan& span) {
 }
 
 }  // namespace
+
+bool is_positional(std::string_view placeholder) {
+  static const Regex kPositional(
+      R"(^(?:%(?![%({\[]|<\w+>.|<[^%]*%>$|\|?\d+[$:]|L?\d+%?$)|~(?![~%&/])|\{(?:[:!].*)?\}$))");
+  return kPositional.occurs_in(placeholder);
+}
 
 const Choices<SpanKind>& span_kind_names() {
   static const auto kNames = one_of<SpanKind>({{"printf", SpanKind::printf},
@@ -100,18 +114,22 @@ Protection::Protection(const std::vector<SpanKind>& kinds, const std::vector<std
   }
 }
 
-std::vector<ProtectedSpan> Protection::find(std::string_view text, const Spelling* guarded) const {
-  static const Regex kPositional(R"(^(?:%(?![%(]|\d+\$|L?\d+$)|\{(?:[:!].*)?\}$))");
+std::vector<ProtectedSpan> Protection::find(std::string_view text, const Spelling* guarded,
+                                            const Regex* placeholders) const {
   static const Regex kNumberJoint("^[.,:]?$");
   std::vector<ProtectedSpan> matches;
   const auto add_matches = [&](const Regex& regex, StandIn stand_in) {
     try {
       for (const TextRange& range : regex.find_all(text))
-        matches.push_back({range, stand_in, kPositional.occurs_in(range.of(text))});
+        matches.push_back(
+            {range, stand_in, text[range.begin] != '~' && is_positional(range.of(text))});
     } catch (const std::runtime_error& error) {
       throw InputError(fmt::format("a pattern to protect cannot be matched: {}", error.what()));
     }
   };
+  for (const TextRange& range :
+       placeholders ? placeholders->find_all(text) : std::vector<TextRange>())
+    matches.push_back({range, stand_in_for(range.of(text)), is_positional(range.of(text))});
   for (const Regex& pattern : patterns_) add_matches(pattern, StandIn::code);
   // Most sentences have nothing that any of our own patterns could match.
   static const Regex kBeyondProse(R"([^\p{L} ,.'’"!?-]|\.\w|(?<!\w)-)");

@@ -20,8 +20,11 @@ struct ProtectedSpan {
 
   TextRange range;
   StandIn stand_in = StandIn::code;
-  bool is_positional = false;  // As %s and {} are: a program fills them in from left to right.
+  bool is_positional = false;
 };
+
+// As %s, ~A and {} are: a program fills them in from left to right.
+bool is_positional(std::string_view placeholder);
 
 // Finds the spans to protect. Threads can share one.
 class Protection {
@@ -30,8 +33,10 @@ class Protection {
   Protection(const std::vector<SpanKind>& kinds, const std::vector<std::string>& patterns);
 
   // From left to right. Matches that overlap or touch become one span. Given the model's spelling,
-  // it also finds all kinds but numbers, and whatever the model cannot read.
-  std::vector<ProtectedSpan> find(std::string_view text, const Spelling* guarded = nullptr) const;
+  // it also finds all kinds but numbers, and whatever the model cannot read. `placeholders` are a
+  // format's own.
+  std::vector<ProtectedSpan> find(std::string_view text, const Spelling* guarded = nullptr,
+                                  const Regex* placeholders = nullptr) const;
 
  private:
   std::vector<SpanKind> kinds_;

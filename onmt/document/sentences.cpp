@@ -28,8 +28,9 @@ bool leads_on(std::string_view word) {
 bool may_lead_on(std::string_view word) {
   static const Regex kInitials(R"(^(?:\p{L}{1,2}\.-?)*(?=\p{Lu}|\p{Ll})\p{L}$)");
   static const StringSet kWords = word_set(
-      "St Jr Sr Inc Ltd Co Corp Bros Ave Blvd Dept No no Nos Art etc al Ph Jan Feb Aug Sep Sept "
-      "Oct Nov Dec Mio Mrd Str Tel usw");
+      "St Jr Sr Inc Ltd Co Corp Bros Ave Blvd Dept No no Nos Art Sec Sect Ch Chap Para Ref Tab etc "
+      "al "
+      "Ph Jan Feb Aug Sep Sept Oct Nov Dec Mio Mrd Str Tel usw");
   return kWords.contains(word) || kInitials.occurs_in(word);
 }
 
@@ -108,15 +109,20 @@ std::size_t best_weak_break(std::string_view text) {
 }  // namespace
 
 std::vector<TextRange> split_sentences(std::string_view text) {
-  static const Regex kClosingQuote(R"(^[»”›)\]]+(?=\s|$))");  // French sets it off by a space.
+  // French sets a closing quote off by a space, and Unicode takes no asterisk for one.
+  static const Regex kClosingQuote(R"(^[»”›)\]]+(?=\s|$))");
+  static const Regex kClosingEmphasis(R"(^[*_]+(?=\s|$))");
   std::vector<TextRange> sentences;
   for (const TextRange& candidate : unicode_segments(text, BreakKind::sentence)) {
     TextRange next = trimmed(text, candidate);
     const auto gap = [&] { return TextRange{sentences.back().end, next.begin}.of(text); };
-    if (const auto quote = kClosingQuote.find(next.of(text));
-        !quote.empty() && !sentences.empty() && gap().find('\n') == std::string_view::npos) {
-      sentences.back().end = next.begin + quote[0].end;
-      next = trimmed(text, {sentences.back().end, next.end});
+    if (!sentences.empty() && gap().find('\n') == std::string_view::npos) {
+      auto closing = kClosingQuote.find(next.of(text));
+      if (closing.empty() && gap().empty()) closing = kClosingEmphasis.find(next.of(text));
+      if (!closing.empty()) {
+        sentences.back().end = next.begin + closing[0].end;
+        next = trimmed(text, {sentences.back().end, next.end});
+      }
     }
     if (next.empty()) continue;
     if (!sentences.empty() && is_vetoed(sentences.back().of(text), gap(), next.of(text))) {
@@ -126,6 +132,28 @@ std::vector<TextRange> split_sentences(std::string_view text) {
     }
   }
   return sentences;
+}
+
+TextRange without_frame(std::string_view text, TextRange sentence) {
+  static const Regex kFrames[] = {
+      Regex(R"(^(?:#{1,6}|[-*•>]) +(.+)$)"),  // A heading, an item or a quotation.
+      Regex(R"(^\[([^\[\]]+)\]$)"),
+      Regex(R"(^\(([^()]+)\)$)"),
+      Regex(R"(^\*+([^*]+)\**$|^([^*]+[.!?])\*+$)"),
+      Regex(R"(^["“„«]([^"“”„«»]+)$|^([^"“”„«»]+[.!?…]\s?)["”»]$)"),
+      Regex(R"(^[(\[]([^()\[\]]+)$|^([^()\[\]]+[.!?…]\s?)[)\]]$)")};
+  static const Regex kMayHaveFrame(R"(^[-#*•>\[("“„«]|[*"”»)\]]$)");
+  if (!kMayHaveFrame.occurs_in(sentence.of(text))) return sentence;
+  for (const Regex& frame : kFrames) {
+    const std::vector<TextRange> groups = frame.find(sentence.of(text));
+    if (groups.empty()) continue;
+    const TextRange inner =
+        trimmed(text, groups[groups[1].empty() ? 2 : 1].shifted(sentence.begin));
+    // The target's script is to decide on the spaces around such a sentence.
+    if (!inner.empty() && !is_written_without_spaces(last_character(inner.of(text))))
+      sentence = inner;
+  }
+  return sentence;
 }
 
 std::vector<std::size_t> cell_ends(std::string_view text) {

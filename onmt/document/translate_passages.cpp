@@ -38,9 +38,11 @@ std::vector<TextRange> sentence_ranges(const PlainText& source, const Treatment&
     if (stretch.empty()) continue;
     for (const TextRange& part : treatment.splits_sentences
                                      ? split_sentences(stretch.of(source.text))
-                                     : std::vector{TextRange{0, stretch.size()}})
-      std::ranges::copy(cut_to_fit(source.text, part.shifted(stretch.begin), fits),
-                        std::back_inserter(sentences));
+                                     : std::vector{TextRange{0, stretch.size()}}) {
+      TextRange sentence = part.shifted(stretch.begin);
+      if (treatment.guards) sentence = without_frame(source.text, sentence);
+      std::ranges::copy(cut_to_fit(source.text, sentence, fits), std::back_inserter(sentences));
+    }
   }
   return sentences;
 }
@@ -78,7 +80,8 @@ class PassageWork {
   PassageWork(const PassageTask& task, const SentenceModel& model)
       : passage_(*task.passage),
         treatment_(*task.treatment),
-        source_(passage_.fragments, *treatment_.protection, treatment_.guards ? &model : nullptr),
+        source_(passage_.fragments, *treatment_.protection, passage_.placeholders,
+                treatment_.guards ? &model : nullptr),
         is_left_alone_(treatment_.guards && is_icu_message(passage_.fragments)) {
     for (const TextRange& range : sentence_ranges(source_, treatment_, model)) {
       const std::int64_t key =

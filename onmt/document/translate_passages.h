@@ -21,6 +21,7 @@ struct Treatment {
 struct SourcePassage {
   Passage fragments;
   Location at;
+  const Regex* placeholders = nullptr;  // Those of its format, if that says which they are.
 };
 
 struct PassageTask {

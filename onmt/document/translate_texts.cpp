@@ -30,8 +30,8 @@ ScoredText written(const Document& document,
     std::ranges::copy(details.notices, std::back_inserter(result.notices));
     std::ranges::copy(details.sentences, std::back_inserter(result.sentences));
   }
+  result.text = document.write(chosen, result.notices);
   std::ranges::stable_sort(result.notices, {}, &Notice::line);
-  result.text = document.write(chosen);
   return result;
 }
 
@@ -110,6 +110,7 @@ void TextTranslator::translate(std::span<const Document> documents,
 
   std::vector<PassageTask> tasks;
   std::vector<std::size_t> owners;
+  std::size_t bytes = 0;
   const auto run_tasks = [&] {
     translate_passages(tasks, model_, [&](std::size_t task, std::vector<TranslatedPassage> ranks) {
       const std::size_t owner = owners[task];
@@ -118,6 +119,7 @@ void TextTranslator::translate(std::span<const Document> documents,
     });
     tasks.clear();
     owners.clear();
+    bytes = 0;
   };
   for (std::size_t index = 0; index < documents.size(); ++index) {
     results[index].resize(waiting[index] = documents[index].passages().size());
@@ -125,7 +127,8 @@ void TextTranslator::translate(std::span<const Document> documents,
     for (const SourcePassage& passage : documents[index].passages()) {
       tasks.push_back({&passage, &documents[index].treatment});
       owners.push_back(index);
-      if (tasks.size() == kPassagesAtOnce) run_tasks();
+      bytes += text_bytes(passage.fragments);
+      if (tasks.size() == kPassagesAtOnce || bytes >= bytes_at_once) run_tasks();
     }
   }
   run_tasks();

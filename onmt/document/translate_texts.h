@@ -31,6 +31,9 @@ class TextTranslator {
   void translate(std::span<const Document> documents, const SentenceModel::OnEnd& on_end) const;
   std::vector<Ranked> translate(std::span<const Document> documents) const;
 
+  // Passages are taken on until they have this much text. The work takes up to 200 times as much.
+  std::size_t bytes_at_once = 4 << 20;
+
  private:
   Treatment treatment_for(std::string& text, bool is_verbatim) const;
 

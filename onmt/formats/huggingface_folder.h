@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -78,6 +79,8 @@ class HuggingFaceWeights {
 
   // Names are without the "model." that only some folders put before them.
   const std::map<std::string, TensorView>& tensors() const { return tensors_; }
+
+  std::span<const MappedFile> files() const { return files_; }
 
   // Stops bytes that have been read from counting as resident.
   void release(std::string_view bytes) const;

@@ -10,6 +10,7 @@ namespace onmt {
 namespace {
 
 constexpr std::string_view kTwinEntry = "archive/onmt_twin";
+constexpr std::string_view kTextEntries = "archive/onmt_text/";
 
 // Each of these gives the opcodes, of pickle's protocol 2, that leave one value on the stack.
 namespace pickled {
@@ -105,11 +106,22 @@ OpenNmtWriter::OpenNmtWriter(const std::string& path, const OpenNmtOutline& outl
   zip_.add("archive/byteorder", "little");
   zip_.add("archive/version", "3\n");
   if (!outline.twin.empty()) zip_.add(std::string(kTwinEntry), outline.twin);
+  for (const auto& [name, bytes] : outline.text) zip_.add(std::string(kTextEntries) + name, bytes);
 }
 
 void OpenNmtWriter::start_tensor() {
   const TensorDeclaration& tensor = tensors_.at(started_);
   zip_.start("archive/data/" + std::to_string(started_++), byte_count(tensor.type, tensor.shape));
+}
+
+std::map<std::string, std::string> text_beside_pickle(const MappedFile& file) {
+  std::map<std::string, std::string> blobs;
+  if (!is_zip(file.bytes())) return blobs;
+  for (const ZipEntry& entry : stored_zip_entries(file.bytes())) {
+    if (entry.name.starts_with(kTextEntries))
+      blobs.emplace(entry.name.substr(kTextEntries.size()), entry.bytes);
+  }
+  return blobs;
 }
 
 bool are_twins(const std::string& pt_path, const std::string& safetensors_path) {

@@ -14,8 +14,9 @@ struct OpenNmtOutline {
   nlohmann::json options;
   nlohmann::json vocabularies;
   nlohmann::json optimizer;
-  std::vector<TensorDeclaration> tensors;  // The generator's names start with "generator.".
-  std::string twin;                        // The checksum of our own file of this model, if any.
+  std::vector<TensorDeclaration> tensors;   // The generator's names start with "generator.".
+  std::string twin;                         // The checksum of our own file of this model, if any.
+  std::map<std::string, std::string> text;  // Our text model's blobs, which PyTorch passes over.
 };
 
 // Writes a .pt as torch.save does, atomically and holding no tensor.
@@ -34,6 +35,9 @@ class OpenNmtWriter {
   std::vector<TensorDeclaration> tensors_;
   std::size_t started_ = 0;
 };
+
+// OpenNmtOutline::text; empty in any other .pt.
+std::map<std::string, std::string> text_beside_pickle(const MappedFile& file);
 
 // Whether the .pt names the other file's checksum as its twin's. That mark lies outside the pickle,
 // so a file that Python has loaded, changed and saved again has none.

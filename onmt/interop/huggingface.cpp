@@ -81,6 +81,7 @@ class FolderImporter {
     const Sided<std::int64_t> sizes{table("encoder").shape[0], table("decoder").shape[0]};
     SavedModel saved{folder_, options(), read_huggingface_text(config_, family_, sizes)};
     saved.release = [weights = weights_](std::string_view bytes) { weights->release(bytes); };
+    for (const MappedFile& file : weights_->files()) saved.files.push_back(&file);
     const Transformer model(saved.spec());
     for (const Parameter& parameter : model.parameters().all()) {
       saved.tensors[slot::name(slot::kWeights, parameter.name)] =

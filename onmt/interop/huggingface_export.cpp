@@ -70,6 +70,17 @@ std::string source_prompt(const SavedModel& saved) {
   return has_prefix ? prompt + text.steps.prefix.src + " " : prompt;
 }
 
+// None if some corpus did without, as real text does beside one that is tagged as back-translated.
+Tokens leading_tags(const SavedModel& saved) {
+  Tokens tags;
+  for (const CorpusOptions& corpus : trained_corpora(saved)) {
+    const Tokens words = split_words(corpus.steps.prefix.src);
+    if (words.empty()) return {};
+    if (std::ranges::count(tags, words.front()) == 0) tags.push_back(words.front());
+  }
+  return saved.text.steps.has(TransformKind::prefix) ? tags : Tokens();
+}
+
 std::string usage_in_python(const SavedModel& saved, const ExportedTokenizer& tokenizer,
                             const nlohmann::json& generation) {
   const auto literal = [](const std::string& text) { return nlohmann::json(text).dump(); };
@@ -92,7 +103,7 @@ std::string usage_in_python(const SavedModel& saved, const ExportedTokenizer& to
         literal(text.subwords.tgt.pretrained->language_tags.front())));
   }
   const std::string prompt = source_prompt(saved);
-  if (const Tokens tags = trained_tags(saved, Side::src); prompt.empty() && !tags.empty())
+  if (const Tokens tags = leading_tags(saved); prompt.empty() && !tags.empty())
     lines.push_back("# Start each line with one of these, and a space: " + join(tags));
   lines.push_back(fmt::format("batch = tokenizer([{}], padding=True, return_tensors=\"pt\")",
                               literal(prompt + "Your text.")));

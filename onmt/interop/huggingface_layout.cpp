@@ -112,6 +112,7 @@ OptionValues t5_options(const JsonFile& config, const Family& family) {
           {"relative_positions_buckets", print(config.get("relative_attention_num_buckets", 32))},
           {"max_positions", print(config.get("n_positions", 1024))},
           {"dropout", dropout},
+          {"final_dropout", "true"},
           {"attention_dropout", dropout},
           {"ffn_dropout", dropout}};
 }

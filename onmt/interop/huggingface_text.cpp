@@ -186,10 +186,14 @@ class TokenizerFiles {
 
     TokensById added = by_id(optional("added_tokens.json"));
     std::set<std::string> silent;
+    StringSet strip_left;
+    StringSet strip_right;
     const auto add = [&](const JsonFile& file, const json& id, const json& token) {
       const auto text = token.at("content").get<std::string>();
       added[checked_id(id, text, file.path())] = text;
       if (token.value("special", false)) silent.insert(text);
+      if (token.value("lstrip", false)) strip_left.insert(text);
+      if (token.value("rstrip", false)) strip_right.insert(text);
       if (token.value("single_word", false)) {
         log::warning("{}: '{}' is kept whole inside longer words too", file.path(), excerpt(text));
       }
@@ -207,7 +211,10 @@ class TokenizerFiles {
     }
     for (const auto& [id, token] : tokens) {
       if (token.starts_with(kSentinel) || token.starts_with(kFillerToken)) markers.insert(token);
-      if (added.contains(id) && !markers.contains(token)) added_words_.push_back(token);
+      if (!added.contains(id) || markers.contains(token)) continue;
+      added_words_.push_back(token);
+      if (strip_left.contains(token)) pretrained_.take_space_before.push_back(token);
+      if (strip_right.contains(token)) pretrained_.take_space_after.push_back(token);
     }
     silent.merge(markers);
     pretrained_.silent.assign(silent.begin(), silent.end());

@@ -6,6 +6,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/formats/opennmt_checkpoint.h"
+#include "onmt/formats/opennmt_writer.h"
 #include "onmt/interop/rename.h"
 #include "onmt/options/foreign_keys.h"
 
@@ -151,6 +152,9 @@ SavedModel import_opennmt(const std::string& path) {
         mapped.release(bytes);
     }
   };
+  for (const MappedFile& mapped : file->files) saved.files.push_back(&mapped);
+  if (const TextModel::Blobs blobs = text_beside_pickle(file->files.front()); !blobs.empty())
+    saved.text = TextModel::from_blobs(blobs);
   const Transformer model(saved.spec());
   add_weights(*file, model, saved);
   if (file->optimizer) add_optimizer(*file->optimizer, model, saved);

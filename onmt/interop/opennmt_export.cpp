@@ -117,7 +117,7 @@ void add_opennmt_tensors(const Transformer& model, ExportedTensors& tensors) {
 }
 
 void write_opennmt(const SavedModel& saved, const std::string& path, at::ScalarType dtype,
-                   const std::string& twin) {
+                   const std::string& twin, bool with_text = false) {
   const Transformer model(saved.spec());
   const Sided<Vocabulary>& vocabularies = saved.text.vocabularies;
   for (const Tokens& obstacles :
@@ -134,7 +134,8 @@ void write_opennmt(const SavedModel& saved, const std::string& path, at::ScalarT
                                           {"data_task", "seq2seq"},
                                           {"decoder_start_token", saved.text.decoder_start_token}},
                          .tensors = tensors.declarations(),
-                         .twin = twin};
+                         .twin = twin,
+                         .text = with_text ? saved.text.to_blobs() : TextModel::Blobs()};
   if (saved.state) {
     const std::int64_t next = saved.state->step + 1;
     outline.optimizer = {{"training_step", next}, {"decay_step", next}};
@@ -177,8 +178,9 @@ Tokens opennmt_obstacles(const Sided<Vocabulary>& vocabularies) {
   return {fmt::format("no {} among default_specials", kPaddingToken)};
 }
 
-void export_opennmt(const SavedModel& saved, const std::string& path, at::ScalarType dtype) {
-  write_opennmt(saved, path, dtype, /*twin=*/"");
+void export_opennmt(const SavedModel& saved, const std::string& path, at::ScalarType dtype,
+                    bool with_text) {
+  write_opennmt(saved, path, dtype, /*twin=*/"", with_text);
 }
 
 std::int64_t opennmt_bytes(const Transformer& model) {

@@ -15,6 +15,7 @@ struct Regime {
   float attention_dropout = 0;
   float ffn_dropout = 0;
   float layer_dropout = 0;
+  float final_dropout = 0;
   std::uint64_t update_key = 0;
   bool recompute_attention = false;
   bool recompute_feed_forward = false;

@@ -60,17 +60,23 @@ void Stack::unwind(int end, ops::SumGradient gradient, const Context& context, T
   if (embedding_.trainable()) embedding_.backward(std::move(gradient), context, tape);
 }
 
+Tensor Stack::with_final_dropout(Tensor x, const Context& context) const {
+  if (context.regime.final_dropout == 0) return x;
+  return context.kernels.dropout(x, context.dropout(context.regime.final_dropout, site_), {});
+}
+
 Tensor Stack::forward(const Context& context, Tape& tape) const {
   Residual stream = run(std::ssize(sublayers_), context, tape);
-  const Tensor output =
-      final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels);
+  const Tensor output = with_final_dropout(
+      final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels),
+      context);
   return output_scale_ == 1 ? output : output.mul_(output_scale_);
 }
 
 void Stack::backward(Tensor gradient, const Context& context, Tape& tape,
                      const GradientsFinal& on_final) const {
   if (output_scale_ != 1) gradient.mul_(output_scale_);
-  ops::SumGradient grad_stream{std::move(gradient)};
+  ops::SumGradient grad_stream{with_final_dropout(std::move(gradient), context)};
   if (final_norm_) grad_stream = final_norm_->backward(grad_stream.sum, context, tape);
   unwind(std::ssize(sublayers_), std::move(grad_stream), context, tape, on_final);
 }

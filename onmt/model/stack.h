@@ -29,6 +29,7 @@ class Stack {
   const CrossAttention& cross_attention(int layer) const;
 
  private:
+  Tensor with_final_dropout(Tensor x, const Context& context) const;
   bool is_dropped(int layer, const Regime& regime) const;
   int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
   int first_to_learn(const Context& context) const;

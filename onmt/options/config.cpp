@@ -86,6 +86,7 @@ class ConfigLoader {
       read_translation();
     } else {
       read_training(own_, flags_, result_.problems);
+      result_.is_opennmts = is_opennmts();
       warn_of_stray_translation_keys();
       if (program_ == Program::train) read_translate_sections({});
     }
@@ -129,6 +130,15 @@ class ConfigLoader {
     reader.read(flags, warn, kCommonFlags);
     for (const Layer& layer : files_) reader.read(layer, skip, kFileStructure);
     reader.finish();
+  }
+
+  bool is_opennmts() const {
+    const auto is_ours = [&](const Entry& entry) {
+      return entry.key == "translate" ||
+             (options_.train.find(entry.key) != nullptr && !is_shared_with_opennmt(entry.key));
+    };
+    return files_.size() == 1 && !files_[0].is_eoles && files_[0].find("encoder_type") != nullptr &&
+           std::ranges::none_of(files_[0].entries, is_ours);
   }
 
   void read_translation() {
@@ -231,7 +241,26 @@ LoadedConfig load_own_config(std::string_view program, std::string_view summary,
   if (result.reply) return result;
   LayerReader reader(options, std::span(own).last(1), result.problems);
   reader.read(flags, refuse, kCommonFlags);
-  if (!result.path.empty()) reader.read(read_layer(result.path, result.problems), refuse, {});
+  if (result.path.empty()) return result;
+  // A key that went unheeded could leave a server open.
+  std::vector<KnownName> known;
+  for (const Option& option : options.all()) known.push_back({option.name});
+  const Layer file = read_layer(result.path, result.problems);
+  Layer heeded{file.kind};
+  for (const Entry& entry : file.entries) {
+    if (options.find(entry.key) == nullptr && find_foreign_key(entry.key) == nullptr) {
+      const KnownName* meant = nearest(entry.key, known);
+      result.problems.error(
+          entry.at,
+          fmt::format("unknown option '{}'; {}", excerpt(entry.key),
+                      meant ? fmt::format("did you mean '{}'?", meant->name) : "see -help"));
+    } else if (entry.value.IsNull()) {
+      result.problems.error(entry.at, fmt::format("'{}' has no value", entry.key));
+    } else {
+      heeded.entries.push_back(entry);
+    }
+  }
+  reader.read(heeded, refuse, {});
   return result;
 }
 

@@ -30,6 +30,9 @@ struct LoadedConfig {
   // The file given as -config, if any.
   std::string path;
 
+  // The file has encoder_type and no key of our own, so scripts for OpenNMT-py may be around it.
+  bool is_opennmts = false;
+
   // For translation: the file describes a training run, whose options are now in the `train` set.
   // Their problems are kept apart, since they matter only if those options are used.
   bool describes_training = false;
@@ -46,7 +49,7 @@ LoadedConfig load_config(Program program, std::string_view summary, const Progra
 LoadedConfig load_flags(std::string_view program, std::string_view summary, OptionSet& options,
                         std::span<const std::string> arguments);
 
-// Likewise, but its -config may name a file of its own options.
+// Likewise, but its -config may name a file of its own options, and of no other keys.
 LoadedConfig load_own_config(std::string_view program, std::string_view summary, OptionSet& options,
                              std::span<const std::string> arguments);
 

@@ -175,6 +175,39 @@ bool ForeignKey::is_harmless(std::string_view value) const {
          padded(harmless).find(padded(value)) != std::string::npos;
 }
 
+bool is_shared_with_opennmt(std::string_view name) {
+  constexpr std::string_view kNames =
+      " accum_count accum_steps adam_beta1 adam_beta2 add_ffnbias add_qkvbias alignment_heads "
+      "alignment_layer attention_dropout average_decay average_every avg_tok_max avg_tok_min "
+      "batch_size batch_size_multiple batch_type bucket_size data dec_hid_size dec_layers "
+      "decay_method decay_steps decoder_start_token default_specials dropout dropout_steps "
+      "dump_preds dump_samples early_stopping early_stopping_criteria enc_hid_size enc_layers "
+      "freeze_decoder freeze_encoder freeze_word_vecs_dec freeze_word_vecs_enc "
+      "full_context_alignment gpu_ranks heads hidden_size keep_checkpoint label_smoothing "
+      "lambda_align langid layer_norm layers learn_subwords learn_subwords_size learning_rate "
+      "learning_rate_decay log_file lora_alpha lora_dropout lora_embedding lora_layers "
+      "lora_rank master_ip master_port max_grad_norm max_relative_positions model_dtype "
+      "multiquery n_sample norm_eps norm_numbers norm_quote_commas normalization num_kv "
+      "num_threads optim override_opts overwrite param_init param_init_glorot penn "
+      "pos_ffn_activation_fn position_encoding position_encoding_type post_remove_control_chars "
+      "pre_replace_unicode_punct quant_layers relative_positions_buckets report_every "
+      "reset_optim rotary_dim rotary_interleave rotary_theta same_char same_word "
+      "save_checkpoint_steps save_data save_format save_model scripts_nok scripts_ok seed "
+      "share_decoder_embeddings share_embeddings share_vocab single_pass skip_empty_level "
+      "src_eq_tgt src_lang src_onmttok_kwargs src_prefix src_seq_length src_seq_length_trunc "
+      "src_subword_alpha src_subword_model src_subword_nbest src_subword_type src_subword_vocab "
+      "src_suffix src_tgt_ratio src_vocab src_vocab_size src_vocab_threshold src_word_vec_size "
+      "src_words_min_frequency start_decay_steps switchout_temperature tensorboard "
+      "tensorboard_log_dir tgt_lang tgt_onmttok_kwargs tgt_prefix tgt_seq_length "
+      "tgt_seq_length_trunc tgt_subword_alpha tgt_subword_model tgt_subword_nbest "
+      "tgt_subword_type tgt_subword_vocab tgt_suffix tgt_vocab tgt_vocab_size "
+      "tgt_vocab_threshold tgt_word_vec_size tgt_words_min_frequency timeout "
+      "tokendrop_temperature tokenmask_temperature train_from train_steps transformer_ff "
+      "transforms update_vocab upper_corpus_ratio use_ckpting valid_batch_size valid_metrics "
+      "valid_steps vocab_size_multiple warmup_steps word_vec_size world_size ";
+  return kNames.find(' ' + std::string(name) + ' ') != std::string_view::npos;
+}
+
 std::span<const ForeignKey> foreign_keys() { return table().keys; }
 std::span<const ForeignValue> foreign_values() { return table().values; }
 

@@ -34,6 +34,9 @@ struct ForeignValue {
 std::span<const ForeignKey> foreign_keys();
 std::span<const ForeignValue> foreign_values();
 
+// Whether OpenNMT-py 3.5.1 has this one of our training options too.
+bool is_shared_with_opennmt(std::string_view name);
+
 // Null if not in the table.
 const ForeignKey* find_foreign_key(std::string_view name);
 const ForeignValue* find_foreign_value(std::string_view name, std::string_view value);

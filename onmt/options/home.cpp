@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <regex>
 
 namespace onmt {
 namespace {
@@ -23,12 +24,31 @@ std::string home_of(const std::string& user) {
 bool leads_to_files(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::ranges::any_of(
-      std::filesystem::directory_iterator(path.parent_path(), ignored), [&](const auto& entry) {
+      std::filesystem::directory_iterator("." / path.parent_path(), ignored),
+      [&](const auto& entry) {
         return entry.path().filename().string().starts_with(path.filename().string());
       });
 }
 
 }  // namespace
+
+std::string expand_variables(const std::string& path, std::string& unset) {
+  static const std::regex kVariable(R"(\$(?:([A-Za-z_]\w*)|\{(\w+)\}))");
+  if (path.find('$') == std::string::npos || leads_to_files(path)) return path;
+  std::string expanded;
+  auto rest = path.begin();
+  for (std::smatch match; std::regex_search(rest, path.end(), match, kVariable);
+       rest = match[0].second) {
+    const std::string name = match[match[1].matched ? 1 : 2];
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr || *value == '\0') {
+      unset = name;
+      return path;
+    }
+    expanded.append(rest, match[0].first).append(value);
+  }
+  return expanded.append(rest, path.end());
+}
 
 std::string expand_home(const std::string& path, const Location& at, Problems& problems) {
   const std::size_t slash = path.find('/');

@@ -10,4 +10,8 @@ namespace onmt {
 // that lie in a folder which is really named so, where version 0.1 put them.
 std::string expand_home(const std::string& path, const Location& at, Problems& problems);
 
+// Replaces $NAME and ${NAME}, unless there are files by that very name. A variable that is not set
+// leaves the path as it is, and is named in `unset`.
+std::string expand_variables(const std::string& path, std::string& unset);
+
 }  // namespace onmt

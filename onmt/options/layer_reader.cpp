@@ -67,17 +67,23 @@ void LayerReader::read(const Layer& layer, Strangers strangers,
   for (const Entry& written : layer.entries) {
     if (among(structural, written.key)) continue;
     const std::optional<Entry> entry = modernise(written);
-    if (!entry) continue;
+    if (!entry || (layer.is_eoles && entry->value.IsNull())) continue;
     Option* option = options_.find(entry->key);
     const ForeignKey* foreign = find_foreign_key(entry->key);
     const bool declared = is_declared(entry->key);
     if (!declared && foreign == nullptr) {
-      if (layer.kind != Origin::Kind::recipe) judge_unknown(*entry, structural);
+      if (layer.is_eoles) {  // Eole has no unknown keys, so this is a feature of its own.
+        judge_foreign(
+            *entry, {entry->key, ForeignKey::Action::refused, "Eole's feature is not implemented"});
+      } else if (layer.kind != Origin::Kind::recipe) {
+        judge_unknown(*entry, structural);
+      }
       continue;
     }
 
     if (entry->value.IsNull() || settled_.contains(entry->key)) continue;
-    if (const auto [first, fresh] = seen.emplace(entry->key, *entry); !fresh) {
+    if (const auto [first, fresh] = seen.emplace(entry->key, *entry);
+        !fresh && layer.kind != Origin::Kind::command_line) {
       report_repeat(first->second, *entry, problems_);  // Under its old and its new name.
     } else if (option != nullptr) {
       take(*entry, *option, layer.kind);

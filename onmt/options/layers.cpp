@@ -7,6 +7,7 @@
 
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/line_reader.h"
+#include "onmt/options/eole.h"
 #include "onmt/options/home.h"
 #include "onmt/options/recipes.h"
 #include "onmt/options/yaml.h"
@@ -39,7 +40,9 @@ void append_chain(const Entry& extends, std::vector<std::string> chain, Layers& 
     const YAML::Node root = parse_yaml(std::string(recipe->yaml), at);
     layers.push_back({Origin::Kind::recipe, entries_of(root, at, problems)});
   } else {
-    const std::string path = extended_path(expand_home(name, extends.at, problems), extends.at);
+    std::string unset;
+    const std::string path =
+        extended_path(expand_home(expand_variables(name, unset), extends.at, problems), extends.at);
     const bool cycle =
         std::ranges::any_of(chain, [&](const std::string& seen) { return same_file(seen, path); });
     chain.push_back(path);
@@ -77,7 +80,9 @@ Layer read_layer(const std::string& path, Problems& problems) {
   if (!root.IsMap() && !root.IsNull()) {
     throw InputError({path}, "not a config: it should hold 'key: value' lines");
   }
-  return {Origin::Kind::file, entries_of(root, {path, 1}, problems)};
+  const std::vector<Entry> entries = entries_of(root, {path, 1}, problems);
+  return {Origin::Kind::file, is_eoles(entries) ? from_eole(entries, problems) : entries,
+          is_eoles(entries)};
 }
 
 void append_extended(const Entry& extends, Layers& layers, Problems& problems) {

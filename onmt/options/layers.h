@@ -15,6 +15,7 @@ constexpr int kMaxExtendsDepth = 16;
 struct Layer {
   Origin::Kind kind;
   std::vector<Entry> entries;
+  bool is_eoles = false;
 
   // Null unless the key is there with a value.
   const Entry* find(std::string_view key) const;

@@ -50,7 +50,14 @@ void Option::read(const YAML::Node& value, const Origin& from, Problems& problem
 
   auto items = is_python_dict && value.IsMap() ? Words{python_literal(value)} : scalars(value);
   if (items && type == "text" && may_be_path) {
-    for (std::string& item : *items) item = expand_home(item, from.at, problems);
+    for (std::string& item : *items) {
+      std::string unset;
+      item = expand_home(expand_variables(item, unset), from.at, problems);
+      // A corpus that is missing is reported by its reader, and a checkpoint's need not be there.
+      if (!unset.empty() && from.kind != Origin::Kind::stored && !name.starts_with("path_"))
+        problems.error(from.at,
+                       fmt::format("'{}' names the variable {}, which is not set", name, unset));
+    }
   }
   std::optional<std::string> refused;
   if (!items || (shape != Shape::list && items->size() != 1)) {

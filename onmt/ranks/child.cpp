@@ -63,4 +63,6 @@ std::optional<int> Child::status() {
 
 void end_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
+void outlive_parent() { prctl(PR_SET_PDEATHSIG, 0); }
+
 }  // namespace onmt

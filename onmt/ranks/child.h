@@ -28,5 +28,6 @@ class Child {
 
 // Has this process killed when the one that started it ends.
 void end_with_parent();
+void outlive_parent();
 
 }  // namespace onmt

@@ -6,11 +6,25 @@
 #include <thread>
 
 #include "onmt/base/log.h"
+#include "onmt/base/signals.h"
 #include "onmt/ranks/store.h"
 
 namespace onmt {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+// The store fails once the rank that serves it is gone.
+void exchange(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const c10::DistError&) {
+    throw RankLost("another rank can no longer be reached");
+  }
+}
+
+}  // namespace
 
 Ranks::Ranks(const Placement& place, const RankOptions& options, at::Device device,
              std::span<const std::string> arguments)
@@ -50,7 +64,9 @@ std::vector<double> Ranks::gather(double value) {
   std::vector<double> values(size());
   values[rank()] = value;
   if (size() > 1)
-    wait(between_hosts_->start_sum(at::from_blob(values.data(), size(), at::kDouble)));
+    exchange([&] {
+      wait(between_hosts_->start_sum(at::from_blob(values.data(), size(), at::kDouble)));
+    });
   return values;
 }
 
@@ -80,8 +96,10 @@ std::vector<std::vector<std::int32_t>> Ranks::gather(const std::vector<std::int3
 
 void Ranks::start_sum(const at::Tensor& tensor) {
   if (size() == 1) return;
-  sums_.push_back(between_devices_->start_sum(tensor));
-  poll_sums();
+  exchange([&] {
+    sums_.push_back(between_devices_->start_sum(tensor));
+    poll_sums();
+  });
 }
 
 bool Ranks::poll_sums() {
@@ -90,19 +108,31 @@ bool Ranks::poll_sums() {
 }
 
 void Ranks::finish_sums() {
-  wait([&] { return poll_sums(); });
+  exchange([&] { wait([&] { return poll_sums(); }); });
+}
+
+void Ranks::outlive_the_others() {
+  has_work_ = true;
+  if (store_) outlive_parent();
 }
 
 void Ranks::wait(const Transport::Poll& is_done) {
+  constexpr auto kPatienceAfterSignal = 15s;  // torchrun kills after 30.
   const auto start = std::chrono::steady_clock::now();
+  std::optional<std::chrono::steady_clock::duration> signalled_at;
   for (auto next_check = 100ms; !is_done();) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited > next_check) {
       throw_if_another_failed();
       next_check += 100ms;
     }
+    if (has_work_ && first_stop_signal() != 0 && place_.launcher != Placement::Launcher::none &&
+        !signalled_at)
+      signalled_at = waited;
+    if (signalled_at && waited - *signalled_at > kPatienceAfterSignal)
+      throw RankLost("the launcher is stopping the run, and another rank does not answer");
     if (waited > timeout_) {
-      throw std::runtime_error(fmt::format(
+      throw RankLost(fmt::format(
           "another rank has not answered for {:g} seconds; if it is only slow, raise timeout",
           std::chrono::duration<double>(timeout_).count()));
     }
@@ -122,7 +152,7 @@ void Ranks::throw_if_another_failed() {
     }
   }
   if (const auto reported = store_->failure()) failure = reported;
-  if (failure) throw std::runtime_error(*failure);
+  if (failure) throw RankLost(*failure);
 }
 
 void Ranks::close() {

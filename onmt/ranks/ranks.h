@@ -10,8 +10,14 @@ namespace onmt {
 
 class Store;
 
+// Another rank has failed, has been killed, or does not answer.
+class RankLost : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // The processes that train together. All make the same calls in the same order. Every wait has a
-// deadline, and throws as soon as another rank is known to have failed.
+// deadline, and throws RankLost as soon as another rank is known to have failed.
 class Ranks {
  public:
   // Without a launcher, it starts this host's other ranks with the same `arguments`.
@@ -32,6 +38,10 @@ class Ranks {
   void start_sum(const at::Tensor& tensor);
   void finish_sums();
 
+  // From here on this rank has work to save. So it does not die with the process that started it,
+  // and once it is told to stop, it does not wait long for a rank that the launcher has lost.
+  void outlive_the_others();
+
   // One of the two ends a run: all ranks close together, or one fails and takes the rest along.
   void close();
   void fail(const std::string& message);
@@ -44,6 +54,7 @@ class Ranks {
   Placement place_;
   at::Device device_;
   std::chrono::milliseconds timeout_;
+  bool has_work_ = false;
   std::list<Child> children_;
   std::shared_ptr<Store> store_;  // Null under MPI, whose launcher passes failures on.
   std::shared_ptr<Transport> between_hosts_;

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <netdb.h>
 #include <sys/socket.h>
 
 #include <thread>
@@ -16,19 +17,35 @@ namespace {
 
 using Bytes = std::vector<std::uint8_t>;
 
-// The server would listen on every interface, which ranks on one host have no need of.
-void listen_on_loopback(c10d::TCPStoreOptions& options) {
-  const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+// The server has no authentication, and would by itself listen on every interface.
+void listen_only_on(const Placement& place, c10d::TCPStoreOptions& options) {
+  const auto refusal = [&](const char* cause) {
+    return InputError(
+        fmt::format("cannot listen on {}, port {}: {}; check master_ip and master_port", place.host,
+                    options.port, cause));
+  };
+  const addrinfo wanted{.ai_family = place.host.find(':') == std::string::npos ? AF_INET : AF_INET6,
+                        .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int fault =
+          getaddrinfo(place.host.c_str(), std::to_string(options.port).c_str(), &wanted, &found))
+    throw refusal(gai_strerror(fault));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  // The port lies at the same place in both kinds of address.
+  const auto& address = *reinterpret_cast<const sockaddr_in*>(found->ai_addr);
+  const bool is_loopback = found->ai_family == AF_INET &&
+                           ntohl(address.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  if (is_loopback && place.local_size < place.size && place.host != "localhost" &&
+      !place.host.starts_with("127."))
+    throw refusal(
+        "on this host that name is loopback, which the others cannot reach, so give its address");
+
+  const int listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const int yes = 1;
   setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-  sockaddr_in address{AF_INET, htons(options.port), {htonl(INADDR_LOOPBACK)}};
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  socklen_t size = sizeof(address);
-  if (bind(listener, generic, size) != 0 || listen(listener, SOMAXCONN) != 0 ||
-      getsockname(listener, generic, &size) != 0) {
-    throw InputError(fmt::format("cannot listen on port {}: {}; choose another master_port",
-                                 options.port, std::strerror(errno)));
-  }
+  if (bind(listener, found->ai_addr, found->ai_addrlen) != 0 || listen(listener, SOMAXCONN) != 0 ||
+      getsockname(listener, found->ai_addr, &found->ai_addrlen) != 0)
+    throw refusal(std::strerror(errno));
   options.masterListenFd = listener;
   options.port = ntohs(address.sin_port);
 }
@@ -44,9 +61,7 @@ Store::Store(const Placement& place, std::chrono::milliseconds timeout) : place_
       .isServer = place.rank == 0 && !(agent && std::string(agent) == "True"),
       .waitWorkers = false,
       .timeout = timeout};
-  if (options.isServer && (place.host == "127.0.0.1" || place.host == "localhost")) {
-    listen_on_loopback(options);
-  }
+  if (options.isServer) listen_only_on(place, options);
   port_ = options.port;
   // torchrun's server outlives a failed attempt.
   const char* attempt = std::getenv("TORCHELASTIC_RESTART_COUNT");

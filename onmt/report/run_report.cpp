@@ -65,15 +65,15 @@ mark { background: #f5c40055; color: inherit; border-radius: 2px; }
 
 struct ChartKind {
   std::string_view title;
-  std::string_view note;
-  const char* curve;
+  std::string note;
+  std::string curve;
   Baseline baseline = Baseline::fitted;
   double unit = 1;
   const char* planned_curve = "";
 };
 
 // How good the model is, which is worth plotting against time too.
-constexpr auto kQualityCharts = std::to_array<ChartKind>({
+const auto kQualityCharts = std::to_array<ChartKind>({
     {"Training loss", "cross-entropy per token", "train/xent"},
     {"Validation loss", "cross-entropy per token", "valid/xent"},
     {"Validation accuracy", "percent of tokens", "valid/acc"},
@@ -82,7 +82,7 @@ constexpr auto kQualityCharts = std::to_array<ChartKind>({
     {"TER", "lower is better", "valid/TER"},
 });
 
-constexpr auto kOtherCharts = std::to_array<ChartKind>({
+const auto kOtherCharts = std::to_array<ChartKind>({
     {"Learning rate", "", "train/lr", Baseline::zero},
     {"Throughput", "target tokens a second", "train/tgt_tokens_per_second", Baseline::zero},
     {"Peak memory", "GB; the plan is dashed", "train/peak_bytes", Baseline::zero, 1e9,
@@ -217,6 +217,27 @@ std::string chart_section(std::string_view title, std::string_view note,
                      note, charts);
 }
 
+// A section for each validation corpus besides the one that chooses the best checkpoint.
+std::string other_validations(const std::vector<ShownRun>& runs) {
+  std::set<std::string> corpora;
+  for (const ShownRun& run : runs) {
+    for (const auto& [name, curve] : run.curves) {
+      if (name.starts_with("valid_")) corpora.insert(name.substr(0, name.rfind('/')));
+    }
+  }
+  std::string sections;
+  for (const std::string& corpus : corpora) {
+    std::string charts;
+    for (ChartKind kind : kQualityCharts) {
+      if (!kind.curve.starts_with("valid/")) continue;
+      kind.curve.replace(0, kind.curve.find('/'), corpus);
+      charts += chart(kind, runs);
+    }
+    sections += chart_section(escape_markup(corpus), "another validation set, by step", charts);
+  }
+  return sections;
+}
+
 // One run has nothing to differ from, and so shows all its settings.
 std::string settings(const std::vector<ShownRun>& runs) {
   std::set<std::string> keys;
@@ -252,8 +273,9 @@ std::string run_report_html(std::span<const std::string> runs) {
     by_time += chart(kind, read, time);
   }
   for (const ChartKind& kind : kOtherCharts) by_step += chart(kind, read);
-  return fmt::format("{}{}{}{}{}{}</html>\n", kHead, summary(read),
+  return fmt::format("{}{}{}{}{}{}{}</html>\n", kHead, summary(read),
                      chart_section("By step", "a ring marks the best checkpoint", by_step),
+                     other_validations(read),
                      chart_section("By time", fmt::format("{} of training", time.name), by_time),
                      sample_section(read), settings(read));
 }

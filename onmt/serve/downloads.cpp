@@ -27,7 +27,7 @@ void Downloads::drop_expired() {
 }
 
 std::string Downloads::add(const std::string& file_name, std::string bytes) {
-  constexpr std::size_t kMostBytes = 128 << 20;
+  constexpr std::size_t kMostBytes = 32 << 20;
   constexpr std::size_t kMostFiles = 10'000;
   constexpr std::chrono::minutes kLifetime(10);
   std::random_device random;
@@ -38,7 +38,7 @@ std::string Downloads::add(const std::string& file_name, std::string bytes) {
   drop_expired();
   std::size_t held = bytes.size();
   for (const File& file : files_) held += file.bytes.size();
-  if (held > kMostBytes || files_.size() >= kMostFiles)
+  if ((held > kMostBytes && !files_.empty()) || files_.size() >= kMostFiles)
     throw HttpError(503, "too many translated files are waiting; try again in a few minutes");
   files_.push_back({name, attachment_header(file_name), std::move(bytes),
                     std::chrono::steady_clock::now() + kLifetime});

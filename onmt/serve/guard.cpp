@@ -1,6 +1,9 @@
+#include "onmt/serve/guard.h"
+
 #include "onmt/base/log.h"
+#include "onmt/base/utf8.h"
 #include "onmt/device/faults.h"
-#include "onmt/serve/routes.h"
+#include "onmt/options/yaml.h"
 #include "onmt/text/unicode.h"
 
 namespace onmt {
@@ -21,7 +24,7 @@ bool is_among_keys(std::string_view guess, const std::vector<std::string>& keys)
 std::string key_of(const HttpRequest& request) {
   constexpr std::string_view kBearer = "bearer ";
   if (const std::string header = request.header("Authorization");
-      case_folded(header).starts_with(kBearer))
+      case_folded(repair_utf8(header)).starts_with(kBearer))
     return header.substr(kBearer.size());
   if (const auto field = request.fields.find("api_key"); field != request.fields.end())
     return field->second;
@@ -50,20 +53,91 @@ HttpReply answer_or_explain(const Route& route, const HttpRequest& request) {
   }
 }
 
+std::string header_of(const HttpRequest& request, const char* name) {
+  return case_folded(repair_utf8(request.header(name)));
+}
+
+bool is_listed(const std::string& name, const Tokens& list) {
+  return std::ranges::any_of(list, [&](const std::string& each) {
+    return each == "*" || case_folded(each) == name || case_folded(each) == name + "/";
+  });
+}
+
+// No other site can make a browser send an address or "localhost" for a name of its own.
+bool is_known_host(const std::string& header, const Tokens& hosts) {
+  static const Regex kPort(R"(:\d*$)");
+  static const Regex kOwn(R"(^(?:|localhost|\d+(?:\.\d+){3}|\[[\da-f:.]+\])$)");
+  std::string name = header;
+  kPort.replace_all(name, "");
+  return kOwn.occurs_in(name) || is_listed(name, hosts) || is_listed(header, hosts);
+}
+
+// The other site whose page has made this request, if one has. It is "null" if the browser does not
+// say which.
+std::optional<std::string> foreign_origin(const HttpRequest& request) {
+  static const Regex kOrigin(R"(^[^/]+//([^/]*))");
+  const std::string site = header_of(request, "Sec-Fetch-Site");
+  if (site == "same-origin" || site == "none") return std::nullopt;
+  std::string origin = header_of(request, "Origin");
+  if (origin.empty()) origin = header_of(request, "Referer");
+  const std::vector<TextRange> parts = kOrigin.find(origin);
+  if (parts.empty()) return site.empty() && origin.empty() ? std::nullopt : std::optional("null");
+  if (parts[1].of(origin) == header_of(request, "Host")) return std::nullopt;
+  return std::string(parts[0].of(origin));
+}
+
 }  // namespace
 
-Route guarded(Route route, Service& service, const std::vector<std::string>& keys, bool logs) {
-  route.answer = [route, &service, keys, logs](const HttpRequest& request) {
-    const auto start = std::chrono::steady_clock::now();
-    HttpReply reply = route.is_public || keys.empty() || is_among_keys(key_of(request), keys)
-                          ? answer_or_explain(route, request)
-                          : error_reply(403, "Invalid API key");
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    service.metrics().count_request(route.path, reply.status, time.count());
-    if (logs) log::info("{}: {} in {:.3f} s", route.path, reply.status, time.count());
-    return reply;
-  };
-  return route;
+void Guard::set_keys(Tokens keys) {
+  const std::scoped_lock lock(mutex_);
+  keys_ = std::move(keys);
+}
+
+// Empty if there is none.
+std::string Guard::objection_to(const Route& route, const HttpRequest& request) const {
+  using enum Route::Access;
+  const std::string host = header_of(request, "Host");
+  if (route.access < anywhere && !is_known_host(host, rules_.hosts))
+    return fmt::format("this server does not answer to '{}'; see allowed_hosts", excerpt(host));
+  const std::optional<std::string> origin = foreign_origin(request);
+  if (route.access < linked && origin && !is_listed(*origin, rules_.origins))
+    return fmt::format("pages of '{}' may not use this server; see allowed_origins",
+                       excerpt(*origin));
+  if (route.access != with_key || !rules_.needs_key) return {};
+  const std::string key = key_of(request);
+  const std::scoped_lock lock(mutex_);
+  return is_among_keys(key, keys_) ? "" : "Invalid API key";
+}
+
+HttpReply Guard::answer(const Route& route, const HttpRequest& request) const {
+  const auto start = std::chrono::steady_clock::now();
+  const std::string objection = objection_to(route, request);
+  HttpReply reply =
+      objection.empty() ? answer_or_explain(route, request) : error_reply(403, objection);
+  if (const std::string origin = header_of(request, "Origin");
+      !origin.empty() && is_listed(origin, rules_.origins)) {
+    reply.headers.insert(
+        {{"Access-Control-Allow-Origin", is_listed("*", rules_.origins) ? "*" : origin},
+         {"Access-Control-Allow-Headers", "Authorization, Content-Type"},
+         {"Access-Control-Allow-Methods", "GET, POST"},
+         {"Vary", "Origin"}});
+  }
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  service_.metrics().count_request(route.path, reply.status, time.count());
+  if (rules_.logs) log::info("{}: {} in {:.3f} s", route.path, reply.status, time.count());
+  return reply;
+}
+
+std::vector<Route> Guard::guarded(const std::vector<Route>& routes) const {
+  std::vector<Route> all;
+  for (const Route& route : routes) {
+    const Route preflight{Route::Method::options, route.path,
+                          [](const HttpRequest&) { return HttpReply{.status = 204}; },
+                          Route::Access::without_key};
+    for (const Route& each : {route, preflight})
+      all.push_back({each.method, each.path, std::bind_front(&Guard::answer, this, each)});
+  }
+  return all;
 }
 
 }  // namespace onmt

@@ -8,14 +8,27 @@
 #include <fmt/format.h>
 #include <httplib.h>
 
-#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "onmt/base/descriptor.h"
 #include "onmt/base/error.h"
+#include "onmt/serve/connections.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
+
+// Takes the place of a form's type, which would have the library make any number of fields.
+constexpr const char* kUnreadForm = "application/x-unread-form";
+
+// The library would cut the name at an equals sign or a semicolon.
+std::string name_of(const httplib::FormData& file) {
+  static const Regex kName(R"re((?i)^(?!.*;\s*filename\*=).*?;\s*filename="([^"]*)")re");
+  const auto header = file.headers.find("Content-Disposition");
+  const auto name =
+      header == file.headers.end() ? std::vector<TextRange>() : kName.find(header->second);
+  return name.empty() ? file.filename : std::string(name[1].of(header->second));
+}
 
 HttpRequest view_of(const httplib::Request& request) {
   HttpRequest view{
@@ -24,9 +37,16 @@ HttpRequest view_of(const httplib::Request& request) {
       .header = [&request](const char* name) { return request.get_header_value(name); },
       .client_left = request.is_connection_closed};
   view.fields.insert(request.params.begin(), request.params.end());
+  if (request.get_header_value("Content-Type") == kUnreadForm) {
+    if (std::cmp_greater(std::ranges::count(request.body, '&'), kMostValuesInRequest))
+      throw HttpError(413, fmt::format("a form may have at most {} fields", kMostValuesInRequest));
+    httplib::Params fields;
+    httplib::detail::parse_query_text(request.body, fields);
+    view.fields.merge(fields);
+  }
   for (const auto& [name, field] : request.form.fields) view.fields.emplace(name, field.content);
   if (const auto file = request.form.files.find("file"); file != request.form.files.end())
-    view.file = {file->second.filename, file->second.content};
+    view.file = {name_of(file->second), file->second.content};
   return view;
 }
 
@@ -36,66 +56,30 @@ void send(HttpReply reply, httplib::Response& response) {
   response.set_content(std::move(reply.body), reply.type);
 }
 
-void allow_origins(httplib::Response& response) {
-  response.set_header("Access-Control-Allow-Origin", "*");
-  response.set_header("Access-Control-Allow-Headers", "Authorization, Content-Type");
-  response.set_header("Access-Control-Allow-Methods", "GET, POST");
-}
-
-// Gives a connection to the thread that was busy last. The library's pool takes its threads in
-// turn, so that memory would creep up until each had filled its stack and its caches.
-class ConnectionPool final : public httplib::TaskQueue {
+class ConnectionQueue final : public httplib::TaskQueue {
  public:
-  // As many connections as there are threads may wait for one.
-  explicit ConnectionPool(std::size_t threads) : threads_(threads) {
-    for (std::thread& thread : threads_) thread = std::thread([this] { work(); });
-  }
+  explicit ConnectionQueue(std::optional<Connections>& connections) : connections_(connections) {}
 
   bool enqueue(std::function<void()> connection) override {
-    const std::scoped_lock lock(mutex_);
-    if (waiting_.size() >= threads_.size()) return false;
-    waiting_.push_back(std::move(connection));
-    if (!idle_.empty()) wake_one();
+    connections_->serve(std::move(connection));
     return true;
   }
-
-  void shutdown() override {
-    std::unique_lock lock(mutex_);
-    is_closing_ = true;
-    while (!idle_.empty()) wake_one();
-    lock.unlock();
-    for (std::thread& thread : threads_) thread.join();
-  }
+  void shutdown() override { connections_.reset(); }
 
  private:
-  void wake_one() {
-    idle_.back()->notify_one();
-    idle_.pop_back();
-  }
-
-  void work() {
-    std::condition_variable woken;
-    std::unique_lock lock(mutex_);
-    while (!is_closing_ || !waiting_.empty()) {
-      if (waiting_.empty()) {
-        idle_.push_back(&woken);
-        woken.wait(lock, [&] { return std::ranges::count(idle_, &woken) == 0; });
-        continue;
-      }
-      const std::function<void()> connection = std::move(waiting_.front());
-      waiting_.pop_front();
-      lock.unlock();
-      connection();
-      lock.lock();
-    }
-  }
-
-  std::mutex mutex_;  // Guards the next three.
-  std::deque<std::function<void()>> waiting_;
-  std::vector<std::condition_variable*> idle_;
-  bool is_closing_ = false;
-  std::vector<std::thread> threads_;
+  std::optional<Connections>& connections_;
 };
+
+// A close with unread bytes would reset the connection, and the client would lose our reply.
+void drain(httplib::Stream& stream) {
+  shutdown(stream.socket(), SHUT_WR);
+  for (std::array<char, 16 << 10> bytes{}; stream.read(bytes.data(), bytes.size()) > 0;) {
+  }
+}
+
+// What the handlers need to know of the request on their thread.
+thread_local Connections::Client* this_client = nullptr;
+thread_local int this_refusal = 0;  // A status, if its body is not to be read.
 
 }  // namespace
 
@@ -109,37 +93,72 @@ HttpReply error_reply(int status, const std::string& message) {
 
 class HttpServer::Listener : public httplib::Server {
  public:
-  explicit Listener(int request_seconds) : request_seconds_(request_seconds) {}
+  explicit Listener(const Limits& limits) : limits_(limits) {
+    new_task_queue = [this] {
+      constexpr std::size_t kLeastBodyBytes = 24 << 20;
+      connections_.emplace(limits_.connections, std::max(limits_.body_bytes, kLeastBodyBytes));
+      return new ConnectionQueue(connections_);
+    };
+    // Only this handler can answer before the body is read.
+    set_expect_100_continue_handler([](const httplib::Request&, httplib::Response& response) {
+      return this_refusal == 0 ? 100 : response.status = this_refusal;
+    });
+  }
 
   std::thread thread;
 
  private:
+  void judge_headers(httplib::Request& request) const {
+    constexpr std::size_t kSmallBody = 64 << 10;
+    const std::size_t size = request.has_header("Transfer-Encoding")
+                                 ? limits_.body_bytes
+                                 : request.get_header_value_u64("Content-Length");
+    this_refusal = size > limits_.body_bytes                          ? 413
+                   : this_client->claim(size > kSmallBody ? size : 0) ? 0
+                                                                      : 429;
+    const auto replace = [&](const char* name, const char* value) {
+      request.headers.erase(name);
+      request.set_header(name, value);
+    };
+    if (this_refusal != 0) replace("Expect", "100-continue");
+    if (request.get_header_value("Content-Type").starts_with("application/x-www-form-urlencoded"))
+      replace("Content-Type", kUnreadForm);
+  }
+
   // The library times only each read, so a client could hold a thread for ever by sending slowly.
   // This gives each request a deadline as well.
   bool process_and_close_socket(socket_t socket) override {
     const Descriptor owner(socket);
+    Connections::Client client(*connections_, socket);
+    this_client = &client;
+    const time_t seconds = limits_.request_seconds;
     const bool went_well = httplib::detail::process_server_socket_core(
         svr_sock_, socket, keep_alive_max_count_, keep_alive_timeout_sec_,
         [&](bool is_last, bool& is_closed) {
-          const auto start = std::chrono::steady_clock::now();
-          httplib::detail::SocketStream stream(socket, request_seconds_, 0, request_seconds_, 0,
-                                               1000 * request_seconds_, start);
+          httplib::detail::SocketStream stream(socket, seconds, 0, seconds, 0, 1000 * seconds,
+                                               std::chrono::steady_clock::now());
           bool has_headers = false;
           const bool is_sent = process_request(stream, "", 0, "", 0, is_last, is_closed,
-                                               [&](httplib::Request&) { has_headers = true; });
+                                               [&](httplib::Request& request) {
+                                                 has_headers = true;
+                                                 judge_headers(request);
+                                               });
+          client.claim(0);
+          if (std::exchange(this_refusal, 0) != 0) drain(stream);
           return is_sent && has_headers;
         });
+    this_client = nullptr;
     shutdown(socket, SHUT_RDWR);
     return went_well;
   }
 
-  time_t request_seconds_;
+  Limits limits_;
+  std::optional<Connections> connections_;
 };
 
 HttpServer::HttpServer(const std::vector<Route>& routes, const Limits& limits)
-    : listener_(std::make_unique<Listener>(limits.request_seconds)) {
+    : listener_(std::make_unique<Listener>(limits)) {
   Listener& server = *listener_;
-  server.new_task_queue = [count = limits.connections] { return new ConnectionPool(count); };
   server.set_tcp_nodelay(true).set_payload_max_length(limits.body_bytes);
   server.set_keep_alive_max_count(1000).set_keep_alive_timeout(2);
   server.set_default_headers({{"X-Content-Type-Options", "nosniff"}});
@@ -149,26 +168,28 @@ HttpServer::HttpServer(const std::vector<Route>& routes, const Limits& limits)
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
   });
   server.set_error_handler([limits](const httplib::Request&, httplib::Response& response) {
-    if (!response.body.empty()) return;
+    if (!response.body.empty()) return httplib::Server::HandlerResponse::Unhandled;
     send(error_reply(response.status, response.status == 413
                                           ? fmt::format("the request is over the limit of {} bytes",
                                                         limits.body_bytes)
                                           : httplib::status_message(response.status)),
          response);
+    return httplib::Server::HandlerResponse::Handled;
   });
 
   for (const Route& route : routes) {
     const auto handler = [route](const httplib::Request& request, httplib::Response& response) {
-      if (route.allows_origins) allow_origins(response);
-      send(route.answer(view_of(request)), response);
+      this_client->set_our_turn(true);
+      try {
+        send(route.answer(view_of(request)), response);
+      } catch (const HttpError& error) {
+        send(error_reply(error.status, error.what()), response);
+      }
+      this_client->set_our_turn(false);
     };
-    route.method == Route::Method::get ? server.Get(route.path, handler)
-                                       : server.Post(route.path, handler);
-    if (!route.allows_origins) continue;
-    server.Options(route.path, [](const httplib::Request&, httplib::Response& response) {
-      response.status = 204;
-      allow_origins(response);
-    });
+    route.method == Route::Method::get    ? server.Get(route.path, handler)
+    : route.method == Route::Method::post ? server.Post(route.path, handler)
+                                          : server.Options(route.path, handler);
   }
 }
 

@@ -11,6 +11,8 @@
 // HTTP as the routes see it. Only http.cpp includes cpp-httplib, which is slow to compile.
 namespace onmt {
 
+inline constexpr std::size_t kMostValuesInRequest = 100'000;
+
 struct HttpRequest {
   struct File {
     std::string name;
@@ -43,20 +45,25 @@ class HttpError : public std::runtime_error {
 HttpReply error_reply(int status, const std::string& message);
 
 struct Route {
-  enum class Method { get, post };
+  enum class Method { get, post, options };
+  enum class Access {
+    with_key,
+    without_key,
+    linked,    // Nor does it matter which site has led the user here.
+    anywhere,  // Nor by which name the server is called.
+  };
 
   Method method;
   std::string path;  // A part such as :id matches any, and becomes a field.
   std::function<HttpReply(const HttpRequest&)> answer;
-  bool is_public = false;       // It needs no API key.
-  bool allows_origins = false;  // Pages of other sites may call it.
+  Access access = Access::with_key;
 };
 
 class HttpServer {
  public:
   struct Limits {
     std::size_t body_bytes = 0;
-    int connections = 0;      // Served at once. As many more wait, and further ones are closed.
+    int connections = 0;      // Served at once. Further ones wait.
     int request_seconds = 0;  // For a client to send all of a request.
   };
 

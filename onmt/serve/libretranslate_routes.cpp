@@ -4,6 +4,7 @@
 
 #include "onmt/base/utf8.h"
 #include "onmt/document/formats/formats.h"
+#include "onmt/document/formats/tags.h"
 #include "onmt/options/yaml.h"
 #include "onmt/serve/downloads.h"
 #include "onmt/serve/routes.h"
@@ -73,8 +74,8 @@ class LibreTranslateProtocol {
   }
 
   HttpReply detect(const HttpRequest& request) {
-    RequestParameters(request).required_text("q");
-    return json_reply(Json::array({detection(only_source(""))}));
+    return json_reply(
+        Json::array({detection(only_source("", RequestParameters(request).required_text("q")))}));
   }
 
   HttpReply suggest(const HttpRequest& /*request*/) {
@@ -87,11 +88,11 @@ class LibreTranslateProtocol {
     const Tokens texts = parameters.texts("q");
     if (texts.empty()) throw HttpError(400, "Invalid request: missing q parameter");
     if (texts.size() > kMostTextsInRequest) {
-      throw HttpError(400, fmt::format("Invalid request: request ({}) exceeds text limit ({})",
+      throw HttpError(413, fmt::format("Invalid request: request ({}) exceeds text limit ({})",
                                        texts.size(), kMostTextsInRequest));
     }
-    const Sided<std::string> pair = pair_of(parameters);
     const std::string format = parameters.text("format");
+    const Sided<std::string> pair = pair_of(parameters, texts, format == "html");
     if (!format.empty() && format != "text" && format != "html")
       throw HttpError(400, fmt::format("{} format is not supported", excerpt(format)));
     const int alternatives = std::min(parameters.count("alternatives"), kMostAlternatives);
@@ -119,14 +120,16 @@ class LibreTranslateProtocol {
     if (!request.file) throw HttpError(400, "Invalid request: missing file parameter");
     if (!kHost.occurs_in(request.header("Host")))
       throw HttpError(400, "Invalid request: bad Host header");
-    const Sided<std::string> pair = pair_of(parameters);
     const std::string name = repair_utf8(request.file->name);
     const FileFormat* format = format_of_file(name);
     if (format == nullptr && !case_folded(name).ends_with(".txt"))
       throw HttpError(400, "Invalid request: the file must be one of " + join(file_extensions()));
     Document file({"file"}, std::string(request.file->bytes));
     if (format == nullptr) file.decode();
-    ScoredText result = run(request, parameters, pair, {file.text()},
+    const Tokens texts{file.text()};
+    // A structured file's own syntax would pass for Latin text.
+    const Sided<std::string> pair = pair_of(parameters, format ? Tokens() : texts, false);
+    ScoredText result = run(request, parameters, pair, texts,
                             format ? std::string(format->name) : "lines", 1)[0][0];
 
     const std::string stored = downloads_.add(
@@ -144,8 +147,9 @@ class LibreTranslateProtocol {
   }
 
  private:
+  // A script is all that we go by, and many languages share one.
   static Json detection(const std::string& source) {
-    return {{"confidence", 100}, {"language", source}};
+    return {{"confidence", 0}, {"language", source}};
   }
 
   std::string known_code(const std::string& given) const {
@@ -159,22 +163,31 @@ class LibreTranslateProtocol {
     return *nearest;
   }
 
-  // Into `target`, or into any language if that is empty.
-  std::string only_source(const std::string& target) const {
+  // The one in the text's script that goes into `target`, or into any language if that is empty.
+  std::string only_source(const std::string& target, std::string_view text) const {
     Tokens sources;
     for (const auto& [code, targets] : targets_) {
-      if (target.empty() ? !targets.empty() : targets.contains(target)) sources.push_back(code);
+      if ((target.empty() ? !targets.empty() : targets.contains(target)) &&
+          may_be_written_in(text, code))
+        sources.push_back(code);
     }
     if (sources.size() == 1) return sources.front();
+    if (sources.empty())
+      throw HttpError(400,
+                      "none of this server's source languages is written in the text's script");
     throw HttpError(400, fmt::format("this server cannot identify languages, and {} are possible "
                                      "here; name the source",
                                      sources.size()));
   }
 
-  Sided<std::string> pair_of(const RequestParameters& parameters) const {
+  Sided<std::string> pair_of(const RequestParameters& parameters, const Tokens& texts,
+                             bool is_html) const {
     const std::string source = parameters.required_text("source");
     const std::string target = known_code(parameters.required_text("target"));
-    return {source == "auto" ? only_source(target) : known_code(source), target};
+    if (source != "auto") return {known_code(source), target};
+    std::string all = join(texts);
+    if (is_html) markup_tag().replace_all(all, "");
+    return {only_source(target, all), target};
   }
 
   std::vector<std::vector<ScoredText>> run(const HttpRequest& request,
@@ -215,17 +228,20 @@ class LibreTranslateProtocol {
 
 std::vector<Route> libretranslate_routes(Service& service, bool needs_key, std::size_t body_bytes) {
   const auto protocol = std::make_shared<LibreTranslateProtocol>(service, needs_key, body_bytes);
-  const auto route = [&](Route::Method method, const char* path, auto answer) {
-    return Route{method, path, std::bind_front(answer, protocol), false, /*allows_origins=*/true};
+  using enum Route::Access;
+  const auto route = [&](Route::Method method, const char* path, auto answer,
+                         Route::Access access) {
+    return Route{method, path, std::bind_front(answer, protocol), access};
   };
   using enum Route::Method;
-  return {route(post, "/translate", &LibreTranslateProtocol::translate),
-          route(post, "/translate_file", &LibreTranslateProtocol::translate_file),
-          route(get, "/download_file/:name", &LibreTranslateProtocol::download),
-          route(get, "/languages", &LibreTranslateProtocol::languages),
-          route(post, "/detect", &LibreTranslateProtocol::detect),
-          route(post, "/suggest", &LibreTranslateProtocol::suggest),
-          route(get, "/frontend/settings", &LibreTranslateProtocol::settings)};
+  // Its clients send no key for the last three. Nobody can guess a download's name.
+  return {route(post, "/translate", &LibreTranslateProtocol::translate, with_key),
+          route(post, "/translate_file", &LibreTranslateProtocol::translate_file, with_key),
+          route(post, "/detect", &LibreTranslateProtocol::detect, with_key),
+          route(post, "/suggest", &LibreTranslateProtocol::suggest, with_key),
+          route(get, "/languages", &LibreTranslateProtocol::languages, without_key),
+          route(get, "/frontend/settings", &LibreTranslateProtocol::settings, without_key),
+          route(get, "/download_file/:name", &LibreTranslateProtocol::download, linked)};
 }
 
 }  // namespace onmt

@@ -1,6 +1,8 @@
 // OpenNMT-py's protocol. Its clients expect an error as a reply of status 200.
 
 #include "onmt/serve/routes.h"
+#include "onmt/text/languages.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -22,6 +24,14 @@ void add_alignment(const std::vector<WordLink>& word_links, Json& result) {
   }
   result["align"] = {join(links)};
   result["align_score"] = {join(scores)};
+}
+
+// Its clients count on the white space around a text coming back.
+std::string with_spaces_of(std::string_view source, std::string_view translation) {
+  const TextRange words = trimmed(source, {0, source.size()});
+  if (words.empty()) return std::string(source);
+  return fmt::format("{}{}{}", source.substr(0, words.begin), trimmed(translation),
+                     source.substr(words.end));
 }
 
 class OpenNmtProtocol {
@@ -51,11 +61,19 @@ class OpenNmtProtocol {
     if (!items.is_array() || items.empty() || !std::ranges::all_of(items, has_source))
       throw InputError(R"(expected a list such as [{"id": 0, "src": "text"}])");
     if (items.size() > kMostTextsInRequest)
-      throw InputError(fmt::format("a request may have at most {} texts", kMostTextsInRequest));
+      throw HttpError(413, fmt::format("a request may have at most {} texts", kMostTextsInRequest));
     const RequestParameters first(items.front());
-    const Handle handle = handle_of(first.count("id"));
-    if (handle.model->offer().needs_a_pair())
-      throw InputError("this model needs src_lang and tgt_lang among its options");
+    Handle handle = handle_of(first.count("id"));
+    const Sided<std::string> pair{language_tag(first.text("src_lang")),
+                                  language_tag(first.text("tgt_lang"))};
+    if (pair != Sided<std::string>()) {
+      const std::optional<OptionValues> languages = handle.model->offer().options_for(pair);
+      if (!languages) throw InputError("this model is not offered for that src_lang and tgt_lang");
+      handle.changes.insert(languages->begin(), languages->end());
+    } else if (handle.model->offer().needs_a_pair()) {
+      throw InputError(
+          "this model needs src_lang and tgt_lang, in the request or among its options");
+    }
     Service::Turn turn(service_, *handle.model, request);
     CallOptions call = turn.model().options_for(handle.changes);
     call.document.verbatim |= handle.model->entry().replaces_unknown;
@@ -151,7 +169,7 @@ class OpenNmtProtocol {
     for (std::size_t index = 0; index < sources.size(); ++index) {
       const ScoredText& result = results[index][std::min(rank, results[index].size() - 1)];
       list.push_back({{"src", sources[index]},
-                      {"tgt", result.text},
+                      {"tgt", with_spaces_of(sources[index], result.text)},
                       {"n_best", call.search.n_best},
                       {"pred_score", result.score},
                       {"notices", notices_as_json(result.notices)}});

@@ -11,9 +11,9 @@ std::string web_file(const std::string& name) {
   return std::string(kFiles.at(name));
 }
 
-Route fixed_route(const std::string& path, HttpReply reply, bool is_public) {
+Route fixed_route(const std::string& path, HttpReply reply, Route::Access access) {
   return {Route::Method::get, path,
-          [reply = std::move(reply)](const HttpRequest&) { return reply; }, is_public};
+          [reply = std::move(reply)](const HttpRequest&) { return reply; }, access};
 }
 
 }  // namespace
@@ -27,13 +27,14 @@ std::vector<Route> own_routes(Service& service, const std::string& url_root) {
         "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"}}};
   std::string specification = web_file("openapi.json");
   replace_all(specification, "\"/translator/", "\"" + url_root + "/");
+  using enum Route::Access;
   std::vector routes{
-      fixed_route("/", page, true),
-      fixed_route("/page.css", {web_file("page.css"), "text/css; charset=utf-8"}, true),
-      fixed_route("/page.js", {web_file("page.js"), "text/javascript; charset=utf-8"}, true),
-      fixed_route("/health", json_reply({{"status", "ok"}}), true),
-      fixed_route(url_root + "/health", json_reply({{"status", "ok"}}), true),
-      fixed_route("/openapi.json", {specification}, false)};
+      fixed_route("/", page, linked),
+      fixed_route("/page.css", {web_file("page.css"), "text/css; charset=utf-8"}, linked),
+      fixed_route("/page.js", {web_file("page.js"), "text/javascript; charset=utf-8"}, linked),
+      fixed_route("/health", json_reply({{"status", "ok"}}), anywhere),
+      fixed_route(url_root + "/health", json_reply({{"status", "ok"}}), anywhere),
+      fixed_route("/openapi.json", {specification}, with_key)};
   routes.push_back({Route::Method::get, "/metrics", [&service](const HttpRequest&) {
                       return HttpReply{service.metrics_text(), "text/plain; version=0.0.4"};
                     }});

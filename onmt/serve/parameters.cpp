@@ -16,13 +16,18 @@ HttpError wrong_type(const char* name, const char* expected) {
 
 Json parse_json(std::string_view text) {
   constexpr int kDeepest = 16;
-  const auto within_depth = [](int depth, Json::parse_event_t, Json&) {
+  std::size_t values = 0;
+  const auto within_limits = [&](int depth, Json::parse_event_t event, Json&) {
+    using enum Json::parse_event_t;
+    if ((event == value || event == object_start || event == array_start) &&
+        ++values > kMostValuesInRequest)
+      throw HttpError(413, fmt::format("JSON may have at most {} values", kMostValuesInRequest));
     if (depth > kDeepest) throw HttpError(400, "Invalid JSON format: it is nested too deep");
     return true;
   };
-  Json value = Json::parse(text, within_depth, /*allow_exceptions=*/false);
-  if (value.is_discarded()) throw HttpError(400, "Invalid JSON format");
-  return value;
+  Json parsed = Json::parse(text, within_limits, /*allow_exceptions=*/false);
+  if (parsed.is_discarded()) throw HttpError(400, "Invalid JSON format");
+  return parsed;
 }
 
 HttpReply json_reply(const Json& body) {
@@ -36,7 +41,8 @@ RequestParameters::RequestParameters(const HttpRequest& request) {
   }
   for (const auto& [name, value] : request.fields) {
     if (!is_valid_utf8(value)) throw HttpError(400, "Invalid request: a parameter is not UTF-8");
-    if (request.fields.count(name) == 1) {
+    const auto second = std::next(request.fields.lower_bound(name));
+    if (second == request.fields.end() || second->first != name) {
       values_.emplace(name, value);
     } else if (Json& list = values_[name]; list.is_null() || list.is_array()) {
       list.push_back(value);

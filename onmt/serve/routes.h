@@ -2,7 +2,7 @@
 
 #include "onmt/serve/service.h"
 
-// The service must outlive the routes. They may throw, until `guarded` has wrapped them.
+// The service must outlive the routes. They may throw, until a Guard has wrapped them.
 namespace onmt {
 
 std::vector<Route> opennmt_routes(Service& service, const std::string& url_root);
@@ -10,9 +10,5 @@ std::vector<Route> libretranslate_routes(Service& service, bool needs_key, std::
 
 // The page, the OpenAPI document, health and metrics.
 std::vector<Route> own_routes(Service& service, const std::string& url_root);
-
-// Checks the API key if there are any, turns exceptions into replies, and counts and perhaps logs
-// the request.
-Route guarded(Route route, Service& service, const std::vector<std::string>& keys, bool logs);
 
 }  // namespace onmt

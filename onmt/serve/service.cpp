@@ -9,8 +9,19 @@ namespace {
 // A request that has more is a document, and yields to the others.
 constexpr std::size_t kShortRequestBytes = 8 << 10;
 
+std::size_t glossary_bytes(const RequestParameters& parameters) {
+  constexpr std::size_t kMostBytes = 512 << 10;
+  const std::size_t bytes =
+      parameters.has("glossary") ? json_reply(parameters["glossary"]).body.size() : 0;
+  if (bytes > kMostBytes)
+    throw HttpError(413,
+                    fmt::format("a request's glossary may have at most {} KiB", kMostBytes >> 10));
+  return bytes;
+}
+
 // Null if the request has none. It is an object of terms, or text with a tab in each line.
 std::shared_ptr<const Glossary> glossary_of(const RequestParameters& parameters) {
+  constexpr std::size_t kLongestTerm = 200;
   if (!parameters.has("glossary")) return nullptr;
   const Json& given = parameters["glossary"];
   auto glossary = std::make_shared<Glossary>();
@@ -18,6 +29,9 @@ std::shared_ptr<const Glossary> glossary_of(const RequestParameters& parameters)
   const auto add = [&](const Tokens& terms) {
     if (terms.size() != 2 || trimmed(terms[0]).empty() || trimmed(terms[1]).empty())
       throw InputError({"glossary", line}, "expected a source term and a target term");
+    if (std::max(terms[0].size(), terms[1].size()) > kLongestTerm)
+      throw HttpError(
+          413, fmt::format("glossary:{}: a term may have at most {} bytes", line, kLongestTerm));
     const std::string conflict = glossary->add(terms[0], terms[1], line);
     if (!conflict.empty()) throw InputError({"glossary", line}, conflict);
   };
@@ -52,35 +66,34 @@ void add_protection(const RequestParameters& parameters, DocumentOptions& option
 
 }  // namespace
 
-Service::Service(std::vector<ModelEntry> entries, int most_requests)
-    : most_requests_(most_requests) {
+Service::Service(std::vector<ModelEntry> entries, int most_requests, std::size_t body_bytes)
+    : most_requests_(most_requests),
+      for_small_work_(32 << 20),
+      for_large_work_(std::max<std::size_t>(144 << 20, 18 * body_bytes)) {
   for (ModelEntry& entry : entries)
     models_.push_back(std::make_unique<ServedModel>(std::move(entry)));
 }
 
 // The place is given up when the result goes.
 std::shared_ptr<void> Service::admit(std::size_t bytes) {
-  constexpr std::size_t kMostBytesAtOnce = 32 << 20;
   const std::scoped_lock lock(mutex_);
   // Documents get half of the places, so that they cannot shut short requests out.
-  const bool is_long = bytes > kShortRequestBytes;
+  const int is_long = bytes > kShortRequestBytes ? 1 : 0;
   if (requests_ >= most_requests_ ||
-      (is_long && bytes_ > 0 &&
-       (bytes_ + bytes > kMostBytesAtOnce || 2 * requests_ >= most_requests_)))
+      (is_long && long_requests_ > 0 && 2 * requests_ >= most_requests_))
     throw HttpError(429, "the server is busy; try again shortly");
-  if (!is_long) bytes = 0;
   ++requests_;
-  bytes_ += bytes;
-  return {nullptr, [this, bytes](void*) {
+  long_requests_ += is_long;
+  return {nullptr, [this, is_long](void*) {
             const std::scoped_lock lock(mutex_);
             --requests_;
-            bytes_ -= bytes;
+            long_requests_ -= is_long;
           }};
 }
 
 bool Service::has_long_requests() const {
   const std::scoped_lock lock(mutex_);
-  return bytes_ > 0;
+  return long_requests_ > 0;
 }
 
 std::string Service::metrics_text() const {
@@ -115,21 +128,35 @@ EngineSentences& Service::Turn::sentences(const CallOptions& call) {
       model().direction(call, served_.entry().replaces_unknown),
       model().engine().weights().limits());
   if (served_.entry().replaces_unknown) sentences_->replaces_unknown.emplace();
-  sentences_->on_progress = [this](std::int64_t) {
-    if (request_.client_left()) throw Cancelled();
-  };
+  sentences_->on_progress = [this](std::int64_t) { throw_if_client_left(); };
   return *sentences_;
+}
+
+void Service::Turn::throw_if_client_left() const {
+  if (request_.client_left()) throw Cancelled();
+}
+
+void Service::Turn::wait_for_memory(std::size_t bytes) {
+  const bool is_small = bytes_ <= kShortRequestBytes && bytes <= service_.for_small_work_.size();
+  WorkMemory& memory = is_small ? service_.for_small_work_ : service_.for_large_work_;
+  if (bytes > memory.size())
+    throw HttpError(413,
+                    "this request would take too much memory; send less at a time, or ask for "
+                    "fewer alternatives");
+  memory_ = memory.take(bytes, [this] { throw_if_client_left(); });
 }
 
 std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOptions& call,
                                              const RequestParameters& parameters,
                                              const Tokens& prefixes) {
+  wait_for_memory(work_bytes(texts, glossary_bytes(parameters), call.search.n_best));
   EngineSentences& model_sentences = sentences(call);
   DocumentOptions options = call.treatment();
   add_protection(parameters, options);
   std::shared_ptr<const Glossary> glossary = glossary_of(parameters);
   if (!glossary) glossary = model().glossary(call, model_sentences.direction().languages());
-  const TextTranslator translator(std::move(options), model_sentences, std::move(glossary));
+  TextTranslator translator(std::move(options), model_sentences, std::move(glossary));
+  translator.bytes_at_once = kTextBytesAtOnce;
   std::vector<Document> documents;
   documents.reserve(texts.size());
   for (std::int64_t index = 0; index < std::ssize(texts); ++index) {
@@ -138,6 +165,11 @@ std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOpti
                          {request_.file ? "file" : fmt::format("text {}", index + 1)},
                          index,
                          prefixes.empty() ? "" : prefixes[index]}));
+    for (const SourcePassage& passage : documents.back().passages()) {
+      if (text_bytes(passage.fragments) <= kLongestPassageBytes) continue;
+      throw HttpError(413, fmt::format("{}: a paragraph may have at most {} KiB", passage.at.str(),
+                                       kLongestPassageBytes >> 10));
+    }
   }
   return translator.translate(documents);
 }

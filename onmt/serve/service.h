@@ -2,6 +2,7 @@
 
 #include "onmt/serve/metrics.h"
 #include "onmt/serve/served_model.h"
+#include "onmt/serve/work_memory.h"
 #include "onmt/translate/engine_sentences.h"
 
 namespace onmt {
@@ -14,7 +15,7 @@ Json notices_as_json(const Notices& notices);
 // What both protocols share: the models, and the bound on the work that is taken on.
 class Service {
  public:
-  Service(std::vector<ModelEntry> entries, int most_requests);
+  Service(std::vector<ModelEntry> entries, int most_requests, std::size_t body_bytes);
 
   // One request's hold on a model, and its place among the requests.
   class Turn {
@@ -36,11 +37,15 @@ class Service {
                                   const RequestParameters& parameters, const Tokens& prefixes = {});
 
    private:
+    void wait_for_memory(std::size_t bytes);
+    void throw_if_client_left() const;
+
     Service& service_;
     const ServedModel& served_;
     const HttpRequest& request_;
     std::size_t bytes_ = 0;
     std::shared_ptr<void> place_;
+    std::shared_ptr<void> memory_;
     std::shared_ptr<RunningModel> running_;
     std::optional<EngineSentences> sentences_;
   };
@@ -56,9 +61,11 @@ class Service {
   std::vector<std::unique_ptr<ServedModel>> models_;
   ServerMetrics metrics_;
   const int most_requests_;
+  WorkMemory for_small_work_;  // Apart, so that no sentence waits for a document.
+  WorkMemory for_large_work_;
   mutable std::mutex mutex_;  // Guards the next two.
   int requests_ = 0;
-  std::size_t bytes_ = 0;  // Of the long ones.
+  int long_requests_ = 0;
 };
 
 }  // namespace onmt

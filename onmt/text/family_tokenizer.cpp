@@ -46,6 +46,8 @@ class FamilyTokenizer final : public SubwordModel {
       : family_(*text.family),
         silent_(text.silent.begin(), text.silent.end()),
         tags_(text.language_tags.begin(), text.language_tags.end()),
+        take_space_before_(text.take_space_before.begin(), text.take_space_before.end()),
+        take_space_after_(text.take_space_after.begin(), text.take_space_after.end()),
         added_(added),
         model_(std::move(model)) {}
 
@@ -61,11 +63,14 @@ class FamilyTokenizer final : public SubwordModel {
     }
     while (!text.empty()) {
       const std::string_view word = added_.find_in(text);
-      const std::string before(text.begin(), word.begin());
+      std::string before(text.begin(), word.begin());
+      text.remove_prefix(before.size() + word.size());
+      if (take_space_before_.contains(word)) before.erase(before.find_last_not_of(" \t") + 1);
+      if (take_space_after_.contains(word))
+        text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
       std::ranges::move(model_->encode({before}, sampling), std::back_inserter(pieces));
       if (family_.keeps_last_space && ends_in_space(before)) pieces.emplace_back(kSpacer);
       if (!word.empty()) pieces.emplace_back(word);
-      text.remove_prefix(before.size() + word.size());
     }
     return pieces;
   }
@@ -98,6 +103,8 @@ class FamilyTokenizer final : public SubwordModel {
   const Family& family_;
   StringSet silent_;
   StringSet tags_;
+  StringSet take_space_before_;
+  StringSet take_space_after_;
   AddedWords added_;
   std::unique_ptr<const SubwordModel> model_;
 };

@@ -1,12 +1,15 @@
 #include "onmt/text/languages.h"
 
 #include <unicode/localematcher.h>
+#include <unicode/plurrule.h>
 #include <unicode/rbnf.h>
 #include <unicode/ulocdata.h>
 #include <unicode/uniset.h>
+#include <unicode/uscript.h>
 
 #include <algorithm>
 
+#include "onmt/base/utf8.h"
 #include "onmt/text/regex.h"
 #include "onmt/text/unicode.h"
 
@@ -123,6 +126,26 @@ std::optional<std::string> language_called(std::string_view name,
   return std::nullopt;
 }
 
+bool may_be_written_in(std::string_view text, const std::string& code) {
+  constexpr std::size_t kBytesJudged = 4096;
+  if (!is_language(code)) return true;
+  UErrorCode status = U_ZERO_ERROR;
+  std::array<UScriptCode, 8> scripts{};
+  const int count =
+      uscript_getCode(language_and_script(code).c_str(), scripts.data(), scripts.size(), &status);
+  // Counted in bytes, so that a few Latin names do not outweigh a Japanese sentence.
+  std::size_t letters = 0;
+  std::size_t own = 0;
+  for (const std::string_view character : split_characters(cut_utf8(text, kBytesJudged))) {
+    const char32_t letter = first_character(character);
+    if (!u_isalpha(letter)) continue;
+    letters += character.size();
+    const auto has_it = [&](UScriptCode script) { return uscript_hasScript(letter, script); };
+    if (std::ranges::any_of(std::span(scripts).first(count), has_it)) own += character.size();
+  }
+  return count == 0 || 2 * own >= letters;
+}
+
 Tokens alphabet_of(const std::string& code) {
   if (!is_language(code)) return {};
   UErrorCode status = U_ZERO_ERROR;
@@ -134,6 +157,16 @@ Tokens alphabet_of(const std::string& code) {
   for (const UChar32 letter : set.codePoints())
     letters.push_back(text_of(icu::UnicodeString(letter)));
   return letters;
+}
+
+Tokens plural_categories(const std::string& code, int count) {
+  UErrorCode status = U_ZERO_ERROR;
+  const std::unique_ptr<icu::PluralRules> rules(
+      icu::PluralRules::forLocale(locale_of(code), status));
+  Tokens categories;
+  for (int number = 0; rules && number < count; ++number)
+    categories.push_back(text_of(rules->select(number)));
+  return categories;
 }
 
 std::string spelt_out(int number, const std::string& code) {

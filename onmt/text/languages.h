@@ -30,8 +30,15 @@ std::string language_name(const std::string& code);
 std::optional<std::string> language_called(std::string_view name,
                                            std::span<const std::string> readers = {});
 
+// Whether most of the letters are in a script of this language. True if there are none, or
+// if the language is not known.
+bool may_be_written_in(std::string_view text, const std::string& code);
+
 // The small letters that the language is written with. None if ICU does not know it.
 Tokens alphabet_of(const std::string& code);
+
+// For each number from 0 up to `count`, its plural category in the language, such as "few".
+Tokens plural_categories(const std::string& code, int count);
 
 // A whole number in words, as in "zwölf". Empty if ICU cannot spell in this language.
 std::string spelt_out(int number, const std::string& code);

@@ -35,6 +35,8 @@ struct PretrainedText {
   Tokens silent;  // Control tokens, which a translation's text leaves out.
   std::vector<Task> tasks;
   Sided<std::string> only_languages;  // Of a side that has one language, and so needs no tag.
+  Tokens take_space_before;           // Added tokens that swallow the white space on that side.
+  Tokens take_space_after;
 
   // The language that a token of this family names; empty if it is no tag.
   std::string_view language_of(std::string_view token) const;

@@ -34,7 +34,7 @@ bool loses_meaning_in_normalisation(char32_t character) {
 }
 
 std::vector<TextRange> words_and_the_rest(std::string_view text) {
-  static const Regex kPart(R"([\p{L}\p{M}]+|[^\p{L}\p{M}]+)");
+  static const Regex kPart(R"([\p{L}\p{M}]+|\d+|[^\p{L}\p{M}\d]+)");
   return kPart.find_all(text);
 }
 
@@ -82,7 +82,8 @@ bool Spelling::keeps_each_character(std::string_view text) const {
 
 // A small vocabulary may have "Does" and no "D".
 bool Spelling::keeps_part(std::string_view part) const {
-  return keeps_each_character(part) || (has_letter(part) && round_trip_(std::string(part)) == part);
+  return keeps_each_character(part) ||
+         (has_letter_or_digit(part) && round_trip_(std::string(part)) == part);
 }
 
 bool Spelling::keeps_all_of(std::string_view text) const {

@@ -15,8 +15,12 @@ Spelling::RoundTrip round_trip_of(std::shared_ptr<const SubwordModel> subwords,
   return [subwords = std::move(subwords), vocabulary](const std::string& text) {
     if (!subwords || is_blank(text)) return std::optional(text);
     const Tokens pieces = subwords->encode({text}, {});
+    // A comma may be there only as it is joined to a word.
     const auto is_known = [&](const std::string& piece) {
-      return piece == kSpacer || vocabulary.find(piece);
+      return piece == kSpacer ||
+             std::ranges::any_of(
+                 std::array{piece, "￭" + piece, piece + "￭", "￭" + piece + "￭", piece + "@@"},
+                 [&](const std::string& form) { return vocabulary.find(form).has_value(); });
     };
     return std::ranges::all_of(pieces, is_known) ? std::optional(subwords->decode(pieces))
                                                  : std::nullopt;
@@ -50,11 +54,15 @@ void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& fac
   for (const Side side : kSides)
     spellings_[side] =
         std::make_shared<Spelling>(round_trip_of(pipeline_.subwords(side), vocabularies_[side]));
-  if (model.is_pretrained() && steps.language == Sided<std::string>())
+  has_tasks_ = model.is_pretrained() && !model.subwords.src.pretrained->tasks.empty();
+  if (has_tasks_ && steps.language == Sided<std::string>() && steps.prefix.src.empty())
     tasks_ = model.subwords.src.pretrained->tasks;
   for (const std::string& tag : steps.specials(Side::src)) source_tags_.insert(tag);
   if (const auto& pretrained = model.subwords.src.pretrained) {
     source_tags_.insert(pretrained->language_tags.begin(), pretrained->language_tags.end());
+    if (pretrained->language_tags.size() > 1 && steps.language.tgt.empty() &&
+        steps.prefix.src.empty())
+      tag_wanted_ = pretrained->language_tags.front();
   }
   steps.suffix = {};
   without_suffix_ = factory.for_inference(steps);

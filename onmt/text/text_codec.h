@@ -38,6 +38,13 @@ class TextCodec {
   // Whether the source's vocabulary has this very text as one token.
   bool has_token(std::string_view text) const;
 
+  // Whether the model has tasks, and whether each line must then name its own.
+  bool has_tasks() const { return has_tasks_; }
+  bool lacks_a_task() const { return !tasks_.empty(); }
+
+  // One of the tags that each line must start with, if the model is told no target language.
+  const std::string& tag_wanted() const { return tag_wanted_; }
+
   // What a line starts with to tell the model its task, and which each of its sentences needs.
   struct Lead {
     std::size_t size = 0;
@@ -90,6 +97,8 @@ class TextCodec {
   Sided<std::string> languages_;
   Sided<std::shared_ptr<const Spelling>> spellings_;
   std::vector<Task> tasks_;  // Those that a line may name itself.
+  bool has_tasks_ = false;
+  std::string tag_wanted_;
   bool forces_end_ = false;
   bool bans_keep_share_ = false;
   StringSet source_tags_;

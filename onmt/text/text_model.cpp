@@ -73,7 +73,9 @@ void read_pretrained_blobs(const std::function<const std::string&(const std::str
                                   unpack_tokens(blob("language_tags")),
                                   unpack_tokens(blob("silent_tokens")),
                                   unpack_tasks(if_any("tasks")),
-                                  {if_any("only_src_lang"), if_any("only_tgt_lang")}};
+                                  {if_any("only_src_lang"), if_any("only_tgt_lang")},
+                                  unpack_tokens(if_any("lstrip")),
+                                  unpack_tokens(if_any("rstrip"))};
   for (const Side side : kSides) {
     model.subwords[side].pretrained = pretrained;
     model.steps.language[side] = blob(key(side, "lang"));
@@ -93,6 +95,10 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
     if (const std::string& only = pretrained.only_languages[side]; !only.empty())
       blobs["only_" + key(side, "lang")] = only;
   }
+  if (!pretrained.take_space_before.empty())
+    blobs["lstrip"] = pack_tokens(pretrained.take_space_before);
+  if (!pretrained.take_space_after.empty())
+    blobs["rstrip"] = pack_tokens(pretrained.take_space_after);
   if (!pretrained.tasks.empty()) blobs["tasks"] = pack_tasks(pretrained.tasks);
   blobs["search_defaults"] = pack_options(model.generation.search);
   if (model.generation.bans_keep_share) blobs["bans_keep_share"] = scalar::print(true);

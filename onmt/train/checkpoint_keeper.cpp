@@ -75,6 +75,10 @@ void CheckpointKeeper::trust_newest(const TrainingState& state, bool is_sane) {
   if (good_step_ == saved_step_) return;
   good_step_ = saved_step_;
   if (is_sane) sane_step_ = good_step_;
+  std::erase_if(off_schedule_, [&](std::int64_t step) {
+    if (step != state.best_step) files_.remove(step);
+    return step != state.best_step;
+  });
   const int keep = config_.run.keep_checkpoint;
   if (saves_ && keep > 0)
     files_.prune(good_step_, keep, state.best_step > 0 ? state.best_step : sane_step_);

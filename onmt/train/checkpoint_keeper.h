@@ -26,6 +26,11 @@ class CheckpointKeeper {
 
   void save(const Learner& learner, const TextModel& text, const TrainingState& state);
 
+  // The last one saved is off the schedule, and goes once a better one can be trusted.
+  void keep_only_while_best() {
+    if (saves_) off_schedule_.push_back(saved_step_);
+  }
+
   // Weights can be finite and yet too large to give a finite update. So a checkpoint pushes earlier
   // ones out of the rotation only once training has gone on from it, or has ended well. It is sane
   // if the model then predicted no worse than guessing.
@@ -41,6 +46,7 @@ class CheckpointKeeper {
   bool saves_;
   bool writes_twins_ = false;
   std::int64_t saved_step_;
+  std::vector<std::int64_t> off_schedule_;
   std::int64_t good_step_ = 0;  // Of the newest checkpoint that is trusted.
   std::int64_t sane_step_ = 0;  // Of the newest that is also sane.
 };

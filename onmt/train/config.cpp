@@ -5,6 +5,7 @@
 #include "onmt/base/random.h"
 #include "onmt/interop/opennmt_export.h"
 #include "onmt/options/problems.h"
+#include "onmt/train/validation.h"
 
 namespace onmt {
 namespace {
@@ -30,6 +31,7 @@ void DropoutOptions::describe(OptionSet& option) {
   option("dropout_steps", dropout_steps, at_least(0),
          "After which step each entry of those lists applies.");
   option("layer_dropout", layer_dropout, rate, "Chance that an update skips a layer.");
+  option("final_dropout", final_dropout, "Apply dropout to each stack's output too, as T5 does.");
 }
 
 void UpdateOptions::describe(OptionSet& option) {
@@ -110,7 +112,8 @@ void RunOptions::describe(OptionSet& option) {
   option("save_format", save_format,
          one_of<SaveFormat>(
              {{"safetensors", SaveFormat::safetensors}, {"pytorch", SaveFormat::pytorch}}),
-         "pytorch also writes each checkpoint as a .pt that OpenNMT-py reads.")
+         "pytorch also writes each checkpoint as a .pt; it is the default for OpenNMT-py's own "
+         "configs.")
       .incidental();
   option("save_checkpoint_steps", save_checkpoint_steps, at_least(0),
          "Steps between checkpoints; the last step is always saved.");
@@ -280,6 +283,11 @@ void TrainConfig::check(Problems& problems) const {
     warn_unless(!initialisation.param_init_glorot, "param_init", "param_init_glorot: false");
 }
 
+bool TrainConfig::is_finished_at(const TrainingState& state) const {
+  return (run.train_steps > 0 && state.step >= run.train_steps) ||
+         is_out_of_patience(validation, state);
+}
+
 int TrainConfig::batches_at(std::int64_t step) const {
   return scheduled(update.accum_count, update.accum_steps, step) * ranks.world_size;
 }
@@ -292,6 +300,7 @@ Regime LearningOptions::regime_at(std::int64_t step, std::uint64_t seed) const {
           .attention_dropout = rate(dropout.attention_dropout),
           .ffn_dropout = rate(dropout.ffn_dropout.empty() ? dropout.dropout : dropout.ffn_dropout),
           .layer_dropout = static_cast<float>(dropout.layer_dropout),
+          .final_dropout = dropout.final_dropout ? rate(dropout.dropout) : 0,
           .update_key = derive_key(derive_key_from_text(seed, "dropout"), step),
           .recompute_attention = std::ranges::count(update.use_ckpting, Recompute::mha) > 0,
           .recompute_feed_forward = std::ranges::count(update.use_ckpting, Recompute::ffn) > 0,

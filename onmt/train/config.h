@@ -1,5 +1,6 @@
 #pragma once
 
+#include "onmt/checkpoint/training_state.h"
 #include "onmt/data/build_vocabulary.h"
 #include "onmt/data/data_options.h"
 #include "onmt/device/device.h"
@@ -7,6 +8,7 @@
 #include "onmt/train/consistency.h"
 #include "onmt/train/optimizer.h"
 #include "onmt/train/text_metrics.h"
+#include "onmt/translate/search_options.h"
 
 namespace onmt {
 
@@ -21,6 +23,7 @@ struct DropoutOptions {
   std::vector<double> ffn_dropout;
   std::vector<std::int64_t> dropout_steps{0};
   double layer_dropout = 0;
+  bool final_dropout = false;
 
   void describe(OptionSet& option);
 };
@@ -63,6 +66,9 @@ struct ValidationOptions {
   std::string dump_preds;
   int early_stopping = 0;
   std::vector<Criterion> early_stopping_criteria{Criterion::ppl, Criterion::accuracy};
+
+  // The limits of the config's own translate section.
+  SearchOptions search{.beam_size = 1, .seed = 0};
 
   void describe(OptionSet& option);
 
@@ -108,6 +114,9 @@ struct TrainConfig {
   // Reports what no single option shows, the architecture aside.
   void check(Problems& problems) const;
 
+  // Whether a run has reached its last step, or no longer improves.
+  bool is_finished_at(const TrainingState& state) const;
+
   // Steps count from 1.
   int batches_at(std::int64_t step) const;
 
@@ -136,6 +145,7 @@ struct TrainConfig {
   ValidationOptions validation;
   RunOptions run;
   DeviceOptions device;
+  bool is_opennmts = false;  // As in LoadedConfig.
   OptionSet options;
 };
 

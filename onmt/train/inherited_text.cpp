@@ -9,15 +9,16 @@
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
 #include "onmt/options/problems.h"
+#include "onmt/text/regex.h"
 #include "onmt/text/tags.h"
 
 namespace onmt {
 namespace {
 
-// Whether over a tenth of the first lines have it. A pipe is not looked into, since that would take
-// its lines away.
-bool is_common_in(const CorpusOptions& corpus,
-                  const std::function<bool(std::string_view)>& has_it) {
+// Whether over this share of the first lines have it. A pipe is not looked into, since that would
+// take its lines away.
+bool is_common_in(const CorpusOptions& corpus, const std::function<bool(std::string_view)>& has_it,
+                  double share = 0.1) {
   constexpr int kLinesToJudge = 200;
   const std::string& path = corpus.path_tsv.empty() ? corpus.path.src : corpus.path_tsv;
   if (!std::filesystem::is_regular_file(path)) return false;
@@ -27,7 +28,7 @@ bool is_common_in(const CorpusOptions& corpus,
   for (std::optional<Line> line; lines < kLinesToJudge && (line = reader.next()); ++lines) {
     if (has_it(line->text)) ++marked;
   }
-  return 10 * marked > lines;
+  return marked > share * lines;
 }
 
 // Truncation is no transform, and the parent's is not forced on other text.
@@ -116,13 +117,33 @@ void inherit_tags(const SavedModel& saved, bool resumes, DataOptions& data, Prob
   }
 }
 
+// Without its prompt, such a model would have to learn the task anew.
+void require_tasks(const SavedModel& saved, const DataOptions& data, Problems& problems) {
+  static const Regex kPrompt(R"(^[\w -]{2,60}: )");
+  if (saved.text.subwords.src.pretrained->tasks.empty()) return;
+  for (const CorpusOptions& corpus : data.corpora) {
+    const Steps steps = data.steps_of(corpus);
+    if (steps.language != Sided<std::string>() || steps.has(TransformKind::prefix) ||
+        is_common_in(corpus, [](std::string_view line) { return kPrompt.occurs_in(line); }, 0.5))
+      continue;
+    return problems.error(
+        corpus.at,
+        fmt::format(
+            "corpus '{}': {} has several tasks, and is not told which this is. Give src_lang and "
+            "tgt_lang, or list the transform prefix with a src_prefix",
+            corpus.name, saved.path));
+  }
+}
+
 }  // namespace
 
 void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& data,
                            OptionSet& options, Problems& problems) {
   if (!options.given("transforms")) inherit_transforms(saved, resumes, data, options, problems);
   inherit_tags(saved, resumes, data, problems);
-  if (saved.text.is_pretrained()) adopt_tokenizer(saved.text, data, problems);
+  if (!saved.text.is_pretrained()) return;
+  adopt_tokenizer(saved.text, data, problems);
+  if (!resumes) require_tasks(saved, data, problems);
 }
 
 void inherit_share_vocab(const SavedModel& saved, DataOptions& data, const OptionSet& options) {

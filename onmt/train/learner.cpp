@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "onmt/base/log.h"
 #include "onmt/base/random.h"
 #include "onmt/device/memory_meter.h"
 
@@ -73,12 +74,27 @@ void Learner::with_final_weights(const std::function<void()>& use) {
   if (average_) average_->take_back();
 }
 
+// If their file has been overwritten, the weights that the run has trained with will do.
+void Learner::read_frozen(const Parameter& parameter, const RowRange& rows) const {
+  try {
+    if (!has_lost_source_) return source_(parameter, rows);
+  } catch (const InputError& error) {
+    log::warning("{}. The frozen weights are saved as they are held, which is rounded",
+                 error.what());
+    has_lost_source_ = true;
+  }
+  const ops::Matrix& held = parameter.matrix;
+  rows.values.copy_(parameter.master.defined()
+                        ? rows.of(parameter.master)
+                        : rows.of(held.values) * rows.of(held.scales).unsqueeze(1));
+}
+
 std::vector<CheckpointTensor> Learner::tensors_to_save() const {
   std::vector<CheckpointTensor> tensors;
   for (const Parameter& parameter : model_.parameters().all()) {
     if (parameter.is_rounded()) {
       tensors.push_back({slot::name(slot::kWeights, parameter.name), parameter.shape,
-                         [&](const RowRange& rows) { source_(parameter, rows); }});
+                         [&](const RowRange& rows) { read_frozen(parameter, rows); }});
       continue;
     }
     const auto add = [&](const char* heading, const Tensor& tensor) {

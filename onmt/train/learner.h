@@ -56,11 +56,14 @@ class Learner {
   Optimizer& optimizer() { return *optimizer_; }
 
  private:
+  void read_frozen(const Parameter& parameter, const RowRange& rows) const;
+
   LearningOptions options_;
   Markers markers_;
   ops::Backend backend_;
   Transformer model_;
   Parameters::Reader source_;
+  mutable bool has_lost_source_ = false;
   TrainingLoss loss_;
   std::optional<Optimizer> optimizer_;
   std::optional<MovingAverage> average_;

@@ -38,6 +38,7 @@ Planner::Planner(const LearningOptions& learning, const DataOptions& data,
                  std::optional<Lengths> longest_validation)
     : data_(data),
       validation_translates_(validation.translates()),
+      validation_search_(validation.search),
       allowance_(Allowance::of(backend.device)),
       regime_(costliest_regime(learning)),
       rehearsal_(learning, spec, {}, backend.rehearsal()) {
@@ -153,7 +154,7 @@ void Planner::plan_training(std::int64_t budget) {
 void Planner::plan_validation(Lengths longest, std::int64_t budget) {
   std::int64_t for_one = validation_cost({1, longest});
   if (validation_translates_) {
-    const std::int64_t rows = longest.src + SearchOptions().step_limit(longest.src, 0);
+    const std::int64_t rows = longest.src + validation_search_.step_limit(longest.src, 0);
     for_one += rows * rehearsal_.model().cache_bytes_per_row(rehearsal_.backend());
   }
   if (for_one > budget) {

@@ -38,6 +38,7 @@ class Planner {
 
   const DataOptions& data_;
   bool validation_translates_;
+  SearchOptions validation_search_;
   Allowance allowance_;
   Regime regime_;
   Learner rehearsal_;

@@ -24,7 +24,7 @@ void keep_records_up_to(const std::string& path, std::optional<std::int64_t> las
   kept.commit();
 }
 
-Record record_of(const char* event, std::int64_t step, const Statistics& statistics) {
+Record record_of(const std::string& event, std::int64_t step, const Statistics& statistics) {
   return {{"event", event},
           {"step", step},
           {"xent", statistics.xent()},
@@ -148,7 +148,33 @@ void Reporter::report_training(std::int64_t step, double epochs) {
     tensorboard_->add_scalar("progress/peak_bytes", static_cast<double>(peak), step);
 }
 
-void Reporter::report_validation(std::int64_t step, const Validation& validation) {
+// Logs and plots the scores of its translations, and returns all as a record.
+Record Reporter::scores_of(const std::string& event, std::int64_t step,
+                           const Validation& validation) {
+  plot(event, validation.statistics, step);
+  Record record = record_of(event, step, validation.statistics);
+  for (const auto& [criterion, score] : validation.text_scores) {
+    const std::string name = criterion_name(criterion);
+    log::info("{} {}: {:g}", event == "valid" ? "validation" : event, name, score);
+    record[name] = score;
+    if (tensorboard_) tensorboard_->add_scalar(fmt::format("{}/{}", event, name), score, step);
+  }
+  if (validation.cut_lines > 0) {
+    record["cut_lines"] = validation.cut_lines;
+    log::info("Translations of {} that met max_length or max_length_ratio: {}", validation.corpus,
+              validation.cut_lines);
+  }
+  return record;
+}
+
+void Reporter::report_other_validation(std::int64_t step, const Validation& validation) {
+  log::info("{} perplexity: {:g}", validation.corpus, validation.statistics.ppl());
+  log::info("{} accuracy: {:g}", validation.corpus, validation.statistics.accuracy());
+  append(scores_of(validation.corpus, step, validation));
+}
+
+void Reporter::report_validation(const TrainingState& state, const Validation& validation) {
+  const std::int64_t step = state.step;
   Statistics so_far = total_;
   so_far += recent_;
   if (so_far.batches > 0) {
@@ -161,15 +187,9 @@ void Reporter::report_validation(std::int64_t step, const Validation& validation
   log::info("Validation accuracy: {:g}", statistics.accuracy());
   log::info("Unsmoothed validation perplexity: {:g}",
             std::exp(statistics.per_token(statistics.plain_loss)));
-  plot("valid", statistics, step);
 
-  Record record = record_of("valid", step, statistics);
-  for (const auto& [criterion, score] : validation.text_scores) {
-    const std::string name = criterion_name(criterion);
-    log::info("validation {}: {:g}", name, score);
-    record[name] = score;
-    if (tensorboard_) tensorboard_->add_scalar("valid/" + name, score, step);
-  }
+  Record record = scores_of("valid", step, validation);
+  record["contest"] = state.contest;
   record["peak_bytes"] = take_recent_peak();
   for (const TranslatedLine& sample : validation.samples) {
     record["samples"].push_back({{"line", sample.line},

@@ -24,7 +24,8 @@ class Reporter {
 
   // Covers the updates since the last call, if there were any.
   void report_training(std::int64_t step, double epochs);
-  void report_validation(std::int64_t step, const Validation& validation);
+  void report_validation(const TrainingState& state, const Validation& validation);
+  void report_other_validation(std::int64_t step, const Validation& validation);
   void report_best(const TrainingState& state, Criterion criterion, const std::string& checkpoint);
 
   // Of the whole run so far.
@@ -33,6 +34,8 @@ class Reporter {
  private:
   std::int64_t take_recent_peak();
   void watch_loss(std::int64_t step, double xent);
+  nlohmann::ordered_json scores_of(const std::string& event, std::int64_t step,
+                                   const Validation& validation);
   void append(const nlohmann::ordered_json& record);
   void plot(const std::string& group, const Statistics& statistics, std::int64_t step);
 

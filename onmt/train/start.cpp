@@ -149,7 +149,9 @@ void Start::choose_optimizer(Problems& problems) {
   const bool is_pretrained = saved_->text.is_pretrained();
   if (is_open("optim") && (is_pretrained || !is_rate_for_sgd)) choose("optim", "adam");
   if (is_open("learning_rate") && is_constant && (is_pretrained || optimizer.optim != Method::sgd))
-    choose("learning_rate", optimizer.optim == Method::adafactor ? "1e-3" : "5e-5");
+    choose("learning_rate", optimizer.optim == Method::adafactor ? "1e-3"
+                            : config_.lora.on()                  ? "3e-4"
+                                                                 : "5e-5");
 }
 
 void Start::check_architecture(Problems& problems) {
@@ -285,20 +287,27 @@ Parameters::Reader Start::stored_weights(std::uint64_t seed) const {
   };
 }
 
-TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
+TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed,
+                             std::int64_t contest) const {
   const ResetOptim reset = config_.run.reset_optim;
   TrainingState state;
   if (resumes_) {
     state = *saved_->state;
-    // Scores by other criteria cannot be compared with those to come.
+    // Where the checkpoint does not say what its scores depend on, its options must tell.
     const auto has_changed = [&](const char* key) {
       const auto earlier = saved_->options.find(key);
       return earlier != saved_->options.end() &&
              earlier->second != config_.options.find(key)->text();
     };
-    const bool goes_by_bleu =
-        std::ranges::count(config_.validation.early_stopping_criteria, Criterion::bleu) > 0;
-    if (has_changed("early_stopping_criteria") || (goes_by_bleu && has_changed("bleu_tokenize"))) {
+    const bool is_other_contest =
+        state.contest != 0
+            ? state.contest != contest
+            : std::ranges::any_of(
+                  std::array{"early_stopping_criteria", "bleu_tokenize", "label_smoothing", "data"},
+                  has_changed);
+    if (is_other_contest) {
+      if (state.best_step > 0)
+        log::info("Validation has changed, so its earlier scores no longer count");
       state.best_scores.clear();
       state.scores_to_beat.clear();
       state.worse_validations = state.stalled_validations = 0;
@@ -307,6 +316,11 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed) const {
   } else {
     state.seed = config_.run.seed >= 0 ? config_.run.seed : drawn_seed;
     if (saved_ && saved_->state && reset != ResetOptim::all) state.step = saved_->state->step;
+  }
+  state.contest = contest;
+  // Frozen weights are read again at each save, perhaps after a touch or a backup.
+  if (saved_ && config_.has_frozen_layers()) {
+    for (const MappedFile* file : saved_->files) file->remember_contents();
   }
   for (const Parameter& parameter : learner.model().parameters().all()) {
     if (saved_ && is_added_by_override(parameter))

@@ -28,7 +28,7 @@ class Start {
 
   // Sets the learner's tensors, and returns the rest of the state. `drawn_seed` is for a run that
   // has none. The learner goes on reading frozen weights from here, and so must not outlive this.
-  TrainingState restore(Learner& learner, std::int64_t drawn_seed) const;
+  TrainingState restore(Learner& learner, std::int64_t drawn_seed, std::int64_t contest) const;
 
  private:
   void open();

@@ -4,7 +4,9 @@
 #include <c10/core/InferenceMode.h>
 
 #include <random>
+#include <thread>
 
+#include "onmt/base/file_lock.h"
 #include "onmt/base/log.h"
 #include "onmt/base/phase.h"
 #include "onmt/base/progress.h"
@@ -64,9 +66,10 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
       checkpoints_(config, start.resumed_step(), ranks.is_first()),
       loss_watch_(text.vocabularies.tgt.size(), steps_to_get_going(config.optimizer)) {
   const c10::InferenceMode without_autograd;
-  if (dataset.validation)
-    in_phase("Reading the validation corpus", [&] { validation_data_.emplace(dataset, text); });
-  if (validation_data_) log_scoring(config.validation, *validation_data_);
+  for (const Corpus& corpus : dataset.validation) {
+    const Phase phase("Reading the corpus " + corpus.name());
+    log_scoring(config.validation, validation_data_.emplace_back(corpus, dataset.options, text));
+  }
   const ModelSpec spec =
       model_spec(config, text.vocabularies.src.size(), text.vocabularies.tgt.size());
   const ops::Backend backend = in_phase("Checking the kernels", [&] {
@@ -77,14 +80,15 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   // The plan decides which pairs are too long, and on that the ranks must agree.
   const auto limit =
       static_cast<std::int64_t>(std::ranges::min(ranks.gather(static_cast<double>(memory_limit))));
-  planner_ = plan_or_advise(config, spec, backend, limit,
-                            validation_data_ ? validation_data_->longest() : Lengths{1, 1});
+  planner_ = plan_or_advise(config, spec, backend, limit, longest_validation_pair());
   for (const std::string& line : planner_->plan().lines()) log::info("{}", line);
 
   const auto drawn_seed = static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1)[0]);
   in_phase("Setting the weights", [&] {
     learner_.emplace(config.learning(), spec, text.markers(), backend);
-    state_ = start.restore(*learner_, drawn_seed);
+    state_ = start.restore(
+        *learner_, drawn_seed,
+        dataset.validation.empty() ? 0 : contest_of(config, dataset.validation.front()));
   });
   const Parameters& parameters = learner_->model().parameters();
   log::info("{} parameters, {} of them trained; vocabularies of {} and {}; seed {}",
@@ -134,11 +138,6 @@ StreamSettings Trainer::stream_settings() const {
                       [this](const Workers::Numbers& own) { return ranks_.gather(own); }}};
 }
 
-bool Trainer::is_finished() const {
-  const std::int64_t last = config_.run.train_steps;
-  return (last > 0 && state_.step >= last) || is_out_of_patience(config_.validation, state_);
-}
-
 // A signal or an error on any rank stops all of them, and the first decides whether the run is
 // finished.
 bool Trainer::agree_to_go_on(int signal, bool has_batches) {
@@ -161,6 +160,7 @@ int Trainer::run() {
   }
 
   const GracefulScope signals;
+  ranks_.outlive_the_others();
   try {
     train(signals);
     if (reporter_) reporter_->report_training(state_.step, stream_->epochs());
@@ -173,6 +173,9 @@ int Trainer::run() {
   } catch (const Diverged& error) {
     throw Diverged(fmt::format("training has diverged at step {}: {}. {}", state_.step,
                                error.what(), checkpoints_.advice_after_divergence(state_)));
+  } catch (const RankLost&) {
+    if (state_.step > first) save_as_survivor();
+    throw;
   }
   // A launcher kills all ranks when one fails, so the others wait until the first has saved.
   if (has_any_rank_failed_) ranks_.gather(0);
@@ -205,6 +208,9 @@ void Trainer::train(const GracefulScope& signals) {
     const TrainingState before = state_;
     try {
       take_step(batches, start);
+    } catch (const RankLost&) {
+      state_ = before;  // The weights change only after the last exchange.
+      throw;
     } catch (const c10::Error& error) {
       if (!is_out_of_memory(error)) throw;
       error_ = std::make_exception_ptr(std::runtime_error(
@@ -261,26 +267,41 @@ void Trainer::after_step() {
   if (is_due(state_.step, validation.valid_steps)) keep_any_error([&] { validate_now(); });
   if (validation_) update_patience(validation, *validation_, state_);
   if (was_applied_ && loss_watch_.bad_updates() == kBadUpdatesToWarn) warn_of_bad_loss();
-  // Early stopping is pointless unless the best weights are kept.
-  if (is_due(state_.step, config_.run.save_checkpoint_steps) ||
-      (validation.early_stopping > 0 && is_new_best())) {
-    save();
+  const bool is_time_to_save = is_due(state_.step, config_.run.save_checkpoint_steps);
+  if (!is_time_to_save && !is_new_best()) return;
+  save();
+  if (!is_time_to_save && validation.early_stopping == 0) checkpoints_.keep_only_while_best();
+}
+
+Lengths Trainer::longest_validation_pair() const {
+  Lengths longest{1, 1};
+  for (const ValidationStream& data : validation_data_) {
+    for (const Side side : kSides) longest[side] = std::max(longest[side], data.longest()[side]);
   }
+  return longest;
 }
 
 void Trainer::validate_now() {
-  if (!validation_data_) return;
-  const Phase phase("Validating");
-  const Clock::time_point start = Clock::now();
-  const std::string& folder = config_.validation.dump_preds;
-  const std::string predictions_path =
-      folder.empty() || !ranks_.is_first()
-          ? ""
-          : fmt::format("{}/preds.valid_step_{}.txt", folder, state_.step);
-  validation_ = validate(config_.validation, *learner_, *planner_, *validation_data_,
-                         text_.markers(), predictions_path);
-  validation_->statistics.seconds = seconds_since(start);
-  if (reporter_) reporter_->report_validation(state_.step, *validation_);
+  for (const ValidationStream& data : validation_data_) {
+    const Phase phase("Validating");
+    const Clock::time_point start = Clock::now();
+    const std::string& folder = config_.validation.dump_preds;
+    std::string name = data.corpus().name();
+    replace_all(name, "/", "_");
+    const std::string predictions_path =
+        folder.empty() || !ranks_.is_first()
+            ? ""
+            : fmt::format("{}/preds.{}_step_{}.txt", folder, name, state_.step);
+    Validation validation =
+        validate(config_.validation, *learner_, *planner_, data, text_.markers(), predictions_path);
+    validation.statistics.seconds = seconds_since(start);
+    if (&data == validation_data_.data()) {
+      if (reporter_) reporter_->report_validation(state_, validation);
+      validation_ = std::move(validation);
+    } else if (reporter_) {
+      reporter_->report_other_validation(state_.step, validation);
+    }
+  }
 }
 
 bool Trainer::is_new_best() const {
@@ -301,6 +322,26 @@ void Trainer::save() {
 
   checkpoints_.save(*learner_, text_, state_);
   if (state_.best_step == state_.step) report_best();
+}
+
+// Every rank has all of the state. If the first is gone, so is its lock, and whoever gets that
+// saves.
+void Trainer::save_as_survivor() {
+  const RunFiles& files = checkpoints_.files();
+  std::optional<FileLock> lock;
+  // A dying process closes its connections a moment before its files.
+  for (int tries = 10; !ranks_.is_first() && !lock; --tries) {
+    try {
+      lock.emplace(files.lock(), "");
+    } catch (const InputError&) {
+      if (tries == 0) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+  if (std::ranges::count(files.steps(), state_.step) > 0) return;
+  state_.data_cursor = cursor_.to_json();
+  CheckpointKeeper keeper(config_, 0, /*writes=*/true);
+  if (keeper.saves()) keeper.save(*learner_, text_, state_);
 }
 
 void Trainer::report_best() {

@@ -28,16 +28,18 @@ class Trainer {
  private:
   void require_one_run();
   StreamSettings stream_settings() const;
-  bool is_finished() const;
+  bool is_finished() const { return config_.is_finished_at(state_); }
   void train(const GracefulScope& signals);
   void keep_any_error(const std::function<void()>& work);
   std::vector<Batch> next_batches();
   bool agree_to_go_on(int signal, bool has_batches);
   void take_step(std::span<const Batch> batches, std::chrono::steady_clock::time_point start);
   void after_step();
+  Lengths longest_validation_pair() const;
   void validate_now();
   bool is_new_best() const;
   void save();
+  void save_as_survivor();
   void report_best();
   void trust_checkpoint();
   void warn_of_bad_loss() const;
@@ -48,7 +50,7 @@ class Trainer {
   const TextModel& text_;
   Ranks& ranks_;
   CheckpointKeeper checkpoints_;
-  std::optional<ValidationStream> validation_data_;
+  std::vector<ValidationStream> validation_data_;
   std::unique_ptr<Planner> planner_;
   std::optional<Learner> learner_;
   TrainingState state_;

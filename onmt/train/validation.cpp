@@ -6,6 +6,7 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/progress.h"
+#include "onmt/base/random.h"
 #include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/device/transfer.h"
@@ -40,10 +41,8 @@ class TextScorer {
                  {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
                   at::get_num_threads(),
                   memory}),
-        sentences_(
-            batcher_,
-            {std::make_shared<TextCodec>(stream.codec()), {.beam_size = 1, .seed = 0}, markers},
-            {.longest = kUnlimited}),
+        sentences_(batcher_, {std::make_shared<TextCodec>(stream.codec()), options.search, markers},
+                   {.longest = kUnlimited}),
         translator_({}, sentences_),
         predictions_(std::move(predictions_path)) {
     const BleuTokenizer tokenizer =
@@ -60,6 +59,7 @@ class TextScorer {
 
   void finish(Validation& validation) {
     translate();
+    validation.cut_lines = cut_lines_;
     validation.samples = predictions_.finish();
     for (const auto& [criterion, metric] : metrics_)
       validation.text_scores[criterion] = metric->score();
@@ -73,6 +73,7 @@ class TextScorer {
           translator_.read({origin.source, {"the validation corpus", origin.line}}));
     std::vector<Ranked> results = translator_.translate(documents);
     for (std::size_t index = 0; index < results.size(); ++index) {
+      cut_lines_ += results[index].front().is_cut() ? 1 : 0;
       TranslatedLine prediction{std::move(origins_[index]), std::move(results[index].front().text)};
       for (const auto& [criterion, metric] : metrics_)
         metric->add(prediction.translation, prediction.reference);
@@ -87,6 +88,7 @@ class TextScorer {
   std::map<Criterion, std::unique_ptr<Metric>> metrics_;
   PredictionLog predictions_;
   std::vector<ValidationBatch::Origin> origins_;
+  std::int64_t cut_lines_ = 0;
 };
 
 // If memory has been taken from us, a pass is halved until it fits.
@@ -133,7 +135,7 @@ Validation validate(const ValidationOptions& options, Learner& learner, Planner&
     scorer.emplace(options, learner, stream, markers, predictions_path, plan.validation);
   }
 
-  Validation validation;
+  Validation validation{stream.corpus().name()};
   Progress progress("Validating", "pairs", stream.size());
   learner.with_final_weights([&] {
     stream.for_each([&](ValidationBatch batch) {
@@ -147,6 +149,22 @@ Validation validate(const ValidationOptions& options, Learner& learner, Planner&
     if (scorer) scorer->finish(validation);
   });
   return validation;
+}
+
+std::int64_t contest_of(const TrainConfig& config, const Corpus& corpus) {
+  const ValidationOptions& options = config.validation;
+  const Steps& steps = corpus.steps();
+  std::string terms =
+      fmt::format("{} {} {} {} {} {} {}", corpus.fingerprint(), join(steps.specials(Side::src)),
+                  join(steps.specials(Side::tgt)), steps.language.src, steps.language.tgt,
+                  config.update.label_smoothing, config.alignment.lambda_align);
+  for (const Criterion criterion : options.early_stopping_criteria) {
+    terms += criterion_name(criterion);
+    if (criterion == Criterion::bleu) terms += config.options.find("bleu_tokenize")->text();
+    if (criterion != Criterion::ppl && criterion != Criterion::accuracy)
+      terms += fmt::format("{} {}", options.search.max_length, options.search.max_length_ratio);
+  }
+  return 1 + static_cast<std::uint32_t>(derive_key_from_text(0, terms));
 }
 
 bool beats_best_checkpoint(const ValidationOptions& options, const Validation& validation,

@@ -8,7 +8,9 @@
 namespace onmt {
 
 struct Validation {
+  std::string corpus;
   Statistics statistics;
+  std::int64_t cut_lines = 0;  // Whose translations met a length limit.
   std::map<Criterion, double> text_scores;
   std::vector<TranslatedLine> samples;  // A few, if it has translated.
 
@@ -24,6 +26,9 @@ void log_scoring(const ValidationOptions& options, const ValidationStream& strea
 Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
                     const ValidationStream& stream, const Markers& markers,
                     const std::string& predictions_path);
+
+// For TrainingState::contest.
+std::int64_t contest_of(const TrainConfig& config, const Corpus& corpus);
 
 // Whether its weights beat the best checkpoint's by the first criterion, or tie and have the lower
 // perplexity.

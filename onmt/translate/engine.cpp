@@ -12,8 +12,7 @@ void report_languages(const TextModel& text, const std::string& path) {
   if (const Task* task = pretrained.task(text.steps.language)) {
     log::info("Each line starts with '{}'", task->prompt);
   } else if (!pretrained.tasks.empty()) {
-    log::info("{}: lines are given as they are; -src_lang and -tgt_lang would add a task's prefix",
-              path);
+    log::info("{}: a text that comes without src_lang and tgt_lang must start with its task", path);
   } else if (!pretrained.language_tags.empty() && !into.empty()) {
     log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
   } else if (!pretrained.language_tags.empty() &&

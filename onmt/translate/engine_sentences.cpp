@@ -10,6 +10,7 @@
 #include "onmt/options/yaml.h"
 #include "onmt/text/regex.h"
 #include "onmt/text/tags.h"
+#include "onmt/text/unicode.h"
 #include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
@@ -91,18 +92,32 @@ SentenceModel::Reading EngineSentences::reading_of(std::string_view line) const 
                                                 excerpt(tag), list_tags(known->second, tag))});
     }
   }
+  if (!codec().tag_wanted().empty() && lead.size == 0 && reading.notices.empty() &&
+      !is_invisible(line)) {
+    reading.notices.push_back(
+        {Notice::Kind::bad_input,
+         fmt::format(
+             "the text names no target language; give tgt_lang, or start it with a tag like {}",
+             codec().tag_wanted())});
+  }
+  if (codec().lacks_a_task() && !is_invisible(line) && line.find(':') == std::string_view::npos) {
+    reading.notices.push_back({Notice::Kind::bad_input,
+                               "the text starts with no task, such as 'summarize:'; to translate, "
+                               "give src_lang and tgt_lang"});
+  }
   return reading;
 }
 
 // Models are trained on sentences, and drop parts of longer ones well before their positions run
 // out. The translation needs room to be longer than its source.
 bool EngineSentences::fits(std::string_view text, TextUnit unit) const {
-  constexpr std::int64_t kLongSentence = 160;
+  // The first T5, which is the one with tasks, learnt to stop after 114 tokens.
+  const std::int64_t long_sentence = codec().has_tasks() ? 72 : 160;
   constexpr std::int64_t kShortestLimit = 24;
   constexpr std::int64_t kMostBytesInToken = 64;
   std::int64_t limit = std::min(limits_.longest, limits_.positions);
   if (unit == TextUnit::sentence) {
-    limit = std::min<std::int64_t>({limit, kLongSentence, limits_.positions / 3 * 2,
+    limit = std::min<std::int64_t>({limit, long_sentence, limits_.positions / 3 * 2,
                                     direction_.rules()->options.max_length * 2L / 3});
   }
   limit = std::max(limit, kShortestLimit);

@@ -92,6 +92,11 @@ void SearchOptions::adopt(const OptionValues& defaults, OptionSet& options,
   std::erase_if(taken, [&](const auto& entry) {
     return options.find(entry.first) == nullptr || is_set(entry.first);
   });
+  // With a wider beam, only the best of several samples would be written.
+  if (samples() && !is_set("beam_size")) {
+    taken.erase("beam_size");
+    beam_size = n_best;
+  }
   if (taken.empty()) return;
   options.assign(taken, model);
   set_beam(beam_size);

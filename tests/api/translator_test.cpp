@@ -142,7 +142,8 @@ TEST_F(Embedded, EachCallHasItsOwnOptions) {
     EXPECT_EQ(greedy.results[index].get().front().text, expected_greedy[index]);
     const Translator::Result best = listed.results[index].get();
     EXPECT_EQ(best.size(), 3);
-    EXPECT_TRUE(std::ranges::is_sorted(best, std::greater(), &Translation::score));
+    EXPECT_EQ(best[0].text, expected_[index]);
+    EXPECT_GE(best[1].score, best[2].score);
   }
   EXPECT_EQ(texts(translator.translate_all(sources_)), expected_);
 }

@@ -20,7 +20,11 @@ def test_po_passes_msgfmt_even_with_its_fuzzy_entries(tmp_path):
         ["msgfmt", "--check", "--use-fuzzy", "-o", tmp_path / "out.mo", path], check=True
     )
     _, menu, plural, kept, _ = po.pofile.parsefile(str(path)).units
-    assert (menu.getcontext(), menu.getnotes(), menu.isfuzzy()) == ("menu", "A comment", True)
+    assert (menu.getcontext(), menu.getnotes("developer"), menu.isfuzzy()) == (
+        "menu",
+        "A comment",
+        True,
+    )
     assert len(plural.target.strings) == 3
     assert (kept.target, kept.isfuzzy()) == ("Pan", False)
 

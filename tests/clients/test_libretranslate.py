@@ -2,6 +2,7 @@
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote
 
 import pytest
 import requests
@@ -17,7 +18,7 @@ def test_real_clients(server):
     client = LibreTranslateAPI(server.url + "/")
     assert client.translate(PARAGRAPH, "en", "de") == expected
     assert client.translate(" ".join([PARAGRAPH] * 400), "en", "de") == " ".join([expected] * 400)
-    assert client.detect(PARAGRAPH) == [{"confidence": 100, "language": "en"}]
+    assert client.detect(PARAGRAPH) == [{"confidence": 0, "language": "en"}]
     assert {"code": "en", "name": "English", "targets": ["de"]} in client.languages()
     other = LibreTranslator("en", "de", api_key="any", custom_url=server.url + "/")
     assert other.translate(PARAGRAPH) == expected
@@ -31,7 +32,7 @@ def test_arrays_alternatives_and_auto(server):
         [each for each in dict.fromkeys(ranks[1:]) if each != ranks[0]],
         [],
     ]
-    assert reply["detectedLanguage"] == [{"confidence": 100, "language": "en"}] * 2
+    assert reply["detectedLanguage"] == [{"confidence": 0, "language": "en"}] * 2
 
 
 def test_html_glossary_and_protected_spans(server, tmp_path):
@@ -61,6 +62,25 @@ def test_a_model_without_languages_and_a_form_with_a_list():
         assert reply.json()["translatedText"] == list(map(translate, lines))
 
 
+def test_a_script_that_no_source_has_is_refused(server):
+    for reply in (
+        server.post("/detect", {"q": "これは犬です"}),
+        server.translate("Это собака.", source="auto"),
+    ):
+        assert reply.status_code == 400 and "script" in reply.json()["error"]
+
+
+def test_an_upload_may_have_any_name(server):
+    for name in "a=b.txt", "a; b.txt":
+        reply = server.post(
+            "/translate_file",
+            data={"source": "en", "target": "de"},
+            files={"file": (name, "A dog.")},
+        )
+        download = server.get("/download_file/" + reply.json()["translatedFileUrl"].split("/")[-1])
+        assert unquote(download.headers["Content-Disposition"]).endswith(name.replace(".", "_de."))
+
+
 def test_files(server):
     text = (SAMPLES / "film.srt").read_text("utf-8")
     fields = {"source": "en", "target": "de"}
@@ -70,7 +90,7 @@ def test_files(server):
     file = requests.get(reply.json()["translatedFileUrl"], timeout=60)
     assert file.content.decode("utf-8-sig") == translate(text, "-src_format", "srt") + "\n"
     assert file.headers["Content-Disposition"].endswith("''%C3%A9%3Cx%5Fde.srt")
-    refused = server.post("/translate_file", data=fields, files={"file": ("a.srt", "1\n2\n")})
+    refused = server.post("/translate_file", data=fields, files={"file": ("a.srt", "\nA dog.\n")})
     assert refused.status_code == 400 and "file:2" in refused.json()["error"]
 
 

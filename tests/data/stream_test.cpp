@@ -335,7 +335,7 @@ TEST_F(Stream, ValidationSkipsNothingForLengthAndRepeatsItself) {
   configure(R"({transforms: [filtertoolong, tokendrop], src_seq_length: 5, src_seq_length_trunc: 4,
                 batch_type: tokens, valid_batch_size: 6})");
   open();
-  const ValidationStream stream(*dataset, *text);
+  const ValidationStream stream(dataset->validation.at(0), dataset->options, *text);
   EXPECT_EQ(stream.size(), 3);
   EXPECT_EQ(stream.longest(), (Sided<std::int64_t>{300, 3}));
   for (int pass = 0; pass < 2; ++pass) {
@@ -382,7 +382,8 @@ TEST_F(Stream, ValidationRefusesADamagedLineAtOnce) {
   add_numbered("a", 10);
   add("valid", "x\nx\n", "y\n\xff\n");
   open();
-  EXPECT_THAT([&] { ValidationStream(*dataset, *text); }, is_refused("valid.tgt:2: invalid UTF-8"));
+  EXPECT_THAT([&] { ValidationStream(dataset->validation.at(0), dataset->options, *text); },
+              is_refused("valid.tgt:2: invalid UTF-8"));
 }
 
 }  // namespace

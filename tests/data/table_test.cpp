@@ -116,5 +116,16 @@ TEST_F(Tables, AreReadOnAResumeAsTheRunHasReadThem) {
   EXPECT_EQ(resumed_from(declared.values()), inferred);
 }
 
+TEST_F(Tables, MayBeCsvIfTheNameSaysSo) {
+  for (const char* bytes : {"en,de\n\"Yes, \"\"sir\"\"\",Ja; gern\n",
+                            "en;de\r\n\"Yes, \"\"sir\"\"\";\"Ja; gern\"\r\n"}) {
+    configure(fmt::format("data: {{a: {{path_tsv: '{}'}}}}", dir.write("a.csv", bytes)))
+        .throw_errors();
+    const Dataset read(options);
+    ASSERT_EQ(read.training.front().size(), 1);
+    EXPECT_EQ(read.training.front().read(0).text, (Sided<std::string>{"Yes, \"sir\"", "Ja; gern"}));
+  }
+}
+
 }  // namespace
 }  // namespace onmt

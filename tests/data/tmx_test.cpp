@@ -44,5 +44,10 @@ TEST_F(Tmx, SaysWhichLanguagesItHas) {
   EXPECT_THAT([&] { open_tmx(text_); }, IsRefused("a.tmx:6", "tmx_languages"));
 }
 
+TEST_F(Tmx, ACodeBetweenTwoWordsPartsThem) {
+  replace_all(text_, "Kätzchen", "eins<ph>&lt;br/&gt;</ph>zwei<ph>{0}</ph>, drei");
+  EXPECT_EQ(open_tmx(text_).read(1).text.tgt, "eins zwei, drei");
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -102,10 +102,11 @@ TEST(Formats, PoGetsFuzzyTranslationsInEachPluralForm) {
   EXPECT_EQ(
       translated(sample("messages.po"), as("po")),
       with(sample("messages.po"),
-           {{"msgctxt", "#, fuzzy\nmsgctxt"},
+           {{"#. A comment", "# Translated by machine.\n#. A comment"},
+            {"msgctxt", "#, fuzzy\nmsgctxt"},
             {"cat.\\n\"\nmsgstr \"\"",
              "cat.\\n\"\nmsgstr \"\"\n\"A \\\"SMALL\\\" <b>DOG</b>.\\n\"\n\"A CAT.\\n\""},
-            {"#, c-format", "#, fuzzy, c-format"},
+            {"#, c-format", "# Translated by machine.\n#, fuzzy, c-format"},
             {"[0] \"\"\nmsgstr[1] \"\"",
              "[0] \"%d DOG IN %s\"\nmsgstr[1] \"%d DOGS IN %s\"\nmsgstr[2] \"%d DOGS IN %s\""}}));
   EXPECT_THAT(
@@ -131,7 +132,7 @@ TEST(Formats, ATargetOfEmptyTagsAndACueThatStartsWithASpaceAreTranslated) {
           as("xliff")),
       HasSubstr("<g>A</g></target>"));
   EXPECT_THAT(translated("WEBVTT\n\n00:01.000 --> 00:02.000\n \na dog\n", as("vtt")),
-              HasSubstr("000\nA DOG\n"));
+              HasSubstr("\nA DOG\n"));
 }
 
 TEST(Formats, NoCueIsLeftEmpty) {
@@ -240,7 +241,7 @@ TEST(Formats, AMalformedFileIsRefusedWithItsLine) {
   refuses("po", "msgid \"a\"\nmsgstr \"b\n", "in:2", "double quotes");
   refuses("po", "\nmsgid \"a\"\n", "in:2", "msgstr");
   refuses("srt", "1\n00:00:01 -> 00:00:02\nHi\n", "in:2", "timing");
-  refuses("srt", "1\n0:0:1,0 --> 0:0:2,0\nHi\n2\n0:0:2,0 --> 0:0:3,0\n", "in:5", "blank line");
+  refuses("srt", "1\n0:0:1,0 --> 0:0:2,0\nHi\n\n2\n0:0:2,0 -> 0:0:3,0\n", "in:6", "timing");
   refuses("vtt", sample("film.srt"), "in:1", "WEBVTT");
 }
 

@@ -94,5 +94,19 @@ TEST(Safeguards, EachNameSignAndSpanIsInTheOutputOrInANotice) {
   }
 }
 
+TEST(Safeguards, MarksAroundASentenceAreNotLeftToTheModel) {
+  for (const auto& [source, read] :
+       std::vector<std::array<std::string, 2>>{{"\"It is great! Thanks!\"", "It is great!|Thanks!"},
+                                               {"\"It is,\" he said.", "\"It is,\" he said."},
+                                               {"[ Both screaming ]", "Both screaming"},
+                                               {"**It matters.** Read it.", "It matters.|Read it."},
+                                               {"## 😇 Why not", "Why not"},
+                                               {"See Sec. 5 now.", "See Sec. 5 now."}})
+    EXPECT_THAT(read_and_written(source), ElementsAre(read, upper_cased(source)));
+  EXPECT_THAT(read_and_written("see <https://a.org> or <b@c.org>"),
+              ElementsAre("see X1 or X2", "SEE <https://a.org> OR <b@c.org>"));
+  EXPECT_EQ(read_and_written("has 3 × 10<sup>3</sup> cells")[1], "HAS 3 × 10<sup>3</sup> CELLS");
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -131,7 +131,8 @@ TEST_F(Inheritance, AnAddedWordStaysWholeUnderMerges) {
       "-src_vocab bpe.en -tgt_vocab bpe.de");
   write("new.vocab", "Zyxcorp\n");
   ASSERT_THAT(tune("-update_vocab -src_vocab new.vocab -tgt_vocab new.vocab"), Says({}));
-  EXPECT_THAT(translate(at_step(4, "tuned/m"), "Zyxcorp dog"), Says({"['Zyxcorp', 'do@@', 'g']"}));
+  EXPECT_THAT(translate(at_step(4, "tuned/m"), "Zyxcorp dog", " -verbatim"),
+              Says({"['Zyxcorp', 'do@@', 'g']"}));
 }
 
 TEST_F(Inheritance, ANewLanguageNeedsUpdateVocabAndThenTrains) {

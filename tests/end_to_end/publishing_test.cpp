@@ -92,7 +92,7 @@ TEST_F(Publishing, TwinsAreRotatedAndResumeExactly) {
   // By itself it has the same weights, but no subword model.
   succeed("cp run/m_step_6.pt alone.pt");
   EXPECT_EQ(scores("alone.pt", kSubwords), scores("run/m_step_6.pt"));
-  EXPECT_THAT(run(release("onmt", "run/m_step_6.pt") + "run/m_step_6.pt"),
+  EXPECT_THAT(run(release("pytorch", "run/m_step_6.pt") + "run/m_step_6.pt"),
               Refuses({"also an input"}));
 
   succeed("rm run/m_step_6.pt");

@@ -127,17 +127,34 @@ TEST_F(Ranks, ASignalStopsAllOfThemAfterASave) {
   EXPECT_TRUE(ends_soon(second));
 }
 
-TEST_F(Ranks, NoneOutlivesItsParent) {
+TEST_F(Ranks, OneWhoseParentIsKilledSavesAndEnds) {
   Process first = start(kTwoRanks + kForEver + "-gpu_ranks 0 1");
   const pid_t second = second_rank(first);
-  first.signal(SIGKILL);
+  kill(first.id(), SIGKILL);
   EXPECT_TRUE(ends_soon(second));
+  EXPECT_THAT(files_in("run"), ::testing::Contains(HasSubstr("_step_")));
 }
 
-TEST_F(Ranks, ADeadRankEndsTheRest) {
+TEST_F(Ranks, ADeadRankEndsTheRestAfterASaveThatResumesExactly) {
   Process first = start(kTwoRanks + kForEver + "-gpu_ranks 0 1");
   kill(second_rank(first), SIGKILL);
-  EXPECT_THAT(first.finish(), Ends(1, {"rank 1 has ended with status 137"}));
+  EXPECT_THAT(first.finish(), Ends(1, {"rank 1 has ended with status 137", "Saving checkpoint"}));
+  const int last = static_cast<int>(records("train").back()["step"]) + 2;
+  const std::string on =
+      kTwoRanks + kForEver + fmt::format("-gpu_ranks 0 1 -train_steps {} ", last);
+  EXPECT_THAT(succeed(on + "-resume"), Says({"Resuming"}));
+  succeed(on + "-save_model whole");
+  EXPECT_THAT(differences(tensors(at_step(last)), tensors(at_step(last, "whole"))), IsEmpty());
+}
+
+TEST_F(Ranks, ListenOnlyOnTheAddressThatWasNamed) {
+  const int port = free_port();
+  Process first =
+      start(kTwoRanks + fmt::format("-master_ip 127.0.1.1 -master_port {} -gpu_ranks 0", port));
+  const std::string wait =
+      fmt::format("until grep -h ':{:04X} .* 0A ' /proc/net/tcp*; do sleep 0.1; done", port);
+  EXPECT_THAT(split_lines(succeed("bash -c \"" + wait + "\"").output),
+              ElementsAre(HasSubstr(" 0101007F:")));
 }
 
 TEST_F(Ranks, ASilentRankIsGivenUpOn) {

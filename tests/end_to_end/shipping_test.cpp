@@ -31,11 +31,14 @@ TEST_F(Shipping, AveragingGivesTheMeanAndNoTrainingState) {
 }
 
 TEST_F(Shipping, AReleasedModelStandsAlone) {
-  EXPECT_THAT(run("onmt_release_model -m adam.pt -o small.pt -f pytorch -q float16" + kSubwords),
-              Says({"our own format"}));
+  const Lines names{"small.pt", "small.safetensors"};
+  for (const std::string& name : names)
+    succeed(fmt::format("onmt_release_model -m adam.pt -f pytorch -q float16 -o {}{}", name,
+                        kSubwords));
   std::filesystem::remove(folder_ / "spm.model");
-  EXPECT_THAT(tensors("small.pt"), Each(::testing::Key(Not(StartsWith("adam")))));
-  EXPECT_THAT(scores("small.pt"), AreNear(numbers(lines("adam.scores")), 0.05));
+  EXPECT_THAT(tensors(names[1]), Each(::testing::Key(Not(StartsWith("adam")))));
+  for (const std::string& name : names)
+    EXPECT_THAT(scores(name), AreNear(numbers(lines("adam.scores")), 0.05));
 }
 
 TEST_F(Shipping, NoInputIsOverwritten) {

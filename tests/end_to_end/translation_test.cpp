@@ -96,7 +96,7 @@ TEST_F(Translation, AStoppedJobGoesOnWhereItWas) {
   write("long.en", repeated(bytes("probe.en") + "\n", 10));
   const std::string job = kTranslate +
                           "-src long.en -beam_size 2 -n_best 2 -random_sampling_topk 10 -seed 1 "
-                          "-max_length 10 -resume ";
+                          "-random_sampling_temp 0.5 -resume ";
   succeed(job + "-resume false -output whole");
   EXPECT_THAT(run("ulimit -f 4; " + job + "-output out/pred"), Ends(1, {"cannot write"}));
   ASSERT_THAT(files_in("out"), ElementsAre(::testing::EndsWith(".partial"),

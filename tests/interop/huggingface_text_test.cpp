@@ -108,6 +108,20 @@ TEST(PretrainedText, AddedWordsAreCutAsTransformersCutsThem) {
   }
 }
 
+TEST(PretrainedText, AnAddedWordMaySwallowTheSpacesAroundIt) {
+  const auto tokens = [](bool strips, const char* line) {
+    const auto id =
+        JsonFile(fixture("bart/config.json"), JsonFile::Need::required).get<int>("vocab_size");
+    const json word{{"content", "[x]"}, {"lstrip", strips}, {"rstrip", strips}};
+    const json settings{{"added_tokens_decoder", {{std::to_string(id), word}}}};
+    return TextCodec(Folder("bart").patch("tokenizer_config.json", settings).text({}, 1))
+        .encode_source(line)
+        .tokens;
+  };
+  EXPECT_EQ(tokens(true, "a [x] dog"), tokens(false, "a[x]dog"));
+  EXPECT_NE(tokens(false, "a [x] dog"), tokens(false, "a[x]dog"));
+}
+
 TEST(PretrainedText, LanguagesPickAT5sTask) {
   const Folder t5("t5");
   const auto tokens = [&](const Sided<std::string>& languages, const char* line) {

@@ -82,6 +82,7 @@ TEST_P(EachArchitecture, UnderDropoutTheGradientIsTheSlopeOfTheLoss) {
   Subject subject(smooth);
   Regime regime = kNoisy;
   regime.layer_dropout = 0.3F;
+  regime.final_dropout = 0.2F;
   const Tensor gradient = subject.gradient(regime);
   const Tensor step = gradient / gradient.norm() * 0.004;
   const Tensor& weights = subject.model.parameters().flat_master();

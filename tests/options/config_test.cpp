@@ -69,7 +69,7 @@ TEST_F(Config, NoticesEveryKeyIndentedTooFar) {
   const Declared<SampleTraining> declared;
   for (const Option& option : declared.options.all()) {
     if (option.name == "transforms") continue;  // A corpus may have its own.
-    for (const std::string& before : {kData + "    ", kData + "  ", std::string("training:\n  ")}) {
+    for (const std::string& before : {kData + "    ", kData + "  ", std::string("general:\n  ")}) {
       EXPECT_THAT(train(before + option.name + ": 1").errors(),
                   Contains(HasSubstr("'" + option.name + "' has no effect inside")));
     }

@@ -76,7 +76,7 @@ TEST_F(Flags, KeepTheSwitchesOfOlderVersions) {
   EXPECT_EQ(run.translate.tgt_prefix, "");
   EXPECT_THAT(run.translate.model, ElementsAre("m"));
   EXPECT_EQ(Start(Program::translate, {"-tgt_prefix", "no"}).translate.tgt_prefix, "no");
-  EXPECT_THAT(Start(Program::translate, {"-int8", "-fp32"}).errors(), Say("with another value"));
+  EXPECT_EQ(Start(Program::translate, {"-int8", "-fp32"}).translate.precision, "fp32");
 }
 
 TEST_F(Flags, HelpAndVersionNeedNoValidConfig) {

@@ -4,6 +4,7 @@
 
 #include "onmt/base/line_reader.h"
 #include "onmt/document/document.h"
+#include "onmt/options/yaml.h"
 
 namespace onmt {
 
@@ -17,6 +18,12 @@ ServerConfig::ServerConfig() {
   option(
       "api_key_file", api_key_file,
       "A file of API keys, one a line. The variable ONMT_API_KEYS may hold more, between spaces.");
+  option("allowed_origins", allowed_origins,
+         "Other sites whose pages may use the server, as in https://example.org; * is any.")
+      .verbatim();
+  option("allowed_hosts", allowed_hosts,
+         "Names by which the server may be called, besides localhost and addresses; * is any.")
+      .verbatim();
   option("max_requests", max_requests, within(1, 4096),
          "Requests that are translated or waiting at once; further ones get status 429.");
   option("max_request_size", max_request_size, within(1024, kMaxDocumentBytes),
@@ -34,6 +41,15 @@ ServerConfig::ServerConfig() {
 void ServerConfig::check(Problems& problems) const {
   if (engine.models.empty() == model_config.empty())
     problems.error({}, "give either -model, or -model_config with OpenNMT-py's conf.json");
+  if (options.given("api_key_file") && api_key_file.empty())
+    problems.error(options.where("api_key_file"),
+                   "api_key_file is empty; remove it for a server without keys");
+  for (const std::string& origin : allowed_origins) {
+    if (Regex(R"(^(?:\*|null|[\w+.-]+://[^/*]+/?)$)").occurs_in(origin)) continue;
+    problems.error(
+        options.where("allowed_origins"),
+        fmt::format("'{}' is no origin; write it as in https://example.org", excerpt(origin)));
+  }
   if (!Regex(R"(^(?:/[A-Za-z0-9_-]+)+$)").occurs_in(url_root)) {
     problems.error(
         options.where("url_root"),
@@ -45,11 +61,14 @@ std::vector<std::string> ServerConfig::api_keys() const {
   constexpr std::size_t kMostBytes = 1 << 20;
   const char* variable = std::getenv("ONMT_API_KEYS");
   Tokens keys = split_words(variable != nullptr ? variable : "");
+  if (api_key_file.empty() && variable != nullptr && keys.empty())
+    throw InputError("ONMT_API_KEYS holds no key; unset it for a server without keys");
   if (api_key_file.empty()) return keys;
   const std::size_t before = keys.size();
-  for (const std::string& line : split_fields(read_text_file(api_key_file, kMostBytes), '\n')) {
-    const std::string key = join(split_words(line));
-    if (!key.empty() && !key.starts_with('#')) keys.push_back(key);
+  for (std::string& line : split_fields(read_text_file(api_key_file, kMostBytes), '\n')) {
+    static const Regex kComment(R"((?:^|\s)#.*)");
+    kComment.replace_all(line, "");
+    if (!is_blank(line)) keys.push_back(join(split_words(line)));
   }
   if (keys.size() == before) throw InputError({api_key_file}, "it holds no API key");
   return keys;

@@ -20,6 +20,8 @@ struct ServerConfig {
   int port = 5000;
   std::string url_root = "/translator";
   std::string api_key_file;
+  std::vector<std::string> allowed_origins;
+  std::vector<std::string> allowed_hosts;
   int max_requests = 128;
   ByteSize max_request_size{8 << 20};
   int request_timeout = 30;

@@ -18,8 +18,8 @@ struct LineCounts {
   std::int64_t up_to_last_text = 0;
 };
 
-LineCounts count_to_end(LineReader& reader, std::int64_t last_text_line = 0) {
-  while (const std::optional<Line> line = reader.next()) {
+LineCounts count_to_end(LineReader& reader, LineReader& other, std::int64_t last_text_line) {
+  while (const std::optional<Line> line = reader.next_beside(other)) {
     if (!is_blank(line->text)) last_text_line = line->number;
   }
   return {reader.location().line, last_text_line};
@@ -29,8 +29,8 @@ LineCounts count_to_end(LineReader& reader, std::int64_t last_text_line = 0) {
 // if both texts end on the same line.
 std::int64_t require_equal_length(LineReader& source, LineReader& reference,
                                   const Sided<std::int64_t>& last_text_line = {}) {
-  const LineCounts ours = count_to_end(source, last_text_line.src);
-  const LineCounts theirs = count_to_end(reference, last_text_line.tgt);
+  const LineCounts ours = count_to_end(source, reference, last_text_line.src);
+  const LineCounts theirs = count_to_end(reference, source, last_text_line.tgt);
   if (ours.all == theirs.all || ours.up_to_last_text == theirs.up_to_last_text) return ours.all;
   throw InputError(fmt::format("{} has {} lines, but {} has {}", source.name(), ours.all,
                                reference.name(), theirs.all));
@@ -57,7 +57,9 @@ std::optional<std::int64_t> SegmentReader::count_lines() const {
 }
 
 std::optional<Line> SegmentReader::next_line(Side side) {
-  const std::optional<Line> line = (side == Side::src ? source_ : *reference_).next();
+  const std::optional<Line> line = !reference_         ? source_.next()
+                                   : side == Side::src ? source_.next_beside(*reference_)
+                                                       : reference_->next_beside(source_);
   if (line && !is_blank(line->text)) last_text_line_[side] = line->number;
   return line;
 }

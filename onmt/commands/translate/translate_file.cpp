@@ -35,6 +35,8 @@ class FileTranslation {
                    ? nullptr
                    : GlossaryFile(config.document.glossary).terms(direction().languages())),
         translator_(config.document, sentences_, {terms_, terms_ ? &terms_->glossary : nullptr}),
+        reader_(config.document.is_file() ? std::nullopt : std::optional<SegmentReader>(config)),
+        file_(config.document.is_file() ? std::optional<TextSource>(io_.src) : std::nullopt),
         output_(config),
         notices_(name_, output_) {
     if (io_.replace_unk) sentences_.replaces_unknown = read_phrase_table(io_.phrase_table);
@@ -51,7 +53,7 @@ class FileTranslation {
   }
 
   void run() {
-    config_.document.is_file() ? translate_whole() : translate_lines();
+    file_ ? translate_whole(*file_) : translate_lines(*reader_);
     const EngineSentences::Counts& counts = sentences_.counts();
     if (10 * counts.unknown_source_tokens > counts.source_tokens) {
       log::warning("{}: {}% of its tokens are unknown to the model. {}", name_,
@@ -79,10 +81,9 @@ class FileTranslation {
               memory_meter(batcher_.ensemble().backend.device).peak());
   }
 
-  void translate_whole() {
+  void translate_whole(TextSource& source) {
     Progress progress("Translating", "sentences");
     sentences_.on_progress = [&](std::int64_t count) { progress.advance(count); };
-    TextSource source(io_.src);
     std::string bytes;
     while (!source.ended() && bytes.size() <= kMaxDocumentBytes) source.read_some(bytes);
     if (source.mark_size() > 0) bytes.insert(0, "\uFEFF");  // It may be all that says UTF-8.
@@ -91,12 +92,12 @@ class FileTranslation {
     notices_.add(result.notices);
     output_.file().write(result.text);
     output_.commit();
+    if (!document.summary.empty()) log::info("{}: {}", name_, document.summary);
     report_time(sentences_.counts().sentences, sentences_.counts().tokens);
   }
 
-  void translate_lines() {
+  void translate_lines(SegmentReader& reader) {
     constexpr double kSecondsBetweenReports = 60;
-    SegmentReader reader(config_);
     SegmentWriter writer(config_, output_.file());
     Progress progress(io_.score_only ? "Scoring" : "Translating", "lines", reader.count_lines(),
                       output_.finished_lines());
@@ -183,6 +184,10 @@ class FileTranslation {
   EngineSentences sentences_;
   std::shared_ptr<const GlossaryFile::Terms> terms_;
   TextTranslator translator_;
+  // One of these. It is opened before the output, since a client with two named pipes may wait for
+  // that.
+  std::optional<SegmentReader> reader_;
+  std::optional<TextSource> file_;
   JobOutput output_;
   NoticeLog notices_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -34,10 +34,12 @@ bool DuplicateTable::add(const Sided<std::string>& text) {
 }
 
 ValidationSentences::ValidationSentences(const Dataset& dataset) {
-  for (std::int64_t index = 0; dataset.validation && index < dataset.validation->size(); ++index) {
-    RawPair raw = dataset.validation->read(index);
-    if (raw.fault) continue;
-    for (const auto hash : sentence_hashes({index, std::move(raw.text)})) hashes_.insert(hash);
+  for (const Corpus& corpus : dataset.validation) {
+    for (std::int64_t index = 0; index < corpus.size(); ++index) {
+      RawPair raw = corpus.read(index);
+      if (raw.fault) continue;
+      for (const auto hash : sentence_hashes({index, std::move(raw.text)})) hashes_.insert(hash);
+    }
   }
 }
 

@@ -20,7 +20,7 @@ class DuplicateTable {
   std::vector<std::uint64_t> slots_;  // 0 is free.
 };
 
-// The validation corpus, to recognise its sentences in any case, punctuation and tokenisation.
+// The validation corpora, to recognise their sentences in any case, punctuation and tokenisation.
 class ValidationSentences {
  public:
   explicit ValidationSentences(const Dataset& dataset);

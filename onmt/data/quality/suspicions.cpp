@@ -13,13 +13,13 @@ namespace {
 using SampledPairs = std::span<const MeasuredPair* const>;
 
 // Pearson's, of the logarithms. Translations have 0.8 or more, and unrelated lines about 0.
-double length_correlation(SampledPairs pairs) {
-  const auto count = static_cast<double>(pairs.size());
+double correlation_of(std::span<const Sided<double>> lengths) {
+  const auto count = static_cast<double>(lengths.size());
   Sided<double> sums{};
   Sided<double> squares{};
   double products = 0;
-  for (const MeasuredPair* pair : pairs) {
-    const Sided<double> length{std::log(pair->traits.src.bytes), std::log(pair->traits.tgt.bytes)};
+  for (const Sided<double>& bytes : lengths) {
+    const Sided<double> length{std::log(bytes.src), std::log(bytes.tgt)};
     products += length.src * length.tgt;
     for (const Side side : kSides) {
       sums[side] += length[side];
@@ -34,6 +34,33 @@ double length_correlation(SampledPairs pairs) {
   if (std::min(variance(Side::src), variance(Side::tgt)) < kLeastVariance) return 1;
   return (products / count - sums.src * sums.tgt / count / count) /
          std::sqrt(variance(Side::src) * variance(Side::tgt));
+}
+
+double length_correlation(SampledPairs pairs) {
+  std::vector<Sided<double>> lengths;
+  for (const MeasuredPair* pair : pairs)
+    lengths.push_back(
+        {static_cast<double>(pair->traits.src.bytes), static_cast<double>(pair->traits.tgt.bytes)});
+  return correlation_of(lengths);
+}
+
+// How many lines later the targets of these sources are; 0 if no shift makes their lengths agree.
+std::int64_t offset_that_repairs(const Corpus& corpus, SampledPairs pairs,
+                                 double least_correlation) {
+  constexpr std::int64_t kFurthest = 30;
+  constexpr std::size_t kPairsTried = 100;
+  for (std::int64_t offset = 1; offset <= kFurthest; offset = offset > 0 ? -offset : 1 - offset) {
+    std::vector<Sided<double>> lengths;
+    for (const MeasuredPair* pair : pairs.last(std::min(pairs.size(), kPairsTried))) {
+      const std::int64_t other =
+          std::clamp<std::int64_t>(pair->index + offset, 0, corpus.size() - 1);
+      lengths.push_back({static_cast<double>(pair->text.src.size()),
+                         static_cast<double>(corpus.read(other).text.tgt.size() + 1)});
+    }
+    if (const double found = correlation_of(lengths); found >= least_correlation && found < 1)
+      return offset;
+  }
+  return 0;
 }
 
 // A lost line shifts all that follows it, so stretches of the corpus are looked at too.
@@ -57,19 +84,26 @@ void warn_if_misaligned(const Corpus& corpus, const CorpusSample& sample) {
 
   std::size_t first = 0;
   while (first < stretches && !is_shifted(first)) ++first;
-  if (first < stretches) {
-    std::size_t last = first;
-    while (last + 1 < stretches && is_shifted(last + 1)) ++last;
+  std::size_t last = first;
+  while (last + 1 < stretches && is_shifted(last + 1)) ++last;
+  const std::int64_t offset =
+      first < stretches ? offset_that_repairs(corpus, stretch(std::min(first + 1, last)), kWeak)
+                        : 0;
+  if (offset != 0) {
     log::warning(
-        "Corpus {} looks misaligned from about line {} to {}: there, the length of a source says "
-        "nothing of its target's. Look for a line that one file has lost or gained",
+        "Corpus {} looks misaligned from about line {} to {}: there, the lengths agree with the "
+        "targets "
+        "{} lines {}. Look for a line that one file has lost or gained",
         corpus.name(), corpus.line(stretch(first).front()->index),
-        corpus.line(stretch(last).back()->index));
-  } else if (const double correlation = length_correlation(pairs); correlation < kWeak) {
+        corpus.line(stretch(last).back()->index), std::abs(offset),
+        offset > 0 ? "further on" : "further back");
+  } else if (const double correlation = length_correlation(pairs);
+             correlation < kWeak || first < stretches) {
     log::warning(
-        "Corpus {} looks partly misaligned: the lengths of its sides correlate by {:.2f}, and "
-        "those "
-        "of translations by 0.8 or more. onmt_clean -model finds such pairs",
+        "Corpus {} looks partly misaligned: the lengths of its sides correlate "
+        "by "
+        "{:.2f}, and those of translations by 0.8 or more throughout. onmt_clean -model finds such "
+        "pairs",
         corpus.name(), correlation);
   }
 }
@@ -120,7 +154,8 @@ void warn_of_flawed_pairs(const Corpus& corpus, const ValidationSentences& valid
 }  // namespace
 
 void warn_of_mismatched_files(const Dataset& dataset) {
-  const Corpus& reference = dataset.validation ? *dataset.validation : dataset.training.front();
+  const Corpus& reference =
+      (dataset.validation.empty() ? dataset.training : dataset.validation).front();
   const CorpusSample reference_sample(reference);
   warn_if_misaligned(reference, reference_sample);
   for (const Corpus& corpus : dataset.training) {

@@ -14,7 +14,7 @@ double seconds_of(std::string_view time) {
 // Nothing if the line is no timing. Fractions of a second do not matter here.
 std::optional<Cue> parse_timing(std::string_view line) {
   static const Regex kTiming(
-      R"(^\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2})[.,][0-9]+\s*-->\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2})[.,][0-9]+)");
+      R"(^\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2})(?:[.,:][0-9]+)?\s*-->\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2}))");
   const std::vector<TextRange> times = kTiming.find(line);
   if (times.empty()) return std::nullopt;
   return Cue{seconds_of(times[1].of(line)), seconds_of(times[2].of(line))};
@@ -22,39 +22,46 @@ std::optional<Cue> parse_timing(std::string_view line) {
 
 }  // namespace
 
+// Players go by the timings, and so do not mind a blank line too many or too few.
 std::vector<Cue> parse_cues(const Document& document, SubtitleFormat format) {
-  static const Regex kNoCue(R"(^(?:WEBVTT|NOTE|STYLE|REGION)(?!\S))");
+  static const Regex kFaultyTiming(R"(^\s*-?\d+:\d[\d:.,\s]*-+\s?>)");
+  static const Regex kCounter(R"(^\s*\d+\s*$)");
+  const bool is_vtt = format == SubtitleFormat::vtt;
   const std::string& bytes = document.text();
-  if (format == SubtitleFormat::vtt && !bytes.starts_with("WEBVTT"))
+  if (is_vtt && !bytes.starts_with("WEBVTT"))
     throw InputError(document.location(0), "a WebVTT file starts with WEBVTT");
   const std::vector<TextRange> lines = document.lines();
-  const auto is_empty = [&](const TextRange& line) { return is_blank(line.of(bytes)); };
-  const auto is_timing = [&](const TextRange& line) { return parse_timing(line.of(bytes)); };
+  const auto text_at = [&](std::size_t index) {
+    return index < lines.size() ? lines[index].of(bytes) : "";
+  };
 
   std::vector<Cue> cues;
-  for (auto end = lines.begin(); end != lines.end();) {
-    const auto first = std::find_if_not(end, lines.end(), is_empty);
-    end = std::find_if(first, lines.end(), is_empty);
-    if (first == end) break;
-    // Automatic captions start a cue with a line of one space.
-    if (format == SubtitleFormat::vtt && end != lines.end() && !end->empty() && is_timing(end[-1]))
-      end = std::find_if(end + 1, lines.end(), is_empty);
+  bool is_in_cue = false;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string_view text = text_at(index);
+    const bool follows_blank = is_blank(text_at(index - 1));
     // A number or a name may come before the timing.
-    auto text = first;
-    if (format != SubtitleFormat::vtt || !kNoCue.occurs_in(first->of(bytes))) {
-      if (!is_timing(*text) && std::next(text) != end) ++text;
-      const std::optional<Cue> cue = is_timing(*text);
-      if (!cue) {
-        throw InputError(document.location(text->begin),
-                         format == SubtitleFormat::vtt
-                             ? "expected a timing, as in 00:01.000 --> 00:04.000"
-                             : "expected a timing, as in 00:00:01,000 --> 00:00:04,000");
-      }
+    const bool is_label =
+        (parse_timing(text_at(index + 1)) || kFaultyTiming.occurs_in(text_at(index + 1))) &&
+        (kCounter.occurs_in(text) || (is_vtt && follows_blank));
+    if (const std::optional<Cue> cue = parse_timing(text)) {
+      if (is_in_cue && !cues.back().lines.empty() && !follows_blank)
+        cues.back().touches_next = true;
       cues.push_back(*cue);
-      cues.back().lines.assign(++text, end);
+      is_in_cue = true;
+    } else if (is_blank(text)) {
+      // In WebVTT an empty line ends a cue, and a note or a style may follow.
+      is_in_cue &= !is_vtt || !text.empty();
+    } else if (kFaultyTiming.occurs_in(text) || (!is_vtt && cues.empty() && !is_label)) {
+      throw InputError(document.location(lines[index].begin),
+                       is_vtt ? "expected a timing, as in 00:01.000 --> 00:04.000"
+                              : "expected a timing, as in 00:00:01,000 --> 00:00:04,000");
+    } else if (is_in_cue && is_label) {
+      cues.back().touches_next = !follows_blank;
+      is_in_cue = false;
+    } else if (is_in_cue) {
+      cues.back().lines.push_back(lines[index]);
     }
-    if (const auto stray = std::find_if(text, end, is_timing); stray != end)
-      throw InputError(document.location(stray->begin), "a blank line must come before each cue");
   }
   return cues;
 }

@@ -8,7 +8,8 @@ namespace onmt {
 struct Cue {
   double start = 0;  // In seconds.
   double end = 0;
-  std::vector<TextRange> lines;  // Of its text.
+  std::vector<TextRange> lines;  // Of its text, without blank ones.
+  bool touches_next = false;     // The blank line after it is missing.
 };
 
 enum class SubtitleFormat { srt, vtt };

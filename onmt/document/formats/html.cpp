@@ -1,47 +1,12 @@
 #include "onmt/document/formats/formats.h"
-#include "onmt/document/formats/markup_tree.h"
+#include "onmt/document/formats/html_elements.h"
 #include "onmt/document/formats/tags.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
 namespace {
-
-// These may stand within a sentence, as may custom elements, whose names have a hyphen.
-bool is_phrasing(const MarkupNode& node) {
-  static const StringSet kNames{"a",    "abbr",  "acronym", "b",      "bdi",    "bdo",  "big",
-                                "br",   "cite",  "code",    "data",   "del",    "dfn",  "em",
-                                "font", "i",     "img",     "input",  "ins",    "kbd",  "mark",
-                                "math", "nobr",  "q",       "rp",     "rt",     "ruby", "s",
-                                "samp", "small", "span",    "strike", "strong", "sub",  "sup",
-                                "svg",  "time",  "tt",      "u",      "var",    "wbr"};
-  if (node.kind != MarkupNode::Kind::element) return true;
-  if (node.name == "svg" || node.name == "math") return true;
-  return (kNames.contains(node.name) || node.name.find('-') != std::string::npos) &&
-         std::ranges::all_of(node.children, is_phrasing);
-}
-
-bool holds_no_prose(const MarkupNode& element) {
-  static const StringSet kNames{"script",   "style",  "svg", "math",    "textarea",
-                                "noframes", "iframe", "xmp", "noembed", "plaintext"};
-  return kNames.contains(element.name);
-}
-
-// An icon font draws a word such as "home" as a picture.
-bool is_icon(const MarkupNode& element) {
-  static const Regex kIconFont(R"((?<!\S)material-(?:icons|symbols))");
-  return kIconFont.occurs_in(element.attribute("class"));
-}
-
-bool translates(const MarkupNode& element, bool parent_does) {
-  static const StringSet kCode{"code", "kbd", "samp", "var", "tt", "pre"};
-  static const Regex kOptsOut(R"((?<!\S)notranslate(?!\S))");
-  if (holds_no_prose(element) || is_icon(element)) return false;
-  if (element.attributes.contains("translate"))
-    return case_folded(element.attribute("translate")) != "no";
-  return parent_does && !kCode.contains(element.name) &&
-         !kOptsOut.occurs_in(element.attribute("class"));
-}
 
 // After a whole word, unlike the 2 of km<sup>2</sup>. The model must not read it as part of that.
 bool is_footnote_mark(const MarkupNode& node, const Passage& before) {
@@ -60,24 +25,24 @@ class HtmlReader {
 
   void read_children(const MarkupNode& parent, bool is_translated) {
     if (holds_no_prose(parent)) return;
-    std::span<const MarkupNode> rest = parent.children;
-    while (!rest.empty()) {
-      const std::size_t run =
-          is_translated ? std::ranges::find_if_not(rest, is_phrasing) - rest.begin() : 0;
-      if (run > 0) {
-        read_run(rest.first(run));
-      } else if (rest.front().kind == MarkupNode::Kind::element) {
-        read_element(rest.front(), translates(rest.front(), is_translated));
+    const std::span<const MarkupNode> all = parent.children;
+    for (std::size_t begin = 0, end = 0; begin < all.size(); begin = end) {
+      while (is_translated && end < all.size() && is_phrasing(all, end)) ++end;
+      if (end > begin) {
+        read_run(all.subspan(begin, end - begin));
+      } else if (all[end++].kind == MarkupNode::Kind::element) {
+        read_element(all[begin], is_translated);
       }
-      rest = rest.subspan(std::max<std::size_t>(run, 1));
     }
   }
 
  private:
-  void read_element(const MarkupNode& element, bool is_translated) {
-    if (is_translated) read_attributes(element);
+  void read_element(const MarkupNode& element, bool is_parent_translated) {
+    if (is_open_to_translation(element, is_parent_translated)) read_attributes(element);
     const std::size_t first = document_.passages().size();
-    read_children(element, is_translated);
+    const bool outside = std::exchange(keeps_space_, keeps_space_ || element.name == "pre");
+    read_children(element, translates(element, is_parent_translated));
+    keeps_space_ = outside;
     // Without a value, an option submits its text, which must not change.
     if (element.name != "option" || element.attributes.contains("value") ||
         document_.passages().size() == first)
@@ -89,11 +54,20 @@ class HtmlReader {
     });
   }
 
+  // What said that it was in the source's language is now in the target's.
+  void relabel(const MarkupNode& element) {
+    const Sided<std::string>& languages = document_.treatment.reading.languages;
+    for (const char* name : {"lang", "xml:lang"}) {
+      const std::string own(element.attribute(name));
+      if (!own.empty() && !languages.tgt.empty() &&
+          (element.name == "html" || is_same_language(own, languages.src)))
+        set_attribute(document_, element, name, languages.tgt);
+    }
+  }
+
   void read_attributes(const MarkupNode& element) {
-    std::vector<std::string_view> names{"alt", "title", "placeholder", "aria-label"};
-    if (element.name == "meta" && element.attribute("name") == "description")
-      names.emplace_back("content");
-    for (const std::string_view name : names) {
+    relabel(element);
+    for (const std::string_view name : translatable_attributes(element)) {
       if (!has_letter(element.attribute(name)) || has_server_code(element.attribute(name)))
         continue;
       const std::size_t passage = document_.add(
@@ -116,12 +90,12 @@ class HtmlReader {
         static const Regex kEchoes(R"(^<\?(?:=|php\s+(?:echo|print)\b))");
         const bool is_word = kEchoes.occurs_in(node.range.of(document_.text()));
         fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
-      } else if (!translates(node, true)) {
+      } else if (!translates(node, true) || node.name == "select") {
         // An icon is no word of its sentence.
         const bool is_word =
             node.name != "svg" && !is_icon(node) && has_letter_or_digit(node.all_text());
         fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
-        read_children(node, false);
+        read_element(node, true);
       } else {
         read_attributes(node);
         const bool is_paired = !node.end_tag().empty();
@@ -144,6 +118,21 @@ class HtmlReader {
     }
   }
 
+  // The white space around a run is the file's layout, and stays outside its range.
+  void tidy_white_space(Passage& fragments, TextRange& range) const {
+    keep_spaces_around_points(fragments);
+    collapse_white_space(fragments);
+    const std::string& bytes = document_.text();
+    if (fragments.front().text.starts_with(' ') && is_ascii_space(bytes[range.begin])) {
+      fragments.front().text.erase(0, 1);
+      while (is_ascii_space(bytes[range.begin])) ++range.begin;
+    }
+    if (fragments.back().is_text() && is_ascii_space(bytes[range.end - 1])) {
+      if (fragments.back().text.ends_with(' ')) fragments.back().text.pop_back();
+      while (is_ascii_space(bytes[range.end - 1])) --range.end;
+    }
+  }
+
   // Links side by side, as in a menu, are no sentence.
   static bool is_row_of_links(std::span<const MarkupNode> run) {
     return std::ranges::count(run, "a", &MarkupNode::name) > 1 &&
@@ -161,7 +150,7 @@ class HtmlReader {
     };
     if (const auto only = std::ranges::find_if(run, is_seen);
         std::ranges::count_if(run, is_seen) == 1 && only->kind == MarkupNode::Kind::element)
-      return read_element(*only, translates(*only, true));
+      return read_element(*only, true);
     if (std::ranges::any_of(run, [](const MarkupNode& node) { return has_server_code(node.text); }))
       return;
     Passage fragments;
@@ -169,20 +158,8 @@ class HtmlReader {
     if (std::ranges::none_of(fragments,
                              [](const Fragment& fragment) { return has_letter(fragment.text); }))
       return;
-    keep_spaces_around_points(fragments);
-    collapse_white_space(fragments);
-
-    // The white space around it is the file's layout, and stays.
     TextRange range{run.front().range.begin, run.back().range.end};
-    const std::string& bytes = document_.text();
-    if (fragments.front().text.starts_with(' ') && is_ascii_space(bytes[range.begin])) {
-      fragments.front().text.erase(0, 1);
-      while (is_ascii_space(bytes[range.begin])) ++range.begin;
-    }
-    if (fragments.back().is_text() && is_ascii_space(bytes[range.end - 1])) {
-      if (fragments.back().text.ends_with(' ')) fragments.back().text.pop_back();
-      while (is_ascii_space(bytes[range.end - 1])) --range.end;
-    }
+    if (!keeps_space_) tidy_white_space(fragments, range);
     const std::size_t passage = document_.add(std::move(fragments), range.begin);
     document_.edit(range, [=](const Document::Writer& writer) -> std::optional<std::string> {
       if (writer.is_unchanged(passage)) return std::nullopt;
@@ -191,17 +168,18 @@ class HtmlReader {
   }
 
   Document& document_;
+  bool keeps_space_ = false;  // Within <pre>.
 };
 
 // A browser would not take the page for UTF-8, which did not matter while it was all ASCII.
-void declare_utf8_if_needed(Document& document, std::size_t place) {
+void declare_utf8_if_needed(Document& document, std::size_t place, bool is_xml) {
   const std::size_t count = document.passages().size();
   document.edit({place, place}, [=](const Document::Writer& writer) {
     static const Regex kBeyondAscii(R"([^\x00-\x7F])");
     for (std::size_t passage = 0; passage < count; ++passage) {
       for (const Fragment& fragment : writer.translation(passage)) {
         if (!writer.is_unchanged(passage) && kBeyondAscii.occurs_in(fragment.text))
-          return R"(<meta charset="utf-8">)";
+          return is_xml ? R"(<meta charset="utf-8"/>)" : R"(<meta charset="utf-8">)";
       }
     }
     return "";
@@ -211,21 +189,26 @@ void declare_utf8_if_needed(Document& document, std::size_t place) {
 }  // namespace
 
 void read_html(Document& document) {
-  static const Regex kCharset(R"((?i)<meta\s[^<>]*?\bcharset\s*=\s*["']?([\w.:-]+))");
+  static const Regex kCharset(
+      R"((?is)<!--.*?-->(*SKIP)(*FAIL)|<meta\s[^<>]*?\bcharset\s*=\s*["']?([\w.:-]+))");
   const bool tells_encoding = document.decode(&kCharset);
   const MarkupNode root = parse_html(document);
   HtmlReader(document).read_children(root, true);
 
-  const MarkupNode* html = root.child("html");
-  if (html != nullptr && !html->attribute("lang").empty() && !document.target_language().empty())
-    set_attribute(document, *html, "lang", document.target_language());
-  const MarkupNode* head = (html != nullptr ? *html : root).child("head");
+  // A fragment, which has none of these, takes the encoding of the page that it goes into.
   if (tells_encoding) return;
-  static const Regex kDoctype(R"((?i)^\s*<!doctype[^>]*>)");
+  static const Regex kDoctype(R"((?is)^(?:\s++|<!--.*?-->|<\?.*?\?>)*+<!doctype[^>]*>)");
+  const MarkupNode* html = root.child("html");
+  const MarkupNode* head = (html != nullptr ? *html : root).child("head");
+  const MarkupNode* first =
+      root.child("title") != nullptr ? root.child("title") : root.child("body");
+  const bool is_xml = html != nullptr && html->attributes.contains("xmlns");
   if (head != nullptr || html != nullptr) {
-    declare_utf8_if_needed(document, (head != nullptr ? head : html)->content.begin);
+    declare_utf8_if_needed(document, (head != nullptr ? head : html)->content.begin, is_xml);
   } else if (const auto doctype = kDoctype.find(document.text()); !doctype.empty()) {
-    declare_utf8_if_needed(document, doctype[0].end);
+    declare_utf8_if_needed(document, doctype[0].end, is_xml);
+  } else if (first != nullptr) {
+    declare_utf8_if_needed(document, first->range.begin, is_xml);
   }
 }
 

@@ -17,12 +17,45 @@ bool is_void_element(std::string_view name) {
   return kNames.contains(name);
 }
 
+bool is_block(std::string_view name) {
+  static const Regex kNames(
+      "^(?:address|article|aside|blockquote|center|details|dialog|dir|div|d[ldt]|fieldset|"
+      "figcaption|figure|footer|form|h[1-6r]|header|hgroup|li|listing|main|menu|nav|[ou]l|p|"
+      "plaintext|pre|search|section|summary|table|xmp)$");
+  return kNames.occurs_in(name);
+}
+
+// Nothing within one of these ends an element outside it, but for the parts of a table.
+bool is_scope(std::string_view name) {
+  static const StringSet kNames{"applet", "button", "caption", "marquee",  "object", "select",
+                                "svg",    "table",  "td",      "template", "th"};
+  return kNames.contains(name);
+}
+
+// How deep a part of a table lies in it; 0 for any other element.
+int table_level(std::string_view name) {
+  static const StringMap<int> kLevels{{"caption", 1}, {"colgroup", 1}, {"thead", 1}, {"tbody", 1},
+                                      {"tfoot", 1},   {"tr", 2},       {"td", 3},    {"th", 3}};
+  const auto found = kLevels.find(name);
+  return found == kLevels.end() ? 0 : found->second;
+}
+
 // Whether the start of `next` ends an element that needs no end tag.
 bool is_ended_by(std::string_view open, std::string_view next) {
   static const Regex kPairs(
-      "^(?:p (?:p|div|[uod]l|li|d[td]|t[drh]|table|h[1-6r]|pre|form|section|article|blockquote)|"
-      "li li|d[td] d[td]|t[dh] t[dhr]|tr tr|option opt(?:ion|group)|head body)$");
+      "^(?:li li|d[td] d[td]|option (?:option|optgroup|hr)|optgroup (?:optgroup|hr)|r[btp] r[btp]|"
+      "a a|nobr nobr|button button|h[1-6] h[1-6]|(?:caption|colgroup) t[rdh]|"
+      "head (?!(?:base|link|meta|noframes|noscript|script|style|template|title|img)$).*)$");
+  if (open == "p") return is_block(next);
+  if (table_level(next) > 0 && table_level(open) >= table_level(next)) return true;
   return kPairs.occurs_in(fmt::format("{} {}", open, next));
+}
+
+// Old pages leave hundreds of these open. They say nothing of what to translate.
+bool is_mere_style(std::string_view name, const Attributes& attributes) {
+  static const StringSet kNames{"b", "big", "em", "font", "i", "s", "small", "span", "strong", "u"};
+  return kNames.contains(name) && !attributes.contains("translate") &&
+         !attributes.contains("class");
 }
 
 // A server replaces <?php ... ?> before any browser sees it. So nothing within may end a tag or an
@@ -103,14 +136,34 @@ class HtmlEvents {
 
   // How many open elements this start tag ends, with those that were left open within them.
   std::size_t count_ended_by(std::string_view name) const {
-    static const StringSet kContainers{"table", "ul", "ol", "dl", "select", "button", "svg"};
     const std::vector<MarkupNode>& open = tree_.open_elements();
     std::size_t count = 0;
-    for (auto each = open.rbegin(); each != open.rend() && !kContainers.contains(each->name);
-         ++each) {
+    for (auto each = open.rbegin(); each != open.rend(); ++each) {
       if (is_ended_by(each->name, name)) count = each - open.rbegin() + 1;
+      const bool is_list =
+          each->name == "ul" || each->name == "ol" || each->name == "dl" || each->name == "menu";
+      if (table_level(name) > 0 ? each->name == "table" || each->name == "template"
+                                : is_scope(each->name) || is_list || each->name == "ruby")
+        break;
     }
     return count;
+  }
+
+  // How many this end tag ends. A browser ignores one that would reach out of a cell, and a
+  // </span> that would reach out of a block.
+  std::size_t count_closed_by(std::string_view name) const {
+    static const Regex kHeading("^h[1-6]$");
+    const std::vector<MarkupNode>& open = tree_.open_elements();
+    const bool is_of_table = name == "table" || table_level(name) > 0;
+    for (auto each = open.rbegin(); each != open.rend(); ++each) {
+      if (each->name == name || (kHeading.occurs_in(name) && kHeading.occurs_in(each->name)))
+        return each - open.rbegin() + 1;
+      const bool is_barrier = is_of_table ? each->name == "table"
+                                          : each->name == "table" || table_level(each->name) > 0 ||
+                                                (name == "span" && is_block(each->name));
+      if (is_barrier) break;
+    }
+    return 0;
   }
 
   void start(const std::string& name, const xmlChar** fields) {
@@ -122,8 +175,10 @@ class HtmlEvents {
     Attributes attributes;
     for (; fields != nullptr && fields[0] != nullptr; fields += 2)
       attributes.emplace(chars(fields[0]), fields[1] != nullptr ? chars(fields[1]) : "");
+    const bool is_flattened = std::ssize(tree_.open_elements()) > kMostNestedElements / 2 &&
+                              is_mere_style(name, attributes);
     tree_.open(name, std::move(attributes), tag);
-    if (closes_itself || is_void_element(name)) tree_.close({tag.end, tag.end});
+    if (closes_itself || is_flattened || is_void_element(name)) tree_.close({tag.end, tag.end});
   }
 
   void end(const std::string& name) {
@@ -132,9 +187,9 @@ class HtmlEvents {
     // A script or a title may hold what looks like an end tag.
     if (!tag.empty()) tag.begin = bytes().rfind("</", tag.end - 1);
     take_text_before(tag);
-    if (std::ranges::count(tree_.open_elements(), name, &MarkupNode::name) == 0)
-      return tree_.add({.kind = MarkupNode::Kind::other, .range = tag});
-    while (tree_.innermost().name != name) tree_.close({tag.begin, tag.begin});
+    std::size_t count = count_closed_by(name);
+    if (count == 0) return tree_.add({.kind = MarkupNode::Kind::other, .range = tag});
+    while (--count > 0) tree_.close({tag.begin, tag.begin});
     tree_.close(tag);
   }
 

@@ -8,6 +8,11 @@
 #include "onmt/text/words.h"
 
 namespace onmt {
+namespace {
+
+std::size_t end_of_name(std::string_view tag) { return tag.find_first_of(" \t\r\n\f/>"); }
+
+}  // namespace
 
 std::string_view MarkupNode::attribute(std::string_view wanted) const {
   const auto found = attributes.find(wanted);
@@ -45,22 +50,38 @@ MarkupNode parse_xml(const Document& document) {
   return std::move(tree).finish();
 }
 
+std::vector<WrittenAttribute> written_attributes(const Document& document,
+                                                 const MarkupNode& element) {
+  static const Regex kAttribute(R"(\s*([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?)");
+  const std::string_view tag = element.start_tag().of(document.text());
+  std::vector<WrittenAttribute> all;
+  std::size_t end = end_of_name(tag);
+  for (std::vector<TextRange> groups; !(groups = kAttribute.find(tag, end)).empty();
+       end = groups[0].end) {
+    all.push_back({case_folded(groups[1].of(tag)), groups[0].shifted(element.range.begin),
+                   groups[2].shifted(element.range.begin)});
+  }
+  return all;
+}
+
 void edit_attribute(Document& document, const MarkupNode& element, std::string_view name,
                     const Document::Rewrite& value) {
-  static const Regex kTagName(R"(^<[^\s/>]+)");
-  static const Regex kAttribute(R"(([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?)");
-  const std::string_view tag = element.start_tag().of(document.text());
-  std::size_t end = kTagName.find(tag).at(0).end;
-  for (std::vector<TextRange> groups; !(groups = kAttribute.find(tag, end)).empty();) {
-    end = groups[0].end;
-    if (case_folded(groups[1].of(tag)) == case_folded(name) && !groups[2].empty())
-      return document.edit(groups[2].shifted(element.range.begin), value);
+  std::size_t end = element.range.begin + end_of_name(element.start_tag().of(document.text()));
+  for (const WrittenAttribute& each : written_attributes(document, element)) {
+    if (each.name == case_folded(name) && !each.value.empty())
+      return document.edit(each.value, value);
+    end = each.whole.end;
   }
-  document.edit(TextRange{end, end}.shifted(element.range.begin),
-                [value, name = std::string(name)](const Document::Writer& writer) {
-                  const std::optional<std::string> quoted = value(writer);
-                  return quoted ? fmt::format(" {}={}", name, *quoted) : "";
-                });
+  document.edit({end, end}, [value, name = std::string(name)](const Document::Writer& writer) {
+    const std::optional<std::string> quoted = value(writer);
+    return quoted ? fmt::format(" {}={}", name, *quoted) : "";
+  });
+}
+
+void remove_attribute(Document& document, const MarkupNode& element, std::string_view name) {
+  for (const WrittenAttribute& each : written_attributes(document, element)) {
+    if (each.name == case_folded(name)) document.edit(each.whole, "");
+  }
 }
 
 void set_attribute(Document& document, const MarkupNode& element, std::string_view name,

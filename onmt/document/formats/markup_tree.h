@@ -33,12 +33,21 @@ struct MarkupNode {
 MarkupNode parse_xml(const Document& document);
 MarkupNode parse_html(const Document& document);
 
+struct WrittenAttribute {
+  std::string name;  // In small letters.
+  TextRange whole;   // With the space before it.
+  TextRange value;   // With its quotes.
+};
+std::vector<WrittenAttribute> written_attributes(const Document& document,
+                                                 const MarkupNode& element);
+
 // The edit that gives a start tag's attribute a value, with its quotes. It adds one that is
 // missing.
 void edit_attribute(Document& document, const MarkupNode& element, std::string_view name,
                     const Document::Rewrite& value);
 void set_attribute(Document& document, const MarkupNode& element, std::string_view name,
                    const std::string& value);
+void remove_attribute(Document& document, const MarkupNode& element, std::string_view name);
 
 // Each run of white space becomes one space, also across tags.
 void collapse_white_space(Passage& passage);

@@ -1,89 +1,118 @@
 #include <fmt/format.h>
 
-#include "onmt/base/log.h"
+#include <map>
+
 #include "onmt/document/formats/accelerators.h"
+#include "onmt/document/formats/format_strings.h"
 #include "onmt/document/formats/formats.h"
+#include "onmt/document/formats/plural_forms.h"
 #include "onmt/document/formats/po_entries.h"
 #include "onmt/document/formats/tags.h"
-#include "onmt/text/words.h"
 
 namespace onmt {
 namespace {
 
-Passage with_verbatim(const Passage& passage, const Regex& span) {
-  Passage result;
-  for (Fragment rest : passage) {
-    const std::string text = rest.text;
-    std::size_t done = 0;
-    for (const TextRange& found : span.find_all(rest.kind == Fragment::Kind::text ? text : "")) {
-      result.push_back(Fragment::of_text(text.substr(done, found.begin - done)));
-      result.push_back({Fragment::Kind::verbatim, std::string(found.of(text))});
-      done = found.end;
-    }
-    rest.text.erase(0, done);
-    result.push_back(std::move(rest));
-  }
-  return result;
-}
-
-// The placeholders that are filled in from left to right, by their last character.
-std::string positional_spans(std::string_view text) {
-  static const Regex kPositional(R"(%%(*SKIP)(*FAIL)|%[-+#0-9.*]*[hlLqjzt]*[a-zA-Z@]|\{\})");
-  std::string kinds;
-  for (const TextRange& span : kPositional.find_all(text)) kinds += text[span.end - 1];
-  return kinds;
-}
-
 class PoReader {
  public:
-  PoReader(Document& document, bool has_gtk_marks)
-      : document_(document), line_end_(document.line_end()), has_gtk_marks_(has_gtk_marks) {}
+  PoReader(Document& document, std::span<const PoEntry> entries)
+      : document_(document), line_end_(document.line_end()) {
+    Tokens messages;
+    for (const PoEntry& entry : entries) {
+      messages.push_back(entry.find("msgid")->text);
+      has_plurals_ |= entry.find("msgid_plural") != nullptr;
+    }
+    has_gtk_marks_ = Accelerator::are_underscores(messages);
+  }
 
   // A template leaves its language and its plural forms open, which msgfmt does not accept.
-  void read_header(const PoEntry::Field& header, bool has_plurals) {
-    static const Regex kFormCount(R"(nplurals\s*=\s*(\d{1,2})\b)");
-    static const Regex kPluralLine(R"((?m)^Plural-Forms:.*\n?)");
+  void read_header(const PoEntry::Field& header) {
+    static const Regex kPluralLine(R"((?m)^Plural-Forms:(.*)\n?)");
+    static const Regex kHasCount(R"(nplurals\s*=\s*\d)");
     static const Regex kNoLanguage(R"((?m)^Language: *$)");
     static const Regex kLanguage(R"((?m)^Language: *(\S+))");
     std::string text = header.text;
-    if (const auto named = kLanguage.find(text); !named.empty())
-      document_.require_target_language(std::string(named[1].of(text)), header.range.begin);
-    if (std::string language = document_.target_language(); !language.empty()) {
-      std::ranges::replace(language, '-', '_');
-      if (const auto line = kNoLanguage.find(text); !line.empty())
-        text.replace(line[0].begin, line[0].size(), "Language: " + language);
+    std::string language = document_.target_language();
+    std::ranges::replace(language, '-', '_');
+    if (const auto named = kLanguage.find(text); !named.empty()) {
+      language = named[1].of(text);
+      document_.require_target_language(language, header.range.begin);
+    } else if (const auto line = kNoLanguage.find(text); !line.empty() && !language.empty()) {
+      text.replace(line[0].begin, line[0].size(), "Language: " + language);
     }
-    if (const std::vector<TextRange> count = kFormCount.find(text); !count.empty()) {
-      plural_forms_ = std::stoi(std::string(count[1].of(text)));
-    } else if (has_plurals) {
-      log::warning(
-          "{}: it has no Plural-Forms, so English's two are used; msginit knows those of "
-          "other languages",
-          document_.location(header.range.begin).str());
+    const Location at = document_.location(header.range.begin);
+    const auto rule = kPluralLine.find(text);
+    if (has_plurals_ && !rule.empty() && kHasCount.occurs_in(rule[1].of(text))) {
+      plural_forms_.emplace(std::string(rule[1].of(text)), at);
+    } else if (has_plurals_) {
+      plural_forms_ = PluralForms::of_language(language.substr(0, language.find_first_of(".@")));
+      if (!plural_forms_) {
+        throw InputError(
+            at, language.empty()
+                    ? "it has plurals, but no Plural-Forms; give -tgt_lang"
+                    : fmt::format("it needs the Plural-Forms of '{0}'; msginit -l {0} adds them",
+                                  language));
+      }
       kPluralLine.replace_all(text, "");
       if (!text.empty() && !text.ends_with('\n')) text += '\n';
-      text += "Plural-Forms: nplurals=2; plural=(n != 1);\n";
+      text += "Plural-Forms: " + plural_forms_->rule() + "\n";
     }
     if (text != header.text)
       document_.edit(header.range, write_po_field("msgstr", text, line_end_));
   }
 
-  // A translation that is there stays, even a fuzzy one.
-  void read(const PoEntry& entry) {
+  // A translation that is there stays, even a fuzzy one, unless it was made for another text.
+  // Returns whether the entry is filled in.
+  bool read(const PoEntry& entry) {
     const std::span<const PoEntry::Field> old = entry.translations();
-    if (!std::ranges::all_of(old, [](const auto& field) { return field.text.empty(); })) return;
     std::string flags;
-    for (const TextRange& line : entry.flag_lines) flags += line.of(document_.text());
-    const Message singular = message(*entry.find("msgid"), flags);
+    for (const TextRange& line : entry.flag_lines) flags.append(line.of(document_.text())) += ' ';
+    const bool is_fuzzy = flags.find("fuzzy") != std::string::npos;
+    const bool is_stale =
+        is_fuzzy && entry.previous_msgid && *entry.previous_msgid != entry.find("msgid")->text;
+    if (!is_stale &&
+        std::ranges::none_of(old, [](const auto& field) { return field.text.empty(); }))
+      return false;
+    write_translations(entry, FormatSyntax::of_flags(flags), is_stale);
+
+    std::string comments = "# Translated by machine." + line_end_;
+    if (is_stale) {
+      comments += "# The fuzzy match was:" + line_end_ + "# " +
+                  write_po_field("msgid", *entry.previous_msgid, line_end_ + "# ") + line_end_;
+      for (const PoEntry::Field& field : old)
+        comments += "# " + write_po_field(field.keyword, field.text, line_end_ + "# ") + line_end_;
+    }
+    document_.edit({entry.begin, entry.begin}, comments);
+    if (is_stale) document_.edit(entry.previous_lines, "");
+    const auto usual = std::ranges::find_if(entry.flag_lines, [&](const TextRange& line) {
+      return line.of(document_.text()).starts_with("#,");
+    });
+    if (is_fuzzy) return true;
+    usual == entry.flag_lines.end()
+        ? document_.edit({entry.flags_offset, entry.flags_offset}, "#, fuzzy" + line_end_)
+        : document_.edit({usual->begin, usual->begin + 2}, "#, fuzzy,");
+    return true;
+  }
+
+ private:
+  using Message = std::function<std::string(const Document::Writer&)>;
+
+  void write_translations(const PoEntry& entry, const FormatSyntax* syntax, bool replaces) {
+    const std::span<const PoEntry::Field> old = entry.translations();
+    const bool has_plural = entry.find("msgid_plural") != nullptr;
+    std::map<const PoEntry::Field*, Message> made;
     std::vector<std::pair<std::string, Message>> forms;
-    if (const PoEntry::Field* field = entry.find("msgid_plural")) {
-      const Message plural = message(*field, flags);
-      const int count = plural_forms_ > 0 ? plural_forms_ : static_cast<int>(old.size());
-      for (int form = 0; form < count; ++form)
-        forms.emplace_back(fmt::format("msgstr[{}]", form),
-                           form == 0 && count > 1 ? singular : plural);
-    } else {
-      forms.emplace_back("msgstr", singular);
+    const int count =
+        std::max<int>(has_plural && plural_forms_ ? plural_forms_->count() : old.size(), 1);
+    for (int form = 0; form < count; ++form) {
+      const std::string keyword = has_plural ? fmt::format("msgstr[{}]", form) : "msgstr";
+      if (const auto* kept = entry.find(keyword); kept && !kept->text.empty() && !replaces) {
+        forms.emplace_back(keyword, [text = kept->text](const Document::Writer&) { return text; });
+        continue;
+      }
+      const PoEntry::Field* source =
+          entry.find(has_plural && !is_singular(form, entry, syntax) ? "msgid_plural" : "msgid");
+      if (!made.contains(source)) made[source] = message(*source, syntax);
+      forms.emplace_back(keyword, made[source]);
     }
     document_.edit({old.front().range.begin, old.back().range.end},
                    [forms, line_end = line_end_](const Document::Writer& writer) {
@@ -92,34 +121,31 @@ class PoReader {
                        fields.push_back(write_po_field(keyword, text_of(writer), line_end));
                      return join(fields, line_end);
                    });
-
-    if (entry.flag_lines.empty()) {
-      document_.edit({entry.flags_offset, entry.flags_offset}, "#, fuzzy" + line_end_);
-    } else if (flags.find("fuzzy") == std::string::npos) {
-      const std::size_t begin = entry.flag_lines.front().begin;
-      document_.edit({begin, begin + 2}, "#, fuzzy,");
-    }
   }
 
- private:
-  using Message = std::function<std::string(const Document::Writer&)>;
+  // Russian's first form serves 21 too, so "One file" will not do for it, though "%d file" will.
+  bool is_singular(int form, const PoEntry& entry, const FormatSyntax* syntax) const {
+    if (!plural_forms_) return form == 0;
+    if (plural_forms_->serves_one_alone(form)) return true;
+    const auto count_spans = [&](const char* keyword) {
+      const Regex* own = syntax != nullptr ? &syntax->directive : nullptr;
+      return document_.treatment.protection->find(entry.find(keyword)->text, nullptr, own).size();
+    };
+    return plural_forms_->form_of(1) == form && plural_forms_->form_of(2) != form &&
+           count_spans("msgid") > 0 && count_spans("msgid") == count_spans("msgid_plural");
+  }
 
-  Message message(const PoEntry::Field& field, const std::string& flags) {
-    static const Regex kPrintf(R"([, ](?:c|objc|python|php|perl|javascript|java-printf)-format)");
-    static const Regex kBraces(R"([, ](?:python-brace|csharp|c\+\+|rust)-format)");
-    const Location at = document_.location(field.range.begin);
+  Message message(const PoEntry::Field& field, const FormatSyntax* syntax) {
+    // Java doubles an apostrophe. The model reads a curly one, which quotes nothing away.
+    const bool has_doubled =
+        syntax != nullptr && syntax->doubled == "'" && field.text.find("''") != std::string::npos;
     Passage fragments = split_at_tags(field.text, {0, field.text.size()}, markup_tag());
-    // These would be ordinary text in a message of another kind.
-    static const Regex kSpaceFlag(R"(%%(*SKIP)(*FAIL)|% [-+#0]*\d*(?:\.\d+)?l*[a-zA-Z])");
-    static const Regex kShellVariable(R"(\$[A-Za-z_]\w*)");
-    if (kPrintf.occurs_in(flags)) fragments = with_verbatim(fragments, kSpaceFlag);
-    if (flags.find(" sh-format") != std::string::npos)
-      fragments = with_verbatim(fragments, kShellVariable);
+    for (Fragment& fragment : fragments) {
+      if (has_doubled) replace_all(fragment.text, "''", "’");
+    }
     const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
-    const std::size_t passage = document_.add(std::move(fragments), field.range.begin);
-    // A format string would take these for placeholders, unless they are doubled.
-    const std::string doubled =
-        std::string(kPrintf.occurs_in(flags) ? "%" : "") + (kBraces.occurs_in(flags) ? "{}" : "");
+    const std::size_t passage = document_.add(std::move(fragments), field.range.begin,
+                                              syntax != nullptr ? &syntax->directive : nullptr);
     return [=, source = field.text](const Document::Writer& writer) {
       if (writer.is_unchanged(passage)) return source;
       std::string text;
@@ -127,23 +153,22 @@ class PoReader {
       for (const Fragment& fragment :
            accelerator ? accelerator->put_into(translation) : translation) {
         if (!fragment.is_text()) text += fragment.markup.of(source);
-        for (const char c : fragment.text) {
-          const bool is_stray =
-              fragment.kind == Fragment::Kind::text && doubled.find(c) != std::string::npos;
-          text.append(is_stray ? 2 : 1, c);
-        }
+        const bool is_the_models = syntax != nullptr && fragment.kind == Fragment::Kind::text;
+        text += is_the_models ? syntax->escaped(fragment.text) : fragment.text;
       }
-      if (doubled.empty() || positional_spans(text) == positional_spans(source)) return text;
-      log::warning("{}: its translation would move a placeholder in a tag, so the source is copied",
-                   at.str());
+      if (has_doubled) replace_all(text, "’", "''");
+      if (syntax == nullptr || syntax->has_same_directives(source, text)) return text;
+      writer.add_notice(passage, Notice::Kind::unchanged,
+                        "the translation would break this format string, so the source is copied");
       return source;
     };
   }
 
   Document& document_;
   std::string line_end_;
-  bool has_gtk_marks_;
-  int plural_forms_ = 0;  // 0 if the header does not say.
+  bool has_plurals_ = false;
+  bool has_gtk_marks_ = false;
+  std::optional<PluralForms> plural_forms_;  // Nothing if the file has no header.
 };
 
 }  // namespace
@@ -153,18 +178,19 @@ void read_po(Document& document) {
   document.decode(&kCharset);
   document.drop_byte_order_mark();  // gettext refuses one.
   const std::vector<PoEntry> entries = parse_po(document);
-  const bool has_plurals = std::ranges::any_of(
-      entries, [](const PoEntry& entry) { return entry.find("msgid_plural") != nullptr; });
-  Tokens messages;
-  for (const PoEntry& entry : entries) messages.push_back(entry.find("msgid")->text);
-  PoReader reader(document, Accelerator::are_underscores(messages));
+  PoReader reader(document, entries);
+  int messages = 0;
+  int filled = 0;
   for (const PoEntry& entry : entries) {
     if (!entry.find("msgid")->text.empty()) {
-      reader.read(entry);
+      ++messages;
+      filled += reader.read(entry) ? 1 : 0;
     } else if (entry.fields.size() == 2) {
-      reader.read_header(entry.fields.back(), has_plurals);
+      reader.read_header(entry.fields.back());
     }
   }
+  document.summary =
+      fmt::format("filled {} of {} entries, and marked them fuzzy", filled, messages);
 }
 
 }  // namespace onmt

@@ -68,17 +68,33 @@ std::vector<PoEntry> parse_po(const Document& document) {
   static const Regex kKeyword(R"(^msg(?:ctxt|id_plural|id|str\[\d+\]|str)(?=[\s"]|$))");
   std::vector<PoEntry> entries(1);
   bool has_place_for_flags = false;
+  bool is_in_previous_msgid = false;
   for (const TextRange& whole : document.lines()) {
     const TextRange line = trimmed(document.text(), whole);
     const std::string_view text = line.of(document.text());
     if (text.empty()) continue;
     if (!entries.back().translations().empty() && text[0] != '"' && !text.starts_with("msgstr")) {
-      entries.emplace_back();
+      entries.push_back({.begin = whole.begin});
       has_place_for_flags = false;
     }
     PoEntry& entry = entries.back();
-    if (text.starts_with("#~")) entry.flag_lines.clear();
-    if (text.starts_with("#,")) entry.flag_lines.push_back(line);
+    if (text.starts_with("#~")) {  // The comments so far were an obsolete entry's.
+      entry = {.begin = whole.end + document.line_end().size()};
+      has_place_for_flags = false;
+    }
+    if (text.starts_with("#,") || text.starts_with("#=")) entry.flag_lines.push_back(line);
+    if (text.starts_with("#|")) {
+      if (entry.previous_lines.empty()) entry.previous_lines = whole;
+      entry.previous_lines.end = whole.end + document.line_end().size();
+      std::string_view rest = trimmed(text.substr(2));
+      if (const auto keyword = kKeyword.find(rest); !keyword.empty()) {
+        is_in_previous_msgid = keyword[0].of(rest) == "msgid";
+        rest.remove_prefix(keyword[0].end);
+      }
+      if (is_in_previous_msgid)
+        entry.previous_msgid = entry.previous_msgid.value_or("") +
+                               decode_po_strings(rest, document.location(line.begin));
+    }
     if ((text[0] != '#' || text.starts_with("#|")) && !std::exchange(has_place_for_flags, true))
       entry.flags_offset = whole.begin;
     if (text[0] == '#') continue;

@@ -17,8 +17,13 @@ struct PoEntry {
   std::span<const Field> translations() const;
 
   std::vector<Field> fields;
-  std::vector<TextRange> flag_lines;  // Those that start with "#,".
+  std::size_t begin = 0;              // Of its first comment.
+  std::vector<TextRange> flag_lines;  // Those that start with "#," or "#=".
   std::size_t flags_offset = 0;       // Where such a line belongs.
+
+  // The lines that start with "#|", in which msgmerge says what a fuzzy translation was made for.
+  TextRange previous_lines;
+  std::optional<std::string> previous_msgid;
 };
 
 // Obsolete entries are left out.

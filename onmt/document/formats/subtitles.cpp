@@ -72,28 +72,51 @@ std::string escape_for_srt(const Fragment& fragment) {
   return text;
 }
 
+// For each cue, whether it ends a passage. It goes on into the next only within a sentence that
+// soon ends, or failing that a clause. Automatic captions have neither, so each stands alone.
+std::vector<bool> passage_ends(std::span<const Cue> cues, std::string_view bytes) {
+  constexpr double kLongestPause = 3;  // In seconds, within a sentence.
+  struct Unit {
+    Regex mark;
+    Regex last_mark;
+    std::size_t most_cues;
+  };
+  static const Unit kUnits[] = {
+      {Regex(R"([.!?…](?!\w)|[。！？؟।])"), Regex(R"((?:[!?。！？؟।]|(?<!\.)\.)[\p{P}\s]*$)"), 5},
+      {Regex(R"([.!?…,;:](?!\w)|[。！？؟।，、])"), Regex(R"([.!?…,;:。！？؟।，、][\p{P}\s]*$)"),
+       3}};
+  static const Regex kTag(R"(<[^<>]*>|\{[^{}]*\})");
+  std::vector<bool> ends(cues.size(), true);
+  for (const auto& [mark, last_mark, most_cues] : kUnits) {
+    std::size_t first = 0;  // The cue in which the unit starts.
+    for (std::size_t index = 0; index < cues.size(); ++index) {
+      std::string text;
+      for (const TextRange& line : cues[index].lines) text.append(line.of(bytes)) += ' ';
+      kTag.replace_all(text, "");
+      if (index > 0 && cues[index].start - cues[index - 1].end > kLongestPause) first = index;
+      if (!mark.occurs_in(text)) continue;
+      if (index - first < most_cues) std::fill(ends.begin() + first, ends.begin() + index, false);
+      first = last_mark.occurs_in(text) ? index + 1 : index;
+    }
+  }
+  return ends;
+}
+
 class SubtitleReader {
  public:
   SubtitleReader(Document& document, SubtitleFormat format)
       : document_(document), format_(format) {}
 
   void read() {
-    constexpr double kLongestPause = 3;  // In seconds, within a sentence.
-    constexpr std::size_t kManyLines = 16;
-    static const Regex kSentenceEnd(R"([.!?。！？]\p{P}*$)");
-    double last_end = 0;
-    for (const Cue& cue : parse_cues(document_, format_)) {
-      // Long passages are slow to share out, so they end at a sentence if they can.
-      if (cue.start - last_end > kLongestPause || shares_ >= 8 * kManyLines ||
-          (shares_ >= kManyLines && kSentenceEnd.occurs_in(fragments_.back().text)))
-        end_passage();
-      last_end = cue.end;
+    constexpr std::size_t kMostLines = 128;  // A longer passage would be slow to share out.
+    const std::vector<Cue> cues = parse_cues(document_, format_);
+    const std::vector<bool> ends = passage_ends(cues, document_.text());
+    for (std::size_t index = 0; index < cues.size(); ++index) {
       std::vector<SubtitleLine> lines;
-      lines.reserve(cue.lines.size());
-      for (const TextRange& line : cue.lines) lines.push_back(add_line(line));
-      if (!lines.empty()) write_cue(lines);
+      for (const TextRange& line : cues[index].lines) lines.push_back(add_line(line));
+      if (!lines.empty()) write_cue(lines, cues[index].touches_next);
+      if (ends[index] || shares_ >= kMostLines) end_passage();
     }
-    end_passage();
   }
 
  private:
@@ -128,7 +151,7 @@ class SubtitleReader {
     if (std::exchange(shares_, 0) > 0) document_.add(std::exchange(fragments_, {}), start_);
   }
 
-  void write_cue(const std::vector<SubtitleLine>& lines) {
+  void write_cue(const std::vector<SubtitleLine>& lines, bool lacks_blank_line) {
     const auto escape = format_ == SubtitleFormat::vtt ? escape_text : escape_for_srt;
     const auto rewrite = [lines, escape, line_end = std::string(document_.line_end())](
                              const Document::Writer& writer) -> std::optional<std::string> {
@@ -152,6 +175,9 @@ class SubtitleReader {
       return join(texts, line_end);
     };
     document_.edit({lines.front().before.begin, lines.back().after.end}, rewrite);
+    if (lacks_blank_line)
+      document_.edit({lines.back().after.end, lines.back().after.end},
+                     std::string(document_.line_end()));
   }
 
   Document& document_;
@@ -165,12 +191,18 @@ class SubtitleReader {
 
 void read_srt(Document& document) {
   document.decode();
+  document.mend_line_ends();
   SubtitleReader(document, SubtitleFormat::srt).read();
 }
 
 void read_vtt(Document& document) {
   document.decode();
+  document.mend_line_ends();
   SubtitleReader(document, SubtitleFormat::vtt).read();
+  static const Regex kLanguage(R"(^(?:[^\r\n]++\R){1,8}?Language: *\K[\w-]+)");
+  if (const auto named = kLanguage.find(document.text());
+      !named.empty() && !document.target_language().empty())
+    document.edit(named[0], document.target_language());
 }
 
 }  // namespace onmt

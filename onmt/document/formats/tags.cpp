@@ -8,6 +8,7 @@ namespace onmt {
 
 const Regex& markup_tag() {
   static const Regex kTag(
+      R"((?<![\d%])%<\w+>(*SKIP)(*FAIL)|)"  // A placeholder of C or Ruby.
       R"(</?[\p{L}_][\w:.-]*+(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?)*+\s*+/?>)"
       R"(|<!--(?:(?!<!--).)*?-->)");
   return kTag;

@@ -2,8 +2,8 @@
 
 #include "onmt/document/formats/accelerators.h"
 #include "onmt/document/formats/formats.h"
-#include "onmt/document/formats/markup_tree.h"
 #include "onmt/document/formats/tags.h"
+#include "onmt/document/formats/xliff_content.h"
 #include "onmt/text/unicode.h"
 #include "onmt/text/words.h"
 
@@ -25,35 +25,31 @@ struct XliffScope {
   bool keeps_space = false;
 };
 
-// A placeholder that has spaces or punctuation on both sides stands for a word.
-bool stands_alone(std::span<const MarkupNode> siblings, std::size_t index) {
-  static const Regex kEndsOpen(R"([\s\p{Ps}\p{Pi}"']$)");
-  static const Regex kStartsOpen(R"(^[\s\p{P}])");
-  return (index == 0 || kEndsOpen.occurs_in(siblings[index - 1].text)) &&
-         (index + 1 == siblings.size() || kStartsOpen.occurs_in(siblings[index + 1].text));
+// Its text and its codes, without the elements that only wrap text.
+std::string substance_of(const MarkupNode& element) {
+  std::string substance = element.text;
+  for (const MarkupNode& child : element.children) {
+    const bool is_code = child.name == "x" || child.name == "ph";
+    substance += is_code ? fmt::format("<{}>", child.attribute("id")) : substance_of(child);
+  }
+  return join(split_words(substance), "");
 }
 
-void add_xliff_fragments(const MarkupNode& parent, Passage& fragments) {
-  using enum Fragment::Kind;
-  for (std::size_t index = 0; index < parent.children.size(); ++index) {
-    const MarkupNode& node = parent.children[index];
-    const bool is_locked =
-        node.attribute("translate") == "no" || node.attribute("mtype") == "protected";
-    const bool holds_text = node.name == "g" || node.name == "pc" || node.name == "mrk";
-    if (node.kind == MarkupNode::Kind::text) {
-      fragments.push_back(Fragment::of_text(node.text));
-    } else if (holds_text && !is_locked && !node.end_tag().empty()) {
-      // A segment that the file marks is translated by itself.
-      if (node.attribute("mtype") == "seg") fragments.push_back(Fragment::of_markup(separator, {}));
-      fragments.push_back(Fragment::of_markup(open, node.start_tag()));
-      add_xliff_fragments(node, fragments);
-      fragments.push_back(Fragment::of_markup(close, node.end_tag()));
-    } else {
-      const bool is_placeholder = node.name == "x" || node.name == "ph";
-      const bool is_word = is_locked || (is_placeholder && stands_alone(parent.children, index));
-      fragments.push_back(Fragment::of_markup(is_word ? object : point, node.range));
-    }
+// Somebody's translation is never overwritten, whatever its state. But some tools start a target as
+// a copy of its source.
+bool is_unwritten(const MarkupNode& source, const MarkupNode* target, std::string_view state) {
+  if (target == nullptr || substance_of(*target).empty()) return true;
+  const bool is_open =
+      state.empty() || state == "new" || state == "initial" || state == "needs-translation";
+  return is_open && substance_of(*target) == substance_of(source);
+}
+
+const MarkupNode* segment_of(const MarkupNode& parent, std::string_view id) {
+  for (const MarkupNode& child : parent.children) {
+    if (child.attribute("mtype") == "seg" && child.attribute("mid") == id) return &child;
+    if (const MarkupNode* inner = segment_of(child, id)) return inner;
   }
+  return nullptr;
 }
 
 void add_sources(const MarkupNode& element, Tokens& sources) {
@@ -72,17 +68,27 @@ class XliffReader {
 
   void read(const MarkupNode& element, XliffScope scope) {
     scope = scope.within(element);
-    if (element.name == (is_version_2_ ? "segment" : "trans-unit")) {
-      if (scope.translates) read_unit(element, scope);
+    if (element.name == (is_version_2_ ? "unit" : "trans-unit")) {
+      if (scope.translates || holds_attribute(element, "translate", "yes"))
+        read_unit(element, scope);
       return;
     }
+    const bool names_language = element.name == (is_version_2_ ? "xliff" : "file");
+    if (names_language)
+      language_ = element.attribute(is_version_2_ ? "trgLang" : "target-language");
+    if (language_.empty()) language_ = document_.target_language();
     const std::size_t passages = document_.passages().size();
     for (const MarkupNode& child : element.children) read(child, scope);
-    if (element.name == (is_version_2_ ? "xliff" : "file"))
-      name_language(element, document_.passages().size() > passages);
+    if (names_language) name_language(element, document_.passages().size() > passages);
+  }
+
+  std::string summary() const {
+    return fmt::format("filled {} of {} segments", filled_, segments_);
   }
 
  private:
+  using Content = std::function<std::string(const Document::Writer&)>;
+
   void name_language(const MarkupNode& element, bool has_new_targets) {
     const char* attribute = is_version_2_ ? "trgLang" : "target-language";
     const std::string_view named = element.attribute(attribute);
@@ -96,74 +102,137 @@ class XliffReader {
     document_.require_target_language(std::string(named), element.range.begin);
   }
 
-  // Somebody's translation is never overwritten. Some tools start a target as a copy of its source.
-  bool is_open(const MarkupNode& unit, const MarkupNode& source, const MarkupNode* target) const {
-    const MarkupNode* has_state = is_version_2_ ? &unit : target;
-    const std::string_view state = has_state != nullptr ? has_state->attribute("state") : "";
-    if (unit.attribute("approved") == "yes" || state == "final" || state == "signed-off" ||
-        state == "reviewed")
-      return false;
-    if (target == nullptr || is_blank(target->all_text()) || state == "new" ||
-        state == "needs-translation")
-      return true;
-    return (state.empty() || state == "initial") && target->all_text() == source.all_text();
-  }
-
   void read_unit(const MarkupNode& unit, XliffScope scope) {
-    const MarkupNode* source = unit.child("seg-source");
-    if (source == nullptr) source = unit.child("source");
+    XliffContent content(scope.translates);
+    if (!is_version_2_) return read_segment(unit, scope, content);
+    for (const MarkupNode& part : unit.children) {
+      if (part.name == "segment") read_segment(part, scope, content);
+      if (part.name == "ignorable" && part.child("source"))
+        content.passage_of(*part.child("source"));
+    }
+  }
+
+  void read_segment(const MarkupNode& segment, XliffScope scope, XliffContent& content) {
+    const MarkupNode* source = segment.child("seg-source");
+    if (source == nullptr) source = segment.child("source");
     if (source == nullptr) {
-      throw InputError(document_.location(unit.range.begin),
-                       fmt::format("this <{}> has no <source>", unit.name));
+      throw InputError(document_.location(segment.range.begin),
+                       fmt::format("this <{}> has no <source>", segment.name));
     }
-    const MarkupNode* target = unit.child("target");
-    if (source->children.empty() || !is_open(unit, *source, target)) return;
-    Passage fragments;
-    add_xliff_fragments(*source, fragments);
-    if (!scope.within(*source).keeps_space) collapse_white_space(fragments);
-    const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
-    write_target(unit, *source, target, document_.add(std::move(fragments), source->range.begin),
-                 accelerator);
-  }
-
-  void write_target(const MarkupNode& unit, const MarkupNode& source, const MarkupNode* target,
-                    std::size_t passage, const std::optional<Accelerator>& accelerator) {
-    constexpr const char* kNeedsReview = "needs-review-translation";
-    const std::string& bytes = document_.text();
-    const std::string_view source_tag = source.start_tag().of(bytes);
-    const std::string name =  // With the source's namespace prefix.
-        std::string(source_tag.substr(1, source_tag.find(source.name) - 1)) + "target";
-    const auto between = [&](const std::string& before, const std::string& after) {
-      return [=](const Document::Writer& writer) {
-        const Passage& plain = writer.translation(passage);
-        return before +
-               writer.write(accelerator ? accelerator->put_into(plain) : plain, escape_text) +
-               after;
-      };
-    };
+    scope = scope.within(*source);
+    const MarkupNode* target = segment.child("target");
+    const MarkupNode* has_state = is_version_2_ ? &segment : target;
+    const std::string_view state = has_state != nullptr ? has_state->attribute("state") : "";
+    Passage fragments = content.passage_of(*source);
+    ++segments_;
+    if (source->children.empty() || segment.attribute("approved") == "yes" || state == "final" ||
+        state == "signed-off" || state == "reviewed")
+      return;
+    if (is_unwritten(*source, target, state)) {
+      write_target(*source, target, translation_of(std::move(fragments), *source, scope));
+    } else if (!fill_gaps(*source, *target, scope)) {
+      return;
+    }
+    ++filled_;
     if (is_version_2_) {
-      set_attribute(document_, unit, "state", "translated");
-    } else if (target != nullptr) {
-      set_attribute(document_, *target, "state", kNeedsReview);
+      set_attribute(document_, segment, "state", "translated");
+      remove_attribute(document_, segment, "subState");  // It refined the old state.
     }
-
-    if (target == nullptr) {
-      const std::size_t indent = bytes.find_last_not_of(" \t\r\n", source.range.begin - 1) + 1;
-      std::string start =
-          fmt::format("{}<{}", TextRange{indent, source.range.begin}.of(bytes), name);
-      if (source.attribute("xml:space") == "preserve") start += R"( xml:space="preserve")";
-      if (!is_version_2_) start += fmt::format(R"( state="{}")", kNeedsReview);
-      document_.edit({source.range.end, source.range.end}, between(start + ">", "</" + name + ">"));
-    } else if (target->end_tag().empty()) {
-      document_.edit({target->range.end - 2, target->range.end}, between(">", "</" + name + ">"));
-    } else {
-      document_.edit(target->content, between("", ""));
-    }
+    if (target != nullptr) mark_target(*source, *target);
   }
+
+  // In 1.2, a target may have some of its source's segments, and be empty for the others.
+  bool fill_gaps(const MarkupNode& source, const MarkupNode& target, XliffScope scope) {
+    bool has_filled = false;
+    for (const MarkupNode& part : source.children) {
+      const MarkupNode* gap =
+          part.attribute("mtype") == "seg" ? segment_of(target, part.attribute("mid")) : nullptr;
+      if (gap == nullptr) {
+        has_filled |= fill_gaps(part, target, scope);
+      } else if (gap->children.empty() && !part.children.empty()) {
+        fill(*gap, translation_of(XliffContent(true).passage_of(part), part, scope));
+        has_filled = true;
+      }
+    }
+    return has_filled;
+  }
+
+  Content translation_of(Passage fragments, const MarkupNode& source, XliffScope scope) {
+    if (!scope.keeps_space) collapse_white_space(fragments);
+    const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
+    const std::size_t passage = document_.add(std::move(fragments), source.range.begin);
+    const bool keeps_order = holds_attribute(source, "canReorder", "no");
+    return [=](const Document::Writer& writer) {
+      Passage translation = writer.translation(passage);
+      if (keeps_order && with_codes_in_order(translation) != translation) {
+        translation = with_codes_in_order(translation);
+        writer.add_notice(passage, Notice::Kind::lost_span,
+                          "its codes may not change their order, and so are around other words");
+      }
+      return writer.write(accelerator ? accelerator->put_into(translation) : translation,
+                          escape_text);
+    };
+  }
+
+  // As it is written, with any prefix.
+  std::string name_of(const MarkupNode& element) const {
+    const std::string_view tag = element.start_tag().of(document_.text());
+    return std::string(tag.substr(1, tag.find_first_of(" \t\r\n/>") - 1));
+  }
+
+  // The codes that are copied may use a prefix that only their source declares.
+  std::string namespaces_lacking(const MarkupNode& source, const MarkupNode* target) const {
+    const auto own =
+        target ? written_attributes(document_, *target) : std::vector<WrittenAttribute>();
+    std::string declarations;
+    for (const WrittenAttribute& each : written_attributes(document_, source)) {
+      if (each.name.starts_with("xmlns") &&
+          std::ranges::count(own, each.name, &WrittenAttribute::name) == 0)
+        declarations += each.whole.of(document_.text());
+    }
+    return declarations;
+  }
+
+  void mark_target(const MarkupNode& source, const MarkupNode& target) {
+    const std::size_t after_name = target.range.begin + 1 + name_of(target).size();
+    document_.edit({after_name, after_name}, namespaces_lacking(source, &target));
+    if (!is_version_2_) set_attribute(document_, target, "state", kNeedsReview);
+    if (!target.attributes.contains("xml:lang")) return;
+    language_.empty() ? remove_attribute(document_, target, "xml:lang")
+                      : set_attribute(document_, target, "xml:lang", language_);
+  }
+
+  void fill(const MarkupNode& element, const Content& content) {
+    if (!element.end_tag().empty()) return document_.edit(element.content, content);
+    document_.edit({element.range.end - 2, element.range.end},
+                   [content, name = name_of(element)](const Document::Writer& writer) {
+                     return fmt::format(">{}</{}>", content(writer), name);
+                   });
+  }
+
+  void write_target(const MarkupNode& source, const MarkupNode* target, const Content& content) {
+    if (target != nullptr) return fill(*target, content);
+    const std::string& bytes = document_.text();
+    const std::string prefix = name_of(source).substr(0, name_of(source).find(':') + 1);
+    const std::size_t indent = bytes.find_last_not_of(" \t\r\n", source.range.begin - 1) + 1;
+    std::string start =
+        fmt::format("{}<{}target{}", TextRange{indent, source.range.begin}.of(bytes), prefix,
+                    namespaces_lacking(source, nullptr));
+    if (source.attribute("xml:space") == "preserve") start += R"( xml:space="preserve")";
+    if (!is_version_2_) start += fmt::format(R"( state="{}")", kNeedsReview);
+    document_.edit({source.range.end, source.range.end}, [=](const Document::Writer& writer) {
+      return fmt::format("{}>{}</{}target>", start, content(writer), prefix);
+    });
+  }
+
+  static constexpr const char* kNeedsReview = "needs-review-translation";
 
   Document& document_;
   bool is_version_2_;
   bool has_gtk_marks_ = false;
+  std::string language_;  // Of the targets.
+  int segments_ = 0;
+  int filled_ = 0;
 };
 
 }  // namespace
@@ -174,7 +243,9 @@ void read_xliff(Document& document) {
   const MarkupNode tree = parse_xml(document);
   const MarkupNode* root = tree.child("xliff");
   if (root == nullptr) throw InputError(document.location(0), "its root element is not <xliff>");
-  XliffReader(document, *root).read(*root, {});
+  XliffReader reader(document, *root);
+  reader.read(*root, {});
+  document.summary = reader.summary();
 }
 
 }  // namespace onmt

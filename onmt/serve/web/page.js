@@ -102,6 +102,7 @@ const start = reporting(async () => {
   const settings = await (await call("frontend/settings")).json();
   element("file").accept = settings.supportedFilesFormat.join(",");
   choose(settings.language.source.code, settings.language.target.code);
+  if (settings.keyRequired) await call("openapi.json"); // Any guarded route tells if the key is right.
   text.focus();
   await translate();
 });

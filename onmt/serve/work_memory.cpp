@@ -1,0 +1,46 @@
+#include "onmt/serve/work_memory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "onmt/serve/http.h"
+
+namespace onmt {
+
+std::size_t work_bytes(const Tokens& texts, std::size_t glossary_bytes, int n_best) {
+  constexpr std::size_t kMostParts = 100'000;
+  // Each of these is for one byte or one part, as measured on the worst requests that we know.
+  constexpr std::size_t kForCopies = 8;
+  constexpr std::size_t kForSentencesInHand = 200;
+  constexpr std::size_t kForPart = 600;
+  constexpr std::size_t kForGlossary = 50;
+  std::size_t bytes = 0;
+  std::size_t parts = 0;
+  for (const std::string& text : texts) {
+    bytes += text.size();
+    parts += 1 + std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) +
+             std::ranges::count(text, '<');
+  }
+  if (parts > kMostParts)
+    throw HttpError(413, fmt::format("a request may have at most {} lines and tags", kMostParts));
+  return kForGlossary * glossary_bytes +
+         kForSentencesInHand * std::min(bytes, kTextBytesAtOnce) * n_best +
+         (kForCopies * bytes + kForPart * parts) * n_best;
+}
+
+std::shared_ptr<void> WorkMemory::take(std::size_t bytes,
+                                       const std::function<void()>& while_waiting) {
+  constexpr std::chrono::milliseconds kBetweenLooks(100);
+  std::unique_lock lock(mutex_);
+  while (!has_more_.wait_for(lock, kBetweenLooks, [&] { return free_bytes_ >= bytes; }))
+    while_waiting();
+  free_bytes_ -= bytes;
+  return {nullptr, [this, bytes](void*) {
+            const std::scoped_lock lock(mutex_);
+            free_bytes_ += bytes;
+            has_more_.notify_all();
+          }};
+}
+
+}  // namespace onmt
