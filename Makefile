@@ -107,6 +107,7 @@ test-wheel-git: wheel
 	tests/python/check.sh $(BUILD)/wheel/env "git+file://$(CURDIR)"
 
 gpu-pack: env
+	$(if $(TEXT),@test -d "$(TEXT)" || { echo "TEXT: there is no folder $(TEXT)" >&2; exit 1; })
 	rm -rf .gpu-pack
 	mkdir .gpu-pack
 	cmake/pack-dependencies.sh "$(ENV)" .gpu-pack/libraries.tar.gz

@@ -3,6 +3,7 @@
 As a program, it adds to the pack as much of a folder's NAME.en and NAME.de files as fits.
 """
 
+import argparse
 import gzip
 import json
 import math
@@ -33,12 +34,18 @@ def read_pairs(folder: Path) -> Iterator[Pair]:
             try:
                 for pair in zip(sources, targets, strict=True):
                     yield pair[0].decode().strip(), pair[1].decode().strip()
-            except ValueError as error:
-                raise BenchError(f"{source} and {target} are not parallel UTF-8: {error}") from None
+            except UnicodeDecodeError:
+                raise BenchError(f"{source} or {target} is not UTF-8") from None
+            except ValueError:
+                raise BenchError(
+                    f"{source} and {target} differ in their numbers of lines"
+                ) from None
 
 
 def compressed_part(folder: Path, room: int) -> bytes:
     """Every n-th pair, with the smallest n that is seen to fit."""
+    if not folder.is_dir():
+        raise BenchError(f"there is no folder {folder}")
     size = sum(path.stat().st_size for end in LANGUAGES for path in folder.glob(f"*.{end}"))
     stride = max(size // (3 * room), 1)  # gzip leaves about a third of such text.
     while True:
@@ -92,9 +99,19 @@ def write_sets(folder: Path, pairs: list[Pair], held_out: int) -> None:
             (folder / f"{name}.{language}").write_text(lines, "utf-8")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Adds text to the pack that `make gpu-pack` made.")
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    libraries = PACK / "libraries.tar.gz"
+    if not libraries.exists():
+        parser.error(f"there is no pack; run make gpu-pack TEXT={folder}")
     try:
-        room = PACK_BYTES - (PACK / "libraries.tar.gz").stat().st_size
-        PACKED.write_bytes(compressed_part(Path(sys.argv[1]), room))
+        PACKED.write_bytes(compressed_part(folder, PACK_BYTES - libraries.stat().st_size))
     except BenchError as error:
         sys.exit(f"GPU pack: {error}")
+    print(f"Packed {len(real())} pairs from {folder}")
+
+
+if __name__ == "__main__":
+    main()

@@ -73,12 +73,12 @@ SavedModel RunFiles::best() const {
   return best != newest->path && fs::exists(best) ? read_checkpoint(best) : *std::move(newest);
 }
 
-void RunFiles::prune(std::int64_t newest, int keep, std::int64_t spared) const {
+void RunFiles::prune(std::int64_t newest, int keep, const std::vector<std::int64_t>& spared) const {
   std::vector<std::int64_t> all = steps();
   std::erase_if(all, [&](std::int64_t step) { return step > newest; });
   all.resize(std::max<std::int64_t>(std::ssize(all) - keep, 0));
   for (const std::int64_t step : all) {
-    if (step != spared) remove(step);
+    if (std::ranges::count(spared, step) == 0) remove(step);
   }
 }
 
@@ -102,6 +102,15 @@ std::string RunFiles::move_aside(std::int64_t kept) const {
   }
   if (fs::exists(metrics())) fs::copy_file(metrics(), aside / fs::path(metrics()).filename());
   return aside;
+}
+
+void require_no_checkpoint(const std::string& output) {
+  const std::size_t step = output.rfind("_step_");
+  if (step == std::string::npos) return;
+  const RunFiles run(output.substr(0, step));
+  if (fs::exists(run.metrics()) && fs::exists(output))
+    throw InputError({output},
+                     "this is a run's checkpoint, and would be lost; name another output");
 }
 
 void RunFiles::require_space(std::int64_t checkpoint_bytes, std::int64_t count) const {

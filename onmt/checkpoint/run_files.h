@@ -29,9 +29,9 @@ class RunFiles {
   // The checkpoint that validated best, or else the newest.
   SavedModel best() const;
 
-  // Keeps the newest `keep` checkpoints up to `newest`, and the one at step `spared`. Here and
+  // Keeps the newest `keep` checkpoints up to `newest`, and those at the steps `spared`. Here and
   // below, a twin goes where its checkpoint goes.
-  void prune(std::int64_t newest, int keep, std::int64_t spared) const;
+  void prune(std::int64_t newest, int keep, const std::vector<std::int64_t>& spared) const;
 
   void remove(std::int64_t step) const;
 
@@ -48,5 +48,8 @@ class RunFiles {
  private:
   std::string prefix_;
 };
+
+// Throws InputError if the file is one of a run's checkpoints.
+void require_no_checkpoint(const std::string& output);
 
 }  // namespace onmt

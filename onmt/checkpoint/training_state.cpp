@@ -12,7 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrainingState, step, optimizer_s
                                                 data_cursor, loss_scale, steps_at_this_scale,
                                                 non_finite_streak, best_scores, worse_validations,
                                                 stalled_validations, best_step,
-                                                best_checkpoint_score, scores_to_beat, contest)
+                                                best_checkpoint_score, scores_to_beat, contest,
+                                                former_best_steps)
 
 std::string TrainingState::to_json() const { return nlohmann::json(*this).dump(); }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace onmt {
 
@@ -27,6 +28,7 @@ struct TrainingState {
   std::int64_t stalled_validations = 0;
   std::int64_t best_step = 0;  // Of the best checkpoint; 0 if none was validated.
   double best_checkpoint_score = 0;
+  std::vector<std::int64_t> former_best_steps;  // Of earlier contests.
 
   // How the model of train_from validated, by the criterion of the best, until a checkpoint does
   // better. It has one entry or none.

@@ -86,8 +86,9 @@ Tokens checkpoints_of(const RunMetrics& run, int count, bool are_the_best) {
   std::ranges::reverse(steps);
   if (are_the_best) steps = by_merit(steps, run);
   if (std::ssize(steps) < count) {
-    throw InputError({run.save_model}, fmt::format("it has only {} checkpoints{}", steps.size(),
-                                                   are_the_best ? " that were validated" : ""));
+    throw InputError({run.save_model},
+                     fmt::format("it has only {} checkpoints{}", steps.size(),
+                                 are_the_best ? " that were validated as the last one was" : ""));
   }
   Tokens paths;
   for (const std::int64_t step : std::span(steps).first(count))
@@ -136,7 +137,7 @@ void average_models_command(Arguments arguments) {
   options("last", last, at_least(0), "Take this many of its newest.");
   options("output", output,
           "The model to write; a .pt is OpenNMT-py's. For a run, it is "
-          "<save_model>_average.safetensors.");
+          "like <save_model>_best5.safetensors.");
   options("fp32", fp32, "Store the mean in fp32; false stores it in fp16.");
   Tokens words(arguments.begin(), arguments.end());
   if (!words.empty() && !words.front().starts_with('-')) words.insert(words.begin(), "-models");
@@ -148,7 +149,9 @@ void average_models_command(Arguments arguments) {
   if (best > 0 || last > 0) {
     const RunMetrics run = the_one_run(paths);
     paths = checkpoints_of(run, best + last, best > 0);
-    if (output.empty()) output = run.save_model + "_average.safetensors";
+    if (output.empty())
+      output = fmt::format("{}_{}{}.safetensors", run.save_model, best > 0 ? "best" : "last",
+                           best + last);
   }
   if (output.empty()) throw InputError("-output is required; see -help");
 
@@ -159,6 +162,7 @@ void average_models_command(Arguments arguments) {
     require_distinct(output, files_behind(path));
     require_same_model(models.front(), models.back());
   }
+  require_no_checkpoint(output);
   const SavedModel& first = models.front();
   const Transformer model(first.spec());
   for (const SavedModel& other : std::span(models).subspan(1))

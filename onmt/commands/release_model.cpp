@@ -3,6 +3,7 @@
 #include "onmt/base/log.h"
 #include "onmt/base/phase.h"
 #include "onmt/checkpoint/checkpoint.h"
+#include "onmt/checkpoint/run_files.h"
 #include "onmt/checkpoint/trained_tags.h"
 #include "onmt/commands/config.h"
 #include "onmt/commands/model_card.h"
@@ -125,6 +126,7 @@ void release_model_command(Arguments arguments) {
   require_known_tags(saved, text.steps);
   saved.text = std::move(text);
   require_distinct(output, inputs_of(transform, files_behind(path)));
+  require_no_checkpoint(output);
   require_distinct(output, {&package.sentence_model, 1});
   for (const char* key : {"package_version", "sentence_model"}) {
     if (format != Format::argos && options.given(key))

@@ -56,7 +56,7 @@ std::atomic<bool> was_hung_up = false;
 Tokens keys_read_again(const ServerConfig& config) {
   try {
     Tokens keys = config.api_keys();
-    log::info("There are now {} API keys", keys.size());
+    log::info("API keys read again: {}", keys.size());
     return keys;
   } catch (const InputError& error) {
     log::write(log::Level::error,

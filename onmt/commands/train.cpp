@@ -165,10 +165,10 @@ void train_command(Arguments arguments) {
   TrainConfig& config = all.train;
   Problems& problems = loaded->problems;
   open_log(config.run.log_file, inputs_of(config.data, {loaded->path, config.run.train_from}));
-  const Start start = in_phase("Opening the checkpoint", [&] { return Start(config, problems); });
   config.is_opennmts = loaded->is_opennmts;
   if (config.is_opennmts && !config.options.given("save_format"))
     config.run.save_format = SaveFormat::pytorch;
+  const Start start = in_phase("Opening the checkpoint", [&] { return Start(config, problems); });
   limit_validation_as_translation(all);
   config.check(problems);
   all.translate.search.check(all.translate.options, problems);

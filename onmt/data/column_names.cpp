@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "onmt/text/words.h"
+#include "onmt/text/languages.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
@@ -56,6 +57,21 @@ bool is_column_name(std::string_view cell) {
   const auto codes = std::ranges::count_if(words, is_code);
   return !words.empty() && codes <= 1 &&
          codes + std::ranges::count_if(words, is_name) == std::ssize(words);
+}
+
+bool are_headings_reversed(const Sided<std::string_view>& headings,
+                           const Sided<std::string>& languages) {
+  static const Regex kRolesReversed(R"(^(?:target|tgt|trg)\b.*\t(?:source|src)\b)");
+  static const Regex kName(R"(^[^(]*[^(\s])");
+  Sided<std::string> named;
+  for (const Side side : kSides) {
+    const std::string key = column_key(headings[side]);
+    if (const auto name = kName.find(key); !name.empty())
+      named[side] =
+          language_called(name[0].of(key), std::array{languages.src, languages.tgt}).value_or("");
+  }
+  return is_reversed(named, languages) ||
+         kRolesReversed.occurs_in(column_key(headings.src) + '\t' + column_key(headings.tgt));
 }
 
 }  // namespace onmt

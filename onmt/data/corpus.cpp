@@ -130,7 +130,7 @@ void Corpus::open_sides(const CorpusOptions& corpus, SkipEmptyLevel level, Scrat
 }
 
 void Corpus::open_table(const CorpusOptions& corpus, SkipEmptyLevel level, ScratchSpace& scratch) {
-  TableScanner scanner(input_name(corpus.path_tsv), corpus.table);
+  TableScanner scanner(input_name(corpus.path_tsv), corpus.table, steps_.language);
   const IndexedFile& file = files_.emplace_back(
       open_text(corpus.path_tsv, scratch, [&](const Line& line) { scanner.add(line); }));
   const Table& table = table_.emplace(scanner.finish());
@@ -153,7 +153,7 @@ void Corpus::open_tmx(const CorpusOptions& corpus, SkipEmptyLevel level, Scratch
   const std::string name = input_name(corpus.path_tmx);
   LineFaults empty;
   TextSource rows = ScratchSpace::converted(name, [&](const ScratchSpace::Write& write) {
-    read_tmx(scratch.open(corpus.path_tmx), corpus.tmx_languages,
+    read_tmx(scratch.open(corpus.path_tmx), corpus.tmx_languages, steps_.language,
              [&](const Sided<std::string>& pair, std::int64_t line) {
                write(pair.src + '\t' + pair.tgt + '\n');
                unit_lines_.push_back(line);

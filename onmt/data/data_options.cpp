@@ -256,7 +256,7 @@ void DataOptions::check(Problems& problems, bool alignments) const {
       warn("has a suffix, which is not used unless the transform suffix is listed");
     }
     if (corpus.steps.language != Sided<std::string>() && !steps.has(TransformKind::pretrained) &&
-        !normalizes) {
+        !normalizes && corpus.path_tsv.empty() && corpus.path_tmx.empty()) {
       warn("has a language, which only a pretrained model's tokeniser uses, or normalize");
     }
     if (corpus.weight == 0 && !corpus.is_validation()) warn("has weight 0 and is not trained on");

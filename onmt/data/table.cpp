@@ -63,8 +63,8 @@ std::uint64_t Table::fingerprint() const {
   return derive_key(first_row, quoted, src, tgt);
 }
 
-TableScanner::TableScanner(std::string name, TableOptions options)
-    : name_(std::move(name)), options_(std::move(options)) {
+TableScanner::TableScanner(std::string name, TableOptions options, Sided<std::string> languages)
+    : name_(std::move(name)), options_(std::move(options)), languages_(std::move(languages)) {
   if (options_.columns.empty()) return;
   // Headings are looked up once the header is met.
   const Sided<std::size_t> columns{column_number(options_.columns[0]).value_or(1) - 1,
@@ -73,15 +73,17 @@ TableScanner::TableScanner(std::string name, TableOptions options)
 }
 
 // Commas are text in any file whose name does not say CSV. In CSV, quotes are never just text.
-void TableScanner::choose_separator(std::string_view first_row) {
+void TableScanner::choose_separator(std::string_view row) {
   static const Regex kCsv(R"((?i)\.csv(?:\.\w+)?$)");
-  if (!kCsv.occurs_in(name_) || separator_of(first_row) == '\t') return;
-  plain_.table.separator = quoted_.table.separator = separator_of(first_row);
+  knows_separator_ =
+      !kCsv.occurs_in(name_) || row.find_first_of("\t,;") != kNowhere;  // Not a title.
+  if (!kCsv.occurs_in(name_) || separator_of(row) == '\t') return;
+  plain_.table.separator = quoted_.table.separator = separator_of(row);
   options_.quotes = options_.quotes.value_or(true);
 }
 
 void TableScanner::add(const Line& line) {
-  if (line.number == 1) choose_separator(line.text);
+  if (!knows_separator_) choose_separator(line.text);
   if (options_.quotes != true) {
     split_cells(line.text, false, cells_, plain_.table.separator);
     if (!is_blank(line.text)) {
@@ -178,6 +180,9 @@ void TableScanner::begin(Reading& reading, std::int64_t line) const {
   table.first_row = table.rows;
   table.misshapen = table.empty = {};
   reading.header_line = line;
+  if (const auto pair = pair_among(cells_, table);
+      pair && !table.columns && are_headings_reversed(*pair, languages_))
+    table.columns = {1, 0};
   if (const auto pair = pair_among(cells_, table))
     reading.headings = {excerpt(pair->src), excerpt(pair->tgt)};
 }

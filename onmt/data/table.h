@@ -54,7 +54,7 @@ struct Table {
 // In an export, a cell that holds a quote, tab or line break is in quotes, with its own doubled.
 class TableScanner {
  public:
-  TableScanner(std::string name, TableOptions options);
+  TableScanner(std::string name, TableOptions options, Sided<std::string> languages);
 
   void add(const Line& line);
 
@@ -71,7 +71,7 @@ class TableScanner {
     bool has_begun = false;  // A row with two cells of text has been seen.
   };
 
-  void choose_separator(std::string_view first_row);
+  void choose_separator(std::string_view row);
   void add_row(Reading& reading, std::int64_t line) const;
   void begin(Reading& reading, std::int64_t line) const;
   std::size_t find_column(const std::string& name, std::int64_t line) const;
@@ -82,6 +82,8 @@ class TableScanner {
 
   std::string name_;
   TableOptions options_;
+  Sided<std::string> languages_;  // Empty if the config names none.
+  bool knows_separator_ = false;
   Cells cells_;  // Of the row at hand.
   Reading plain_;
   Reading quoted_{.table = {.quoted = true}};

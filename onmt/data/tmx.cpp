@@ -8,6 +8,7 @@
 #include "onmt/base/line_reader.h"
 #include "onmt/base/log.h"
 #include "onmt/base/xml_reader.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/regex.h"
 
 namespace onmt {
@@ -24,8 +25,10 @@ class TmxReader {
  public:
   using OnPair = std::function<void(const Sided<std::string>&, std::int64_t)>;
 
-  TmxReader(const std::string& name, bool is_utf8, const Tokens& languages, const OnPair& on_pair)
+  TmxReader(const std::string& name, bool is_utf8, const Tokens& languages,
+            const Sided<std::string>& direction, const OnPair& on_pair)
       : on_pair_(on_pair),
+        direction_(direction),
         are_named_(!languages.empty()),
         xml_(name,
              {[this](std::string_view element, Attributes attributes) {
@@ -97,6 +100,7 @@ class TmxReader {
     if (variants_.size() < 2 || !wanted_.src.empty()) return;
     wanted_ = {variants_[0].first, variants_[1].first};
     if (is_language(wanted_.tgt, header_source_)) std::swap(wanted_.src, wanted_.tgt);
+    if (is_reversed(wanted_, direction_)) std::swap(wanted_.src, wanted_.tgt);
   }
 
   void end_unit() {
@@ -124,6 +128,7 @@ class TmxReader {
   }
 
   const OnPair& on_pair_;
+  const Sided<std::string>& direction_;
   const bool are_named_;
   XmlReader xml_;
   Sided<std::string> wanted_;
@@ -140,12 +145,12 @@ class TmxReader {
 
 }  // namespace
 
-void read_tmx(TextSource source, const Tokens& languages,
+void read_tmx(TextSource source, const Tokens& languages, const Sided<std::string>& direction,
               const std::function<void(const Sided<std::string>&, std::int64_t)>& on_pair) {
   std::string bytes;
   while (bytes.empty() && !source.ended()) source.read_some(bytes);
   // A file with a byte-order mark has been decoded already.
-  TmxReader reader(source.name(), source.mark_size() > 0, languages, on_pair);
+  TmxReader reader(source.name(), source.mark_size() > 0, languages, direction, on_pair);
   while (!source.ended()) {
     reader.xml().read(bytes, /*is_last=*/false);
     bytes.clear();

@@ -10,9 +10,9 @@ namespace onmt {
 
 // Streams the pairs of a translation memory, each with its line, as text without inline markup,
 // tabs or line breaks. `languages` is the source's and the target's, where "en" also matches
-// "en-GB". If it is empty, the file must have just two, and the header's srclang says which is the
-// source.
-void read_tmx(TextSource source, const Tokens& languages,
+// "en-GB". If it is empty, the file must have just two, and `direction` says which is the source,
+// or else the header's srclang.
+void read_tmx(TextSource source, const Tokens& languages, const Sided<std::string>& direction,
               const std::function<void(const Sided<std::string>&, std::int64_t)>& on_pair);
 
 }  // namespace onmt

@@ -29,7 +29,7 @@ void join_sentences(const PlainText& source, const Sentence& before, const Sente
       gap.of(source.text).find_first_not_of(' ') == std::string_view::npos)
     return;
   const bool was_changed = before.translation(rank).text != before.request.text;
-  if (gap.empty() && is_spaced && was_changed &&
+  if (gap.empty() && !was_spaced && is_spaced && was_changed &&
       !std::ranges::binary_search(source.separators, gap.begin)) {
     atoms.push_back({Fragment::of_text(" "), {}, gap});
   }

@@ -29,6 +29,11 @@ std::string not_in_encoding(const std::string& encoding) {
              : fmt::format("the text is not in {}, which src_encoding names", encoding);
 }
 
+bool Document::is_source_language(const std::string& named) const {
+  return !target_language().empty() && is_same_language(named, treatment.reading.languages.src) &&
+         !is_same_language(named, target_language());
+}
+
 void Document::require_target_language(std::string named, std::size_t offset) const {
   named = named.substr(0, named.find('.'));  // As in de_DE.UTF-8.
   replace_all(named, "@latin", "-Latn");

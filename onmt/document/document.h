@@ -34,7 +34,10 @@ class Document {
   const std::string& text() const { return text_; }
   const std::string& target_language() const { return treatment.reading.languages.tgt; }
 
-  // Throws InputError if the file names another language than that, at this offset.
+  // As some projects label their templates.
+  bool is_source_language(const std::string& named) const;
+
+  // Throws InputError if the file names another language than the target's, at this offset.
   void require_target_language(std::string named, std::size_t offset) const;
 
   std::string_view line_end() const;  // As the first line has it.

@@ -13,7 +13,7 @@ namespace {
 
 // Where the text holds the stand-in, and not as part of a longer number or code.
 std::vector<TextRange> occurrences(std::string_view stand_in, std::string_view text) {
-  static const Regex kCandidate(R"(X[0-9]++|\d++(?:[.,:]\d++)*+|%)");
+  static const Regex kCandidate(R"(X[0-9]++|\d++(?:[.,:]\d++)*+|[%&])");
   std::vector<TextRange> found = kCandidate.find_all(text);
   std::erase_if(found, [&](const TextRange& range) { return range.of(text) != stand_in; });
   return found;
@@ -70,7 +70,7 @@ void Draft::find_stand_ins() {
     for (std::size_t index = 0; index < found.size(); ++index) {
       if (index < wanted.size()) {
         wanted[index]->found = found[index];
-      } else {
+      } else if (has_letter_or_digit(stand_in)) {
         surplus_.push_back(found[index]);
       }
     }
@@ -201,25 +201,38 @@ std::vector<Atom> Draft::atoms(const SentenceModel::Attention& attention) const 
   return atoms;
 }
 
-// As between the 10 and the 3 of "× 10<sup>3</sup>", if the two are still neighbours.
+// What was written together, as 10<sup>3</sup> and %s%d are, comes together again.
 void Draft::drop_added_spaces(std::vector<Atom>& atoms) const {
-  if (source_.added_spaces.empty()) return;
-  const auto is_added = [&](std::size_t place) {
-    return std::ranges::binary_search(source_.added_spaces, place);
+  const auto is_kept = [](const Atom& atom) { return atom.fragment.kind != Fragment::Kind::text; };
+  const auto is_space = [&](auto atom) {
+    return atom != atoms.end() && atom->fragment.text == " ";
   };
-  for (std::size_t index = 1; index + 1 < atoms.size(); ++index) {
-    const Atom& before = atoms[index - 1];
-    const Atom& after = atoms[index + 1];
-    const auto is_kept = [](const Atom& atom) {
-      return atom.fragment.kind != Fragment::Kind::text;
+  const auto is_digit = [&](auto atom) {
+    return atom != atoms.end() && u_isdigit(first_character(atom->fragment.text));
+  };
+  const std::vector<std::size_t>& all = source_.added_spaces;
+  for (auto space = std::ranges::lower_bound(all, sentence_.begin);
+       space != all.end() && *space < sentence_.end; ++space) {
+    const auto find_first = [&] {
+      return std::ranges::find_if(atoms, [&](const Atom& each) {
+        return is_kept(each) && each.links[0].source.end == *space;
+      });
     };
-    const auto is_number = [&](const Atom& atom) {
-      return is_kept(atom) || u_isdigit(first_character(atom.fragment.text));
-    };
-    if (atoms[index].fragment.text == " " && is_number(before) && is_number(after) &&
-        ((is_kept(before) && is_added(before.links[0].source.end)) ||
-         (is_kept(after) && is_added(after.links[0].source.begin - 1))))
-      atoms.erase(atoms.begin() + index);
+    const auto first = find_first();
+    const auto second = std::ranges::find_if(atoms, [&](const Atom& each) {
+      return is_kept(each) && each.links[0].source.begin == *space + 1;
+    });
+    const bool follows_space =
+        second != atoms.end() && second != atoms.begin() && is_space(second - 1);
+    if (first != atoms.end() && second != atoms.end()) {
+      Atom moved = std::move(*second);
+      atoms.erase(follows_space ? second - 1 : second, second + 1);
+      atoms.insert(find_first() + 1, std::move(moved));
+    } else if (first != atoms.end() && is_space(first + 1) && is_digit(first + 2)) {
+      atoms.erase(first + 1);
+    } else if (follows_space && second - 1 != atoms.begin() && is_digit(second - 2)) {
+      atoms.erase(second - 1);
+    }
   }
 }
 

@@ -18,7 +18,7 @@ class StandIns {
   std::string next(ProtectedSpan::StandIn kind, std::string_view span) {
     if (kind == ProtectedSpan::StandIn::itself || kind == ProtectedSpan::StandIn::name)
       return std::string(span);
-    if (kind == ProtectedSpan::StandIn::percent_sign) return "%";
+    if (kind == ProtectedSpan::StandIn::sign) return std::string(span.substr(0, 1));
     if (!taken_) find_taken();
     std::string word;
     do {
@@ -79,7 +79,7 @@ class Lifter {
   // The fragments of an element that starts here, and has text but no letter; otherwise 0. The 2 of
   // CO<sub>2</sub> is part of its word.
   std::size_t size_of_wordless_element(std::span<const Fragment> fragments) const {
-    static const Regex kShortWord(R"((?<!\p{L})\p{L}{1,2}$|\d$)");
+    static const Regex kShortWord(R"((?<!\p{L})\p{L}{1,2}$)");
     if (fragments.front().kind != Fragment::Kind::open) return 0;
     std::string content;
     int depth = 0;
@@ -91,10 +91,7 @@ class Lifter {
                             each.kind != Fragment::Kind::wrap;
       if (!is_plain || (each.kind == Fragment::Kind::text && has_letter(each.text))) return 0;
       if (depth > 0) continue;
-      const bool follows_stand_in =
-          !plain_.substitutes.empty() && plain_.substitutes.back().range.end == plain_.text.size();
-      const bool is_in_word =
-          !follows_stand_in && kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
+      const bool is_in_word = kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
       return is_blank(content) || is_in_word ? 0 : &each - fragments.data() + 1;
     }
     return 0;
@@ -103,6 +100,7 @@ class Lifter {
   // It keeps its content. A number is a word of its sentence, and an icon or a footnote is not.
   void add_wordless_element(std::span<const Fragment> fragments) {
     const bool follows_word = u_isalpha(last_character(plain_.text));
+    lift_last_number();
     for (const Fragment& fragment : fragments) {
       const Fragment kept{Fragment::Kind::verbatim, fragment.text};
       if (fragment.kind != Fragment::Kind::text) {
@@ -118,6 +116,20 @@ class Lifter {
         follows_icon_ = true;
       }
     }
+  }
+
+  // The 10 of 10<sup>24</sup> must be found again, for its exponent to follow it.
+  void lift_last_number() {
+    static const Regex kLast(R"((?<![\p{L}\d])\d++(?:[.,]\d++)*+$)");
+    const std::size_t free =
+        std::max({plain_.text.size() - last_bytes(32).size(),
+                  plain_.boundaries.empty() ? 0 : plain_.boundaries.back(),
+                  plain_.substitutes.empty() ? 0 : plain_.substitutes.back().range.end});
+    const auto found = kLast.find(plain_.text, free);
+    if (found.empty()) return;
+    const Fragment number{Fragment::Kind::verbatim, std::string(found[0].of(plain_.text))};
+    plain_.text.resize(found[0].begin);
+    add_substitute(stand_ins_.next(ProtectedSpan::StandIn::number, ""), number, false);
   }
 
   std::string_view last_bytes(std::size_t count) const {

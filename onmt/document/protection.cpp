@@ -23,17 +23,16 @@ const std::vector<SpanPattern>& span_patterns() {
       R"((?:%%|(?<=\d)%-?[a-z]{2})(*SKIP)(*FAIL)|%(?:\d+\$|\([^()\s]+\)|<\w+>)?[-+#0'I]*(?:\d+|\*(?:\d+\$)?)?)"
       R"((?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?)";
   static const std::vector<SpanPattern> kPatterns{
-      {SpanKind::printf, Regex("%%"), StandIn::percent_sign},
+      {SpanKind::printf, Regex("%%"), StandIn::sign},
       {SpanKind::printf, Regex(kConversion + R"((?:[diufFeEgG]|<PRI\w+>))"), StandIn::number},
       {SpanKind::printf, Regex(kConversion + R"([oxXaAcspnmr@]|%L?[1-9]\d?(?![\d$]|\.\d))"),
        StandIn::code},
       {SpanKind::braces, Regex(R"([$%#]?(\{(?:[^{}\n]++|(?1))*+\}))"), StandIn::code},
       {SpanKind::urls,
-       Regex(R"((?i)<[a-z][a-z0-9+]{1,15}://[^\s<>]+>|(?<![a-z])(?:[a-z][a-z0-9+]{1,15}://|www\.))"
+       Regex(R"((?i)(?<![a-z])(?:[a-z][a-z0-9+]{1,15}://|www\.))"
              R"((?:[^\s<>"()“”«»，。、（）]|\([^\s()]*\))+(?<![.,;:!?'’\]]))"),
        StandIn::code},
-      {SpanKind::emails, Regex(R"((<)?(?<![\w.+%-])[\w.+%-]++@[\w-]+(?:\.[\w-]+)+(?(1)>))"),
-       StandIn::code},
+      {SpanKind::emails, Regex(R"((?<![\w.+%-])[\w.+%-]++@[\w-]+(?:\.[\w-]+)+)"), StandIn::code},
       {SpanKind::paths,
        Regex(
            R"((?:(?<![\w\\])(?:[A-Za-z]:|%\w+%|\\|\.{1,2})\\[^\s<>"|]*|)"
@@ -49,6 +48,8 @@ const std::vector<SpanPattern>& span_patterns() {
            R"(&(?!apos;|quot;)(?:#\d+|#x[\dA-Fa-f]+|[a-z]{2,8});)"),
        StandIn::code},
       {SpanKind::code, Regex(R"((?<=\S)(?:\[\d{1,3}\])++)"), StandIn::nothing},  // Footnotes.
+      {SpanKind::code, Regex(R"(\e\[[\d;]*m)"), StandIn::nothing},  // A terminal's colours.
+      {SpanKind::code, Regex("&&"), StandIn::sign},
       {SpanKind::numbers, Regex(R"(\d++(?:[.,:]\d++)*+)"), StandIn::itself},
       {SpanKind::emoji,
        Regex(R"((?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\x{FE0F}?\x{20E3})\X)++)"),
@@ -57,15 +58,23 @@ const std::vector<SpanPattern>& span_patterns() {
 }
 
 bool has_digits(const ProtectedSpan& span) {
-  return span.stand_in != StandIn::nothing && span.stand_in != StandIn::percent_sign &&
+  return span.stand_in != StandIn::nothing && span.stand_in != StandIn::sign &&
          span.stand_in != StandIn::name;
 }
 
 StandIn stand_in_for(std::string_view placeholder) {
   static const Regex kOfANumber(R"(^(?:%[^{]*?(?:[diufeg]|<PRI[diu]\w+>)|~[\d,:@]*[DdFf])$)");
-  return placeholder == "%%"                 ? StandIn::percent_sign
+  return placeholder == "%%"                 ? StandIn::sign
          : kOfANumber.occurs_in(placeholder) ? StandIn::number
                                              : StandIn::code;
+}
+
+// As in <%s> and <anna@example.org>.
+void take_in_angle_brackets(std::string_view text, ProtectedSpan& span) {
+  const auto [begin, end] = span.range;
+  if (begin == 0 || text[begin - 1] != '<' || text.substr(end, 1) != ">") return;
+  span.range = {begin - 1, end + 1};
+  span.stand_in = StandIn::code;
 }
 
 // A stand-in would run together with digits beside it, and could not be found again.
@@ -140,6 +149,7 @@ std::vector<ProtectedSpan> Protection::find(std::string_view text, const Spellin
         add_matches(regex, stand_in);
     }
   }
+  for (ProtectedSpan& match : matches) take_in_angle_brackets(text, match);
   if (guarded != nullptr) {
     const std::vector<ProtectedSpan> unreadable = unreadable_spans(text, *guarded, matches);
     matches.insert(matches.end(), unreadable.begin(), unreadable.end());

@@ -16,7 +16,7 @@ const Choices<SpanKind>& span_kind_names();
 // A stretch of text that must come through unchanged.
 struct ProtectedSpan {
   // What the model reads in its place.
-  enum class StandIn { code, number, percent_sign, itself, name, nothing };
+  enum class StandIn { code, number, sign, itself, name, nothing };
 
   TextRange range;
   StandIn stand_in = StandIn::code;

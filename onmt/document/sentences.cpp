@@ -136,13 +136,13 @@ std::vector<TextRange> split_sentences(std::string_view text) {
 
 TextRange without_frame(std::string_view text, TextRange sentence) {
   static const Regex kFrames[] = {
-      Regex(R"(^(?:#{1,6}|[-*•>]) +(.+)$)"),  // A heading, an item or a quotation.
+      Regex(R"(^(?:(?:#{1,6}|[-*•>]) +|\| *)(.+)$)"),  // A heading, an item or a quotation.
       Regex(R"(^\[([^\[\]]+)\]$)"),
       Regex(R"(^\(([^()]+)\)$)"),
       Regex(R"(^\*+([^*]+)\**$|^([^*]+[.!?])\*+$)"),
       Regex(R"(^["“„«]([^"“”„«»]+)$|^([^"“”„«»]+[.!?…]\s?)["”»]$)"),
       Regex(R"(^[(\[]([^()\[\]]+)$|^([^()\[\]]+[.!?…]\s?)[)\]]$)")};
-  static const Regex kMayHaveFrame(R"(^[-#*•>\[("“„«]|[*"”»)\]]$)");
+  static const Regex kMayHaveFrame(R"(^[-#*•>|\[("“„«]|[*"”»)\]]$)");
   if (!kMayHaveFrame.occurs_in(sentence.of(text))) return sentence;
   for (const Regex& frame : kFrames) {
     const std::vector<TextRange> groups = frame.find(sentence.of(text));
@@ -158,9 +158,11 @@ TextRange without_frame(std::string_view text, TextRange sentence) {
 
 std::vector<std::size_t> cell_ends(std::string_view text) {
   // In an indented line two spaces part columns, as in a program's help. In prose they are a slip.
-  static const Regex kGap(R"((?m)\t|(?<=\S) {4,}|^ +[^\s][^\t\n]*?\K {2,})");
+  static const Regex kGap(
+      R"((?m)\t|(?<=\S)\|(?=[\p{Lu}\d])| \| |(?<=\S) {4,}|^ +[^\s][^\t\n]*?\K {2,})");
   std::vector<std::size_t> ends;
-  if (text.find('\t') == std::string_view::npos && text.find("  ") == std::string_view::npos)
+  if (text.find_first_of("\t|") == std::string_view::npos &&
+      text.find("  ") == std::string_view::npos)
     return ends;
   for (const TextRange& gap : kGap.find_all(text)) ends.push_back(gap.begin);
   return ends;

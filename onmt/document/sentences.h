@@ -15,7 +15,7 @@ std::vector<TextRange> split_sentences(std::string_view text);
 // of it, and a quote or bracket whose partner is in another sentence.
 TextRange without_frame(std::string_view text, TextRange sentence);
 
-// Where a row's cells end: at each tab, and at each gap between columns.
+// Where a row's cells end: at each tab or bar, and at each gap between columns.
 std::vector<std::size_t> cell_ends(std::string_view text);
 
 // Cuts a run-on sentence at its best weaker breaks, until each part fits.

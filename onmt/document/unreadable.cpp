@@ -49,7 +49,10 @@ class UnreadableFinder {
     const std::int64_t lost = count_lost(word);
     if (lost == 0) {
       const bool is_respelt = !spelling_.keeps_all_of(visible_part(composed(word)));
-      if (is_respelt && kName.occurs_in(word)) add(range, StandIn::name);
+      if (!is_respelt || !kName.occurs_in(word)) return;
+      // Beside its plain twin, as È beside E, it could not be told from that.
+      const bool has_twin = words().contains(spelling_.readable(word));
+      add(range, has_twin ? StandIn::code : StandIn::name);
       return;
     }
     if (const auto mark = kFootnote.find(word);
@@ -58,6 +61,13 @@ class UnreadableFinder {
     // A word of the model's own script with one rare letter is translated, and gets a notice.
     if (kOrdinary.occurs_in(word) && 4 * lost <= std::ssize(split_characters(word))) return;
     add(range, has_letter(word) ? StandIn::code : StandIn::number);
+  }
+
+  const StringSet& words() {
+    static const Regex kWord(R"([\p{L}\p{M}]+)");
+    if (!words_.empty()) return words_;
+    for (const TextRange& word : kWord.find_all(text_)) words_.emplace(word.of(text_));
+    return words_;
   }
 
   static std::string visible_part(std::string word) {
@@ -101,6 +111,7 @@ class UnreadableFinder {
 
   std::string_view text_;
   const Spelling& spelling_;
+  StringSet words_;  // Found when first needed.
   std::vector<ProtectedSpan> spans_;
 };
 

@@ -30,11 +30,14 @@ class EoleReader {
 
   std::vector<Entry> read(std::span<const Entry> entries) && {
     for (const Entry& entry : entries) take(entry, "");
+    for (const Entry& entry : of_one_stack_) add_for_both_stacks(entry);
     const Location at = entries.front().at;
     if (find("train_from") == nullptr) {
       add_positions(at);
       add_default("encoder_type", "transformer", at);
       add_default("hidden_size", "512", at);
+      add_default("norm_eps", "1e-5", at);
+      add_default("rotary_interleave", "true", at);
     }
     // Without mixed precision, Eole keeps no weights in fp32.
     const Entry* mixed = held("use_amp");
@@ -59,12 +62,10 @@ class EoleReader {
   const Entry* find(std::string_view key) const { return find_in(flat_, key); }
   const Entry* held(std::string_view key) const { return find_in(held_, key); }
 
-  // The encoder and the decoder may each have a key, but cannot differ in it.
   void add(const Entry& entry) {
     const Entry* earlier = find(entry.key);
     if (earlier == nullptr) return flat_.push_back(entry);
-    if (one_line(earlier->value) != one_line(entry.value))
-      report_repeat(*earlier, entry, problems_);
+    if (!same_value(earlier->value, entry.value)) report_repeat(*earlier, entry, problems_);
   }
   void add(const std::string& key, const std::string& value, const Location& at) {
     add({key, YAML::Node(value), at});
@@ -73,7 +74,32 @@ class EoleReader {
     if (find(key) == nullptr) add(key, value, at);
   }
 
+  // The other stack must say the same, by itself or through the model.
+  void add_for_both_stacks(const Entry& entry) {
+    const auto agrees = [&](const Entry& other) {
+      return &other != &entry && other.key == entry.key && same_value(other.value, entry.value);
+    };
+    if (std::ranges::any_of(of_one_stack_, agrees) || std::ranges::any_of(of_the_model_, agrees))
+      return take(entry, "");
+    problems_.error(
+        entry.at,
+        fmt::format("the encoder and the decoder cannot differ in '{}'; set it under model",
+                    entry.key));
+  }
+
   void take(const Entry& entry, const std::string& section) {
+    static const std::set<std::string> kOfEitherStack{"layers",
+                                                      "encoder_type",
+                                                      "decoder_type",
+                                                      "src_word_vec_size",
+                                                      "tgt_word_vec_size",
+                                                      "lambda_align",
+                                                      "alignment_layer",
+                                                      "alignment_heads",
+                                                      "full_context_alignment"};
+    if (section == "model") of_the_model_.push_back(entry);
+    if ((section == "encoder" || section == "decoder") && !kOfEitherStack.contains(entry.key))
+      return of_one_stack_.push_back(entry);
     static const std::set<std::string> kSections{"training",          "model",   "embeddings",
                                                  "encoder",           "decoder", "rope_config",
                                                  "transforms_configs"};
@@ -160,6 +186,8 @@ class EoleReader {
 
   Problems& problems_;
   std::vector<Entry> flat_;
+  std::vector<Entry> of_the_model_;
+  std::vector<Entry> of_one_stack_;
   std::vector<Entry> held_;  // Those whose meaning depends on others.
 };
 

@@ -72,7 +72,9 @@ void LayerReader::read(const Layer& layer, Strangers strangers,
     const ForeignKey* foreign = find_foreign_key(entry->key);
     const bool declared = is_declared(entry->key);
     if (!declared && foreign == nullptr) {
-      if (layer.is_eoles) {  // Eole has no unknown keys, so this is a feature of its own.
+      // Eole allows no unknown keys, so this is a slip or a feature of its own.
+      const KnownName* meant = layer.is_eoles ? nearest(entry->key, known_) : nullptr;
+      if (layer.is_eoles && !(meant && meant->changes_results)) {
         judge_foreign(
             *entry, {entry->key, ForeignKey::Action::refused, "Eole's feature is not implemented"});
       } else if (layer.kind != Origin::Kind::recipe) {
@@ -84,7 +86,9 @@ void LayerReader::read(const Layer& layer, Strangers strangers,
     if (entry->value.IsNull() || settled_.contains(entry->key)) continue;
     if (const auto [first, fresh] = seen.emplace(entry->key, *entry);
         !fresh && layer.kind != Origin::Kind::command_line) {
-      report_repeat(first->second, *entry, problems_);  // Under its old and its new name.
+      // Under its old and its new name.
+      if (!same_value(first->second.value, entry->value))
+        report_repeat(first->second, *entry, problems_);
     } else if (option != nullptr) {
       take(*entry, *option, layer.kind);
     } else if (foreign != nullptr && (!declared || strangers != Strangers::skip)) {

@@ -12,6 +12,8 @@ namespace onmt {
 namespace {
 
 // 0.1, "0.10" and [1e-1] all say the same.
+}  // namespace
+
 bool same_value(const YAML::Node& a, const YAML::Node& b) {
   const auto left = scalars(a);
   const auto right = scalars(b);
@@ -24,8 +26,6 @@ bool same_value(const YAML::Node& a, const YAML::Node& b) {
     return x == y || equal_as(0.0) || equal_as(false);
   });
 }
-
-}  // namespace
 
 void report_repeat(const Entry& first, const Entry& again, Problems& problems) {
   const std::string where = first.at.line > 0 ? fmt::format(" from line {}", first.at.line) : "";

@@ -20,6 +20,7 @@ struct Entry {
 // is a warning if its value is the same and an error if not. Null is an empty mapping.
 std::vector<Entry> entries_of(const YAML::Node& mapping, const Location& at, Problems& problems);
 
+bool same_value(const YAML::Node& a, const YAML::Node& b);
 void report_repeat(const Entry& first, const Entry& again, Problems& problems);
 
 }  // namespace onmt

@@ -77,6 +77,14 @@ void drain(httplib::Stream& stream) {
   }
 }
 
+// A body is copied once, and JSON or a form of many small values takes several times its size.
+std::size_t memory_for_body(std::size_t size, bool is_upload) {
+  constexpr std::size_t kNotWorthCounting = 16 << 10;
+  constexpr std::size_t kForValue = 120;
+  if (size <= kNotWorthCounting) return 0;
+  return 2 * size + (is_upload ? 0 : std::min(10 * size, kForValue * kMostValuesInRequest));
+}
+
 // What the handlers need to know of the request on their thread.
 thread_local Connections::Client* this_client = nullptr;
 thread_local int this_refusal = 0;  // A status, if its body is not to be read.
@@ -95,8 +103,9 @@ class HttpServer::Listener : public httplib::Server {
  public:
   explicit Listener(const Limits& limits) : limits_(limits) {
     new_task_queue = [this] {
-      constexpr std::size_t kLeastBodyBytes = 24 << 20;
-      connections_.emplace(limits_.connections, std::max(limits_.body_bytes, kLeastBodyBytes));
+      constexpr std::size_t kLeastBodyBytes = 56 << 20;
+      connections_.emplace(limits_.connections,
+                           std::max(memory_for_body(limits_.body_bytes, false), kLeastBodyBytes));
       return new ConnectionQueue(connections_);
     };
     // Only this handler can answer before the body is read.
@@ -109,13 +118,13 @@ class HttpServer::Listener : public httplib::Server {
 
  private:
   void judge_headers(httplib::Request& request) const {
-    constexpr std::size_t kSmallBody = 64 << 10;
     const std::size_t size = request.has_header("Transfer-Encoding")
                                  ? limits_.body_bytes
                                  : request.get_header_value_u64("Content-Length");
-    this_refusal = size > limits_.body_bytes                          ? 413
-                   : this_client->claim(size > kSmallBody ? size : 0) ? 0
-                                                                      : 429;
+    this_refusal = size > limits_.body_bytes ? 413
+                   : this_client->claim(memory_for_body(size, request.is_multipart_form_data()))
+                       ? 0
+                       : 429;
     const auto replace = [&](const char* name, const char* value) {
       request.headers.erase(name);
       request.set_header(name, value);

@@ -11,8 +11,10 @@ constexpr std::size_t kShortRequestBytes = 8 << 10;
 
 std::size_t glossary_bytes(const RequestParameters& parameters) {
   constexpr std::size_t kMostBytes = 512 << 10;
+  if (!parameters.has("glossary")) return 0;
+  const Json& given = parameters["glossary"];
   const std::size_t bytes =
-      parameters.has("glossary") ? json_reply(parameters["glossary"]).body.size() : 0;
+      given.is_object() ? json_reply(given).body.size() : parameters.text("glossary").size();
   if (bytes > kMostBytes)
     throw HttpError(413,
                     fmt::format("a request's glossary may have at most {} KiB", kMostBytes >> 10));

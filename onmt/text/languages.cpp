@@ -74,6 +74,14 @@ bool is_same_language(const std::string& one, const std::string& other) {
                           language_and_script(one) == language_and_script(other));
 }
 
+bool is_reversed(const Sided<std::string>& found, const Sided<std::string>& wanted) {
+  const auto is = [](const std::string& one, const std::string& other) {
+    return !one.empty() && is_same_language(one, other);
+  };
+  return (is(found.src, wanted.tgt) || is(found.tgt, wanted.src)) && !is(found.src, wanted.src) &&
+         !is(found.tgt, wanted.tgt);
+}
+
 std::optional<std::string> nearest_language(const std::string& wanted,
                                             std::span<const std::string> codes) {
   if (std::ranges::count(codes, wanted) > 0) return wanted;

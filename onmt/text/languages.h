@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "onmt/text/sides.h"
 #include "onmt/text/words.h"
 
 // The one table between models' codes for languages and BCP 47, for flags, files and routes alike.
@@ -18,6 +19,9 @@ bool is_language(const std::string& code);
 
 // In one script, whatever their regions: "de-AT" is "deu_Latn", but "zh-TW" is not "zho_Hans".
 bool is_same_language(const std::string& one, const std::string& other);
+
+// Whether a file has these two the other way round than is wanted. Any of the four may be unknown.
+bool is_reversed(const Sided<std::string>& found, const Sided<std::string>& wanted);
 
 // Of the codes for the same language as `wanted`, the one for the nearest region.
 std::optional<std::string> nearest_language(const std::string& wanted,

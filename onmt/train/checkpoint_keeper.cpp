@@ -80,8 +80,9 @@ void CheckpointKeeper::trust_newest(const TrainingState& state, bool is_sane) {
     return step != state.best_step;
   });
   const int keep = config_.run.keep_checkpoint;
-  if (saves_ && keep > 0)
-    files_.prune(good_step_, keep, state.best_step > 0 ? state.best_step : sane_step_);
+  std::vector<std::int64_t> spared = state.former_best_steps;
+  spared.push_back(state.best_step > 0 ? state.best_step : sane_step_);
+  if (saves_ && keep > 0) files_.prune(good_step_, keep, spared);
 }
 
 std::string CheckpointKeeper::advice_after_divergence(const TrainingState& state) const {

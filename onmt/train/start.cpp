@@ -306,12 +306,13 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed,
                   std::array{"early_stopping_criteria", "bleu_tokenize", "label_smoothing", "data"},
                   has_changed);
     if (is_other_contest) {
-      if (state.best_step > 0)
+      if (state.best_step > 0) {
         log::info("Validation has changed, so its earlier scores no longer count");
+        state.former_best_steps.push_back(std::exchange(state.best_step, 0));
+      }
       state.best_scores.clear();
       state.scores_to_beat.clear();
       state.worse_validations = state.stalled_validations = 0;
-      state.best_checkpoint_score = std::numeric_limits<double>::lowest();
     }
   } else {
     state.seed = config_.run.seed >= 0 ? config_.run.seed : drawn_seed;

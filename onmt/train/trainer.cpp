@@ -159,6 +159,14 @@ int Trainer::run() {
     state_.scores_to_beat[criterion_name(criterion)] = validation_->merit(criterion);
   }
 
+  // After validation has changed, later steps must beat this one.
+  if (state_.best_step == 0 && !state_.former_best_steps.empty() && !validation_data_.empty()) {
+    validate_now();
+    make_best_checkpoint(config_.validation, *validation_, state_);
+    update_patience(config_.validation, *validation_, state_);
+    if (reporter_) report_best();
+  }
+
   const GracefulScope signals;
   ranks_.outlive_the_others();
   try {

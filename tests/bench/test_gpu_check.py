@@ -142,5 +142,5 @@ def test_the_pack_takes_whole_pairs_from_all_over_the_text_that_fits(tmp_path):
     assert {source[0] for source, _ in pairs} == {"a", "b"}
 
     (tmp_path / "b.de").write_text("one line\n")
-    with pytest.raises(BenchError, match=r"b\.en and .*b\.de are not parallel"):
+    with pytest.raises(BenchError, match=r"b\.en and .*b\.de differ in their numbers of lines"):
         text.compressed_part(tmp_path, 10**6)

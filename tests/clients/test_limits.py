@@ -107,6 +107,7 @@ def test_a_request_that_would_take_much_memory_is_refused(server):
         server.translate("1\n" * 200_000),
         server.translate("<b>" * 200_000, format="html"),
         server.translate("a " * 200_000),
+        server.translate(("<p" + " a" * 50 + ">") * 49_000, format="html"),
         server.translate("A dog.", glossary=long_terms),
         server.translate("A dog.", other=[[]] * 200_000),
         server.post("/translate", data={str(number): 1 for number in range(200_000)}),

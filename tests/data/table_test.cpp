@@ -127,5 +127,12 @@ TEST_F(Tables, MayBeCsvIfTheNameSaysSo) {
   }
 }
 
+TEST_F(Tables, AHeaderThatHasTheSidesReversedTurnsThemRound) {
+  EXPECT_THAT(pairs("target\tsource\nJa\tYes\n"), ElementsAre("2: Yes|Ja"));
+  EXPECT_THAT(pairs("German\tEnglish\nJa\tYes\n", "src_lang: en, tgt_lang: de"),
+              ElementsAre("2: Yes|Ja"));
+  EXPECT_THAT(pairs("German\tEnglish\nJa\tYes\n"), ElementsAre("2: Ja|Yes"));
+}
+
 }  // namespace
 }  // namespace onmt

@@ -49,5 +49,10 @@ TEST_F(Tmx, ACodeBetweenTwoWordsPartsThem) {
   EXPECT_EQ(open_tmx(text_).read(1).text.tgt, "eins zwei, drei");
 }
 
+TEST_F(Tmx, TheConfigsLanguagesOutrankItsHeader) {
+  options.transform.sides.src.language = "deu_Latn";
+  EXPECT_EQ(open_tmx(text_).read(1).text.src, "Kätzchen");
+}
+
 }  // namespace
 }  // namespace onmt::testing

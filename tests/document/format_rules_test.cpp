@@ -236,5 +236,33 @@ TEST(SubtitleRules, BlankLinesAreReadAsPlayersReadThem) {
             "WEBVTT\nLanguage: de\n\n00:00.000 --> 00:02.000\nHI.\nBYE.\n\nNOTE a\n");
 }
 
+TEST(PoRules, ASentenceThatIsWrappedByHandIsTranslatedWhole) {
+  FakeModel model;
+  EXPECT_THAT(
+      translated(
+          po_entry(
+              "",
+              R"(This is due to a known issue with the\nTcl binary.\nUsage of this old and slow program\n  add   a file\n)"),
+          of_format("po"), model),
+      HasSubstr("WITH THE\\n\"\n\"TCL BINARY.\\n\""));
+  EXPECT_THAT(model.seen, ElementsAre("This is due to a known issue with the Tcl binary.",
+                                      "Usage of this old and slow program", "add", "a file"));
+}
+
+TEST(PoRules, ATemplateMayNameItsSourcesLanguage) {
+  FakeModel model;
+  model.languages = {"en", "de"};
+  const std::string catalogue = po_header("Language: en\\n") + po_entry("", "a dog");
+  EXPECT_THAT(translated(catalogue, of_format("po"), model), HasSubstr("Language: de"));
+  EXPECT_THAT([&] { translated(catalogue + "msgid \"b\"\nmsgstr \"c\"", of_format("po"), model); },
+              IsRefused("'en'"));
+  EXPECT_THAT(
+      translated(
+          "<xliff><file "
+          "target-language='en'><trans-unit><source>a\nb</source></trans-unit></file></xliff>",
+          of_format("xliff"), model),
+      ::testing::AllOf(HasSubstr("language=\"de\""), HasSubstr("A\nB")));
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -108,5 +108,18 @@ TEST(Safeguards, MarksAroundASentenceAreNotLeftToTheModel) {
   EXPECT_EQ(read_and_written("has 3 × 10<sup>3</sup> cells")[1], "HAS 3 × 10<sup>3</sup> CELLS");
 }
 
+TEST(Safeguards, WhatWasWrittenTogetherStaysTogether) {
+  EXPECT_EQ(translated("Mass of 10<sup>24</sup>kg", {}, saying("Masse 24 kg 37")),
+            "Masse kg 10<sup>24</sup>");
+  for (const auto& [source, read] :
+       std::vector<std::array<std::string, 2>>{{"must be <%1>", "must be X1"},
+                                               {"Find && go", "Find & go"},
+                                               {"One pear.|Many pears.", "One pear.|Many pears."},
+                                               {"an E or É now", "an E or X1 now"}})
+    EXPECT_THAT(read_and_written(source), ElementsAre(read, upper_cased(source)));
+  EXPECT_THAT(read_and_written("\x1b[32mall well\x1b[0m"),
+              ElementsAre("all well", "\x1b[32mALL WELL\x1b[0m"));
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -45,8 +45,14 @@ TEST_F(Experiments, ScoresOnOtherTextOrWithOtherSmoothingStartANewContest) {
   EXPECT_THAT(train(each + "-label_smoothing 0.5 -train_steps 4"), Says({"no longer count"}));
   succeed("sed -i 1d probe.en probe.de");
   EXPECT_THAT(train(each + "-label_smoothing 0.5 -train_steps 5"), Says({"no longer count"}));
+  EXPECT_THAT(run("onmt_average_models run/m -best 3"), Refuses({"only 2"}));
+
+  // A step that ruins the model does not win for want of rivals.
+  train(each +
+        "-early_stopping_criteria ppl -train_steps 7 -decay_method none -learning_rate 5 "
+        "-keep_checkpoint 1");
   EXPECT_EQ(records("best").back()["step"], 5);
-  EXPECT_THAT(run("onmt_average_models run/m -best 2"), Refuses({"only 1"}));
+  EXPECT_TRUE(exists(at_step(5)));
 }
 
 TEST_F(Experiments, TheBestIsSavedEvenOffTheScheduleAndOnlyTheBest) {
@@ -129,7 +135,8 @@ TEST_F(Experiments, EolesSectionsGiveTheRunOfTheFlatKeys) {
                          "optim: adamw\nlearning_rate: 0.01\nparam_init_glorot: "
                          "true\nencoder_type: transformer\nhidden_size: 16\nheads: 2\n"
                          "enc_layers: 2\ndec_layers: 1\ntransformer_ff: "
-                         "32\nmax_relative_positions: -1\npos_ffn_activation_fn: silu\n");
+                         "32\nmax_relative_positions: -1\npos_ffn_activation_fn: silu\nnorm_eps: "
+                         "1e-5\nrotary_interleave: true\n");
   write("eole.yaml", common + R"(transforms_configs:
   sentencepiece: {src_subword_model: spm.model, tgt_subword_model: spm.model}
 training:
@@ -155,6 +162,8 @@ model:
               IsEmpty());
   write("eole.yaml", bytes("eole.yaml") + "  add_estimator: true\n");
   EXPECT_THAT(run("onmt_train -config eole.yaml"), Refuses({"eole.yaml:25", "add_estimator"}));
+  write("eole.yaml", common + "model: {decoder: {layer_norm: rms}}\n");
+  EXPECT_THAT(run("onmt_train -config eole.yaml"), Refuses({"cannot differ in 'layer_norm'"}));
 }
 
 TEST_F(Experiments, ARunsBestOrLastAreAveragedIntoWhatTheNameSays) {
@@ -164,17 +173,20 @@ TEST_F(Experiments, ARunsBestOrLastAreAveragedIntoWhatTheNameSays) {
   auto all = records("valid");
   std::ranges::sort(all, {}, [](const auto& each) { return double(each["ppl"]); });
   for (const auto& [flag, first, second] :
-       {std::tuple<std::string, int, int>{"-best 2", all[0]["step"], all[1]["step"]},
-        {"-last 2", 11, 12}}) {
-    succeed("onmt_average_models run " + flag);
+       {std::tuple<std::string, int, int>{"best", all[0]["step"], all[1]["step"]},
+        {"last", 11, 12}}) {
+    succeed(fmt::format("onmt_average_models run -{} 2", flag));
     succeed(fmt::format("onmt_average_models -models {} {} -output named.safetensors",
                         at_step(first), at_step(second)));
-    EXPECT_THAT(differences(tensors("run/m_average.safetensors"), tensors("named.safetensors")),
-                IsEmpty());
+    EXPECT_THAT(
+        differences(tensors("run/m_" + flag + "2.safetensors"), tensors("named.safetensors")),
+        IsEmpty());
   }
   succeed(
       "onmt_average_models run/m -last 2 -output mean.pt && onmt_release_model -model "
       "named.safetensors -output released.pt");
+  EXPECT_THAT(run("onmt_release_model -model named.safetensors -output " + at_step(3)),
+              Refuses({"a run's checkpoint"}));
   for (const char* name : {"mean.pt", "released.pt"}) {
     EXPECT_THAT(bytes(name), StartsWith("PK"));
     EXPECT_THAT(scores(name), AreNear(scores("named.safetensors"), 1e-4));

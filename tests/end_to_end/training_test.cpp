@@ -64,7 +64,7 @@ TEST_F(Training, StopsEarlyAndKeepsTheBest) {
   EXPECT_TRUE(exists(at_step(2)));
   EXPECT_THAT(train(flags + "-early_stopping_criteria chrF"), Says({"Ended at step 8."}));
   EXPECT_THAT(train(flags + "-early_stopping_criteria ppl"),
-              Says({"Best checkpoint: " + at_step(10), "Ended at step 16."}));
+              Says({"Best checkpoint: " + at_step(8), "Ended at step 14."}));
 }
 
 TEST_F(Training, StopsAfterItsEpochs) {

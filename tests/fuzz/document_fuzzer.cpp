@@ -70,7 +70,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     onmt::log::info("It is no glossary");
   }
   try {
-    onmt::read_tmx(onmt::TextSource(file.path()), {}, [](const auto&, std::int64_t) {});
+    onmt::read_tmx(onmt::TextSource(file.path()), {}, {}, [](const auto&, std::int64_t) {});
   } catch (const onmt::InputError&) {
     return 0;
   }

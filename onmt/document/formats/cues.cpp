@@ -5,19 +5,21 @@
 namespace onmt {
 namespace {
 
-double seconds_of(std::string_view time) {
+double seconds_of(std::string time) {
+  std::ranges::replace(time, ',', '.');
   double seconds = 0;
   for (const std::string& part : split_fields(time, ':')) seconds = 60 * seconds + std::stod(part);
   return seconds;
 }
 
-// Nothing if the line is no timing. Fractions of a second do not matter here.
+// Nothing if the line is no timing.
 std::optional<Cue> parse_timing(std::string_view line) {
   static const Regex kTiming(
-      R"(^\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2})(?:[.,:][0-9]+)?\s*-->\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2}))");
+      R"(^\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2}(?:[.,][0-9]{1,9})?)(?::[0-9]+)?\s*-->\s*((?:[0-9]{1,4}:){1,2}[0-9]{1,2}(?:[.,][0-9]{1,9})?))");
   const std::vector<TextRange> times = kTiming.find(line);
   if (times.empty()) return std::nullopt;
-  return Cue{seconds_of(times[1].of(line)), seconds_of(times[2].of(line))};
+  return Cue{seconds_of(std::string(times[1].of(line))),
+             seconds_of(std::string(times[2].of(line)))};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "onmt/document/formats/plural_forms.h"
 #include "onmt/document/formats/po_entries.h"
 #include "onmt/document/formats/tags.h"
+#include "onmt/document/formats/wrapping.h"
 
 namespace onmt {
 namespace {
@@ -20,6 +21,7 @@ class PoReader {
     for (const PoEntry& entry : entries) {
       messages.push_back(entry.find("msgid")->text);
       has_plurals_ |= entry.find("msgid_plural") != nullptr;
+      is_template_ &= messages.back().empty() || entry.translations().front().text.empty();
     }
     has_gtk_marks_ = Accelerator::are_underscores(messages);
   }
@@ -31,6 +33,12 @@ class PoReader {
     static const Regex kNoLanguage(R"((?m)^Language: *$)");
     static const Regex kLanguage(R"((?m)^Language: *(\S+))");
     std::string text = header.text;
+    if (const auto named = kLanguage.find(text);
+        !named.empty() && is_template_ &&
+        document_.is_source_language(std::string(named[1].of(text)))) {
+      text.erase(named[1].begin, named[1].size());
+      kPluralLine.replace_all(text, "");
+    }
     std::string language = document_.target_language();
     std::ranges::replace(language, '-', '_');
     if (const auto named = kLanguage.find(text); !named.empty()) {
@@ -143,13 +151,14 @@ class PoReader {
     for (Fragment& fragment : fragments) {
       if (has_doubled) replace_all(fragment.text, "''", "’");
     }
+    fragments = unwrapped(fragments);
     const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
     const std::size_t passage = document_.add(std::move(fragments), field.range.begin,
                                               syntax != nullptr ? &syntax->directive : nullptr);
     return [=, source = field.text](const Document::Writer& writer) {
       if (writer.is_unchanged(passage)) return source;
       std::string text;
-      const Passage& translation = writer.translation(passage);
+      const Passage translation = rewrapped(writer.translation(passage));
       for (const Fragment& fragment :
            accelerator ? accelerator->put_into(translation) : translation) {
         if (!fragment.is_text()) text += fragment.markup.of(source);
@@ -166,6 +175,7 @@ class PoReader {
 
   Document& document_;
   std::string line_end_;
+  bool is_template_ = true;
   bool has_plurals_ = false;
   bool has_gtk_marks_ = false;
   std::optional<PluralForms> plural_forms_;  // Nothing if the file has no header.

@@ -86,6 +86,7 @@ std::vector<bool> passage_ends(std::span<const Cue> cues, std::string_view bytes
       {Regex(R"([.!?…,;:](?!\w)|[。！？؟।，、])"), Regex(R"([.!?…,;:。！？؟।，、][\p{P}\s]*$)"),
        3}};
   static const Regex kTag(R"(<[^<>]*>|\{[^{}]*\})");
+  static const Regex kCapital(R"(^\W*\p{Lu})");
   std::vector<bool> ends(cues.size(), true);
   for (const auto& [mark, last_mark, most_cues] : kUnits) {
     std::size_t first = 0;  // The cue in which the unit starts.
@@ -93,7 +94,8 @@ std::vector<bool> passage_ends(std::span<const Cue> cues, std::string_view bytes
       std::string text;
       for (const TextRange& line : cues[index].lines) text.append(line.of(bytes)) += ' ';
       kTag.replace_all(text, "");
-      if (index > 0 && cues[index].start - cues[index - 1].end > kLongestPause) first = index;
+      const double pause = index > 0 ? cues[index].start - cues[index - 1].end : 0;
+      if (pause > kLongestPause || (pause >= 1 && kCapital.occurs_in(text))) first = index;
       if (!mark.occurs_in(text)) continue;
       if (index - first < most_cues) std::fill(ends.begin() + first, ends.begin() + index, false);
       first = last_mark.occurs_in(text) ? index + 1 : index;
@@ -121,7 +123,7 @@ class SubtitleReader {
 
  private:
   SubtitleLine add_line(TextRange line) {
-    static const Regex kTag(R"(<[^\s<>][^<>]*>|\{\\[^{}]*\})");
+    static const Regex kTag(R"(<(?:/?[A-Za-z][^<>]*|\d+:[\d:.]+)>|\{\\[^{}]*\})");
     static const Regex kNewSpeaker(R"((?:^|[>}])\s*[-–—]|<v[ .])");
     static const Regex kSound(R"(^[\[(].*[\])]$)");
     const std::string& bytes = document_.text();
@@ -132,7 +134,11 @@ class SubtitleReader {
     SubtitleLine made{{line.begin, words.begin}, {words.end, line.end}};
 
     const bool stands_alone = fragments.empty() || kSound.occurs_in(words.of(bytes));
-    if (stands_alone || kNewSpeaker.occurs_in(made.before.of(bytes))) end_passage();
+    static const Regex kColour(R"((?i)<font[^>]*>|<c\.[^>]*>|$)");
+    const std::string_view before = made.before.of(bytes);
+    const std::string_view colour = kColour.find(before)[0].of(before);
+    if (std::exchange(colour_, colour) != colour || stands_alone || kNewSpeaker.occurs_in(before))
+      end_passage();
     if (shares_ == 0) {
       start_ = line.begin;
     } else {
@@ -185,6 +191,7 @@ class SubtitleReader {
   Passage fragments_;  // Of the passage at hand, which has `shares_` lines and starts at `start_`.
   std::size_t shares_ = 0;
   std::size_t start_ = 0;
+  std::string_view colour_;  // Of the last line. Another is another speaker's.
 };
 
 }  // namespace

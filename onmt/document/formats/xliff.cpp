@@ -76,7 +76,8 @@ class XliffReader {
     const bool names_language = element.name == (is_version_2_ ? "xliff" : "file");
     if (names_language)
       language_ = element.attribute(is_version_2_ ? "trgLang" : "target-language");
-    if (language_.empty()) language_ = document_.target_language();
+    if (language_.empty() || document_.is_source_language(language_))
+      language_ = document_.target_language();
     const std::size_t passages = document_.passages().size();
     for (const MarkupNode& child : element.children) read(child, scope);
     if (names_language) name_language(element, document_.passages().size() > passages);
@@ -95,7 +96,8 @@ class XliffReader {
     const std::string& language = document_.target_language();
     const Location at = document_.location(element.range.begin);
     if (!has_new_targets) return;
-    if (named.empty() && !language.empty())
+    const bool is_template = !has_translations_ && document_.is_source_language(std::string(named));
+    if ((named.empty() || is_template) && !language.empty())
       return set_attribute(document_, element, attribute, language);
     if (named.empty() && is_version_2_)
       throw InputError(at, "XLIFF 2 needs a trgLang for its targets; give -tgt_lang");
@@ -125,6 +127,7 @@ class XliffReader {
     const std::string_view state = has_state != nullptr ? has_state->attribute("state") : "";
     Passage fragments = content.passage_of(*source);
     ++segments_;
+    has_translations_ |= !is_unwritten(*source, target, "");
     if (source->children.empty() || segment.attribute("approved") == "yes" || state == "final" ||
         state == "signed-off" || state == "reviewed")
       return;
@@ -158,7 +161,10 @@ class XliffReader {
   }
 
   Content translation_of(Passage fragments, const MarkupNode& source, XliffScope scope) {
-    if (!scope.keeps_space) collapse_white_space(fragments);
+    // A line break that is only the file's layout is followed by an indent.
+    static const Regex kOwnBreak(R"(\n\S)");
+    if (!scope.keeps_space && !kOwnBreak.occurs_in(source.all_text()))
+      collapse_white_space(fragments);
     const auto accelerator = Accelerator::take_from(fragments, has_gtk_marks_);
     const std::size_t passage = document_.add(std::move(fragments), source.range.begin);
     const bool keeps_order = holds_attribute(source, "canReorder", "no");
@@ -231,6 +237,7 @@ class XliffReader {
   bool is_version_2_;
   bool has_gtk_marks_ = false;
   std::string language_;  // Of the targets.
+  bool has_translations_ = false;
   int segments_ = 0;
   int filled_ = 0;
 };
