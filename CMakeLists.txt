@@ -22,6 +22,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # The layers also go into libonmt.so. CMake's own switch would give programs -fPIE instead, and they
 # could then share no precompiled header with a library.
 add_compile_options(-fPIC -fno-semantic-interposition)
+# A program holds, and loads, only what it uses.
+# Only for a recent linker does Clang tie each table of exceptions to its function.
+add_compile_options(-ffunction-sections -fdata-sections $<$<CXX_COMPILER_ID:Clang>:-fbinutils-version=2.36>)
+add_link_options(LINKER:--gc-sections)
 if(ONMT_SANITIZE)
   add_compile_options(-fsanitize=${ONMT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_compile_definitions(ONMT_SANITIZED)
@@ -31,15 +35,14 @@ endif()
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Dependencies)
 include(Layers)
+include(Sanitizers)
 include(GpuKernels)
 
 add_subdirectory(onmt)
 add_subdirectory(bin)
 include(Install)
 include(ExportLayers)
-if(ONMT_SANITIZE MATCHES "fuzzer")
-  add_subdirectory(tests/fuzz)
-elseif(ONMT_TESTS)
+if(ONMT_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

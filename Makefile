@@ -24,9 +24,10 @@ export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_BASEDIR :=
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/known-leaks.txt":print_suppressions=0
+export TSAN_OPTIONS := ignore_noninstrumented_modules=1
 
-.PHONY: build env configure quickstart test test-clients test-cuda test-address test-threads docs fuzz
-.PHONY: bench bench-memory format lint clean
+.PHONY: build env configure quickstart test test-clients test-cuda test-address test-sanitizers
+.PHONY: docs fuzz bench bench-memory format lint clean
 .PHONY: install package test-install gpu-pack gpu-check test-gpu-check test-bench
 .PHONY: wheel test-wheel test-wheel-git
 
@@ -75,10 +76,12 @@ test-clients: build
 test-address:
 	$(MAKE) test BUILD=build-address CMAKE_FLAGS=-DONMT_SANITIZE=address,undefined
 
-# The data pipeline under ThreadSanitizer, which cannot see into LibTorch's threads.
-test-threads:
-	$(MAKE) build BUILD=build-threads CMAKE_FLAGS=-DONMT_SANITIZE=thread TARGETS=data_test
-	ctest --test-dir build-threads --output-on-failure -R '^data$$'
+# What needs no LibTorch under AddressSanitizer and UBSan, and fuzzed briefly. The data pipeline, the
+# scheduler and the server under ThreadSanitizer, which cannot see into LibTorch.
+test-sanitizers: TARGETS = sanitized_tests fuzzers
+test-sanitizers: build
+	ctest --test-dir $(BUILD) -C sanitized -L sanitized -j $(JOBS) --output-on-failure
+	$(MAKE) fuzz FUZZ_SECONDS=4 FUZZ_FLAGS="-seed=1 -verbosity=0"
 
 install package test-install: TARGETS = programs onmt
 install: build
@@ -114,7 +117,7 @@ gpu-pack: env
 	$(if $(TEXT),python3 -m bench.gpu.text "$(TEXT)")
 	@echo "Packed $$(du -sm .gpu-pack | cut -f1) MiB into .gpu-pack"
 
-# With the host's own Python and tools: see docs/gpu-check.md.
+# With the host's own Python and tools: see docs/contributing.md.
 gpu-check:
 	PATH="$(HOST_PATH)" python3 -m bench.gpu $(STAGES)
 
@@ -138,14 +141,13 @@ docs: TARGETS = commands_test
 docs: build
 	ONMT_WRITE_DOCS=1 $(BUILD)/tests/commands_test --gtest_filter='*.Docs*'
 
-# What each fuzzer learns, and any input that fails, is kept in build-fuzz/.
-fuzz:
-	$(MAKE) build BUILD=build-fuzz TARGETS="$(FUZZERS:=_fuzzer)" \
-	  CMAKE_FLAGS=-DONMT_SANITIZE=address,undefined,fuzzer-no-link
+# What each fuzzer learns, and any input that fails, is kept in $(BUILD)/fuzz/.
+fuzz: TARGETS = fuzzers
+fuzz: build
 	set -e; for name in $(FUZZERS); do \
-	  mkdir -p build-fuzz/corpus/$$name; \
-	  build-fuzz/tests/fuzz/$${name}_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 \
-	    -artifact_prefix=build-fuzz/$$name- build-fuzz/corpus/$$name tests/fuzz/seeds/$$name; \
+	  mkdir -p $(BUILD)/fuzz/$$name; \
+	  $(BUILD)/tests/fuzz/$${name}_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=30 $(FUZZ_FLAGS) \
+	    -artifact_prefix=$(BUILD)/fuzz/$$name- $(BUILD)/fuzz/$$name tests/fuzz/seeds/$$name; \
 	done
 
 # PARTS picks some, as in PARTS=training/base; BENCH_FLAGS=--help lists them.

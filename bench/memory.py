@@ -1,4 +1,4 @@
-"""The cases of docs/memory.md at full size, on generated corpora.
+"""The cases of docs/benchmarks.md at full size, on generated corpora.
 
 Gradients and the optimiser's state exist before the first step, so one update shows a run's peak.
 """
@@ -84,9 +84,11 @@ def measured(what: str, finished: Finished, most: float | None = None, remark: s
 
 def in_one_pass(what: str, trained: Trained, pairs: int, most: float, remark: str = "") -> Finding:
     finding = measured(what, trained, most, remark)
-    whole = "Every batch fits in one pass" in trained.log and "redoing it" not in trained.log
+    whole = "Every batch fits in one micro-batch" in trained.log and "redoing it" not in trained.log
     whole &= trained.number_after("sents:") == pairs
-    return replace(finding, target=f"{finding.target}, in one pass", holds=finding.holds and whole)
+    return replace(
+        finding, target=f"{finding.target}, in one micro-batch", holds=finding.holds and whole
+    )
 
 
 def sentence_batches(pairs: int, lengths: Lengths) -> Settings:

@@ -8,3 +8,6 @@ foreach(main IN LISTS mains)
   add_dependencies(programs ${program})
   list(APPEND programs ${program})
 endforeach()
+
+# The linker drops the code that these never reach, and fails if the rest needs LibTorch.
+set_target_properties(onmt_build_vocab onmt_report onmt_score PROPERTIES WITHOUT_LIBTORCH ON)

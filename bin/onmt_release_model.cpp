@@ -1,5 +1,5 @@
 #include "onmt/commands/commands.h"
 
 int main(int argc, char** argv) {
-  return onmt::run_program(onmt::release_model_command, argc, argv);
+  return onmt::run_program_on_libtorch(onmt::release_model_command, argc, argv);
 }

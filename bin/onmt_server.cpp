@@ -1,3 +1,5 @@
 #include "onmt/commands/commands.h"
 
-int main(int argc, char** argv) { return onmt::run_program(onmt::serve_command, argc, argv); }
+int main(int argc, char** argv) {
+  return onmt::run_program_on_libtorch(onmt::serve_command, argc, argv);
+}

@@ -29,7 +29,7 @@ onmt_find_plain_library(boost_program_options boost/program_options.hpp)
 onmt_find_plain_library(sentencepiece sentencepiece_processor.h)
 onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)
-onmt_find_plain_library(utf8proc utf8proc.h)
+onmt_find_plain_library(protobuf-lite google/protobuf/message_lite.h)
 onmt_find_plain_library(pcre2-8 pcre2.h)
 
 # The shared libarchive would load OpenSSL, for formats that we do not read.

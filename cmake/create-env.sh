@@ -17,7 +17,7 @@ fi
 
 tool=$(command -v micromamba || command -v mamba || command -v conda) || {
   echo "The build needs micromamba, mamba or conda on PATH; none of them needs root." >&2
-  echo "To use libraries that you already have instead, see docs/building.md." >&2
+  echo "To use libraries that you already have instead, see docs/contributing.md." >&2
   exit 1
 }
 echo "Creating the $flavor environment in $prefix" >&2

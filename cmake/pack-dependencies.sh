@@ -10,9 +10,9 @@ cd "$1"
 
 libraries=(boost_context boost_program_options
   bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv icui18n icuuc lz4 pcre2-8
-  sentencepiece sentencepiece_train spdlog stdc++ utf8proc xml2 xxhash yaml-cpp z zstd)
-files=(include/{fmt,gmock,gtest,hwy,nlohmann,libxml2,spdlog,unicode,yaml-cpp}
-  include/{httplib,iconv,pcre2,sentencepiece_processor,sentencepiece_trainer,utf8proc,xxhash,zconf,zlib}.h
+  protobuf-lite sentencepiece sentencepiece_train spdlog stdc++ xml2 xxhash yaml-cpp z zstd)
+files=(include/{absl,fmt,gmock,google,gtest,hwy,nlohmann,libxml2,spdlog,unicode,yaml-cpp}
+  include/{httplib,iconv,pcre2,sentencepiece_{model.pb,processor,trainer},xxhash,zconf,zlib}.h
   include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 

@@ -1,4 +1,4 @@
-# Adapts a pretrained English-German model to one domain, on one small GPU. docs/pretrained.md says
+# Adapts a pretrained English-German model to one domain, on one small GPU. docs/guides/translate.md says
 # how to download it; the corpora are your own.
 #
 #   onmt_train -config config/finetune.yaml

@@ -1,5 +1,5 @@
 # Our best small model for tokenised Multi30k. It fine-tunes the model of multi30k-both.yaml from
-# English to German, with R-Drop. docs/performance.md has its scores.
+# English to German, with R-Drop. docs/benchmarks.md has its scores.
 #
 #   data/get-multi30k.sh
 #   onmt_train -config config/multi30k-both.yaml -resume

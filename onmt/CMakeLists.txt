@@ -1,13 +1,16 @@
 # A folder includes only folders above it in this list; tests/layering.cmake holds us to that.
-onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash plain::utf8proc
+onmt_layer(base USES spdlog::spdlog ZLIB::ZLIB plain::archive plain::xxhash
   ICU::uc LibXml2::LibXml2 Threads::Threads)
 onmt_layer(options USES base_layer yaml-cpp::yaml-cpp plain::boost_program_options)
 set_property(SOURCE options/config.cpp PROPERTY COMPILE_DEFINITIONS ONMT_VERSION="${PROJECT_VERSION}")
-onmt_layer(text USES options_layer plain::sentencepiece_train plain::sentencepiece plain::pcre2-8
-  ICU::i18n)
+onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json plain::protobuf-lite)
+onmt_layer(text USES options_layer formats_layer plain::sentencepiece_train plain::sentencepiece
+  plain::pcre2-8 ICU::i18n)
+# With its assertions, protobuf's inline code would need Abseil's libraries.
+set_source_files_properties(formats/protobuf.cpp text/sentencepiece_file.cpp PROPERTIES
+  COMPILE_DEFINITIONS NDEBUG SKIP_UNITY_BUILD_INCLUSION ON)
 onmt_layer(data USES text_layer nlohmann_json::nlohmann_json)
-onmt_layer(metrics USES base_layer nlohmann_json::nlohmann_json)
-onmt_layer(formats USES base_layer nlohmann_json::nlohmann_json)
+onmt_layer(metrics USES text_layer)
 onmt_layer(report USES formats_layer)
 onmt_layer(document USES data_layer)
 onmt_layer(device TORCH USES options_layer)
@@ -43,6 +46,9 @@ target_link_libraries(onmt PRIVATE translate_layer)
 target_link_options(onmt PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libonmt.map)
 set_target_properties(onmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+# A unit keeps all the types that it catches, and this one catches LibTorch's.
+set_source_files_properties(commands/process.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # These stay objects of their own, so that the wheel can link others in their place.
 set_source_files_properties(${ONMT_CUDA_SOURCES} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(LibTorch_HAS_CUDA)
@@ -59,3 +65,8 @@ set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")
+
+onmt_instrument(address FLAGS -fsanitize=address,undefined
+  COMPILE_FLAGS -fsanitize-coverage=inline-8bit-counters,pc-table  # For the fuzzers.
+  LAYERS base options formats text data metrics report document)
+onmt_instrument(thread FLAGS -fsanitize=thread LAYERS base data translate serve)

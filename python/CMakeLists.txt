@@ -2,7 +2,7 @@
 #
 # It links the layers of an ordinary CPU build to pip's torch. That is the same release as the
 # LibTorch that they were compiled for, with the same C++ ABI, so only the few sources that differ
-# with CUDA are compiled again. docs/python.md says what else differs, and how that is bridged.
+# with CUDA are compiled again. docs/contributing.md says what else differs, and how that is bridged.
 cmake_minimum_required(VERSION 4.0)
 
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)

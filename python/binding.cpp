@@ -4,11 +4,11 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <mutex>
 
 #include "onmt/api/translator.h"
-#include "onmt/base/error.h"
 
 namespace onmt {
 namespace {
@@ -178,19 +178,22 @@ void bind_log(nb::module_& module) {
 }
 
 // A message can quote a file's name or text, which need not be UTF-8.
-void raise_in_python(const char* class_name, std::string_view message) {
-  const nb::object type = nb::module_::import_("pyonmt._errors").attr(class_name);
-  const nb::object text = to_python(message).attr("decode")("utf-8", "backslashreplace");
-  PyErr_SetObject(type.ptr(), text.ptr());
+void raise_in_python(Error::Kind kind, std::string_view message) {
+  constexpr std::array kNames{"option", "model", "input", "memory", "cancelled", "internal"};
+  const nb::object error =
+      nb::module_::import_("pyonmt._errors")
+          .attr("error_of")(kNames.at(static_cast<std::size_t>(kind)),
+                            to_python(message).attr("decode")("utf-8", "backslashreplace"));
+  PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const InputError& error) {
-    raise_in_python("InputError", error.what());
+  } catch (const Error& error) {
+    raise_in_python(error.kind(), error.what());
   } catch (const std::runtime_error& error) {
-    raise_in_python("Error", error.what());
+    raise_in_python(Error::Kind::internal, error.what());
   }
 }
 

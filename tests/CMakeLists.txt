@@ -69,9 +69,25 @@ add_dependencies(end_to_end_test programs)
 target_compile_definitions(end_to_end_test PRIVATE ONMT_PROGRAM_DIR="$<TARGET_FILE_DIR:onmt_train>")
 target_precompile_headers(end_to_end_test PRIVATE <fmt/ranges.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 
-# `make fuzz` links these. Here they are only compiled, so that they stay in step with the code.
-file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
-add_library(fuzzers OBJECT ${fuzzers})
-target_link_libraries(fuzzers PRIVATE document_layer formats_layer)
-target_compile_options(fuzzers PRIVATE -O0)
-set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF)
+onmt_tests(serve USES serve_layer)
+
+# `make test-sanitizers` links the tests again, with instrumented layers.
+add_custom_target(sanitized_tests)
+function(onmt_sanitized_test name sanitizer)
+  set(program ${name}_${sanitizer}_test)
+  onmt_instrumented_program(${program} ${sanitizer} $<TARGET_OBJECTS:${name}_test>)
+  get_target_property(libraries ${name}_test LINK_LIBRARIES)
+  target_link_libraries(${program} PRIVATE ${libraries})
+  add_dependencies(sanitized_tests ${program})
+  add_test(NAME ${name}_${sanitizer} COMMAND ${program} ${ARGN} CONFIGURATIONS sanitized)
+  set_tests_properties(${name}_${sanitizer} PROPERTIES LABELS sanitized
+    ENVIRONMENT_MODIFICATION "OMP_NUM_THREADS=set:1;ONMT_TEST_DATA=unset:")
+endfunction()
+
+foreach(layer data text metrics base options formats report document)  # The slowest first.
+  onmt_sanitized_test(${layer} address)
+endforeach()
+onmt_sanitized_test(data thread --gtest_filter=*Stream*)
+onmt_sanitized_test(translate thread --gtest_filter=Scheduler.*)
+onmt_sanitized_test(serve thread)
+add_subdirectory(fuzz)

@@ -1,1 +1,1 @@
-"""The check of docs/gpu-check.md."""
+"""The check of docs/contributing.md."""

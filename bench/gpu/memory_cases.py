@@ -1,4 +1,4 @@
-"""Cases 1 to 5 of docs/memory.md."""
+"""Cases 1 to 5 of docs/benchmarks.md."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace

@@ -13,7 +13,8 @@
 #include "onmt/device/transfer.h"
 #include "onmt/options/config.h"
 #include "onmt/train/trainer.h"
-#include "onmt/translate/decoder.h"
+#include "onmt/translate/ensemble/ensemble.h"
+#include "onmt/translate/running_batch.h"
 
 namespace onmt::bench {
 namespace {
@@ -46,7 +47,7 @@ struct Model {
     Problems problems;
     config.model.resolve(config.options, problems);
     problems.throw_errors();
-    learner.emplace(config.learning(), model_spec(config, kVocabulary, kVocabulary), Markers{},
+    learner.emplace(config.learning(), model_spec(config, kVocabulary, kVocabulary), SpecialIds{},
                     backend);
     learner->set_weights(random_weights({.param_init_glorot = true}, 1));
   }
@@ -82,8 +83,8 @@ std::string profile_update(const ops::Backend& backend) {
   }
   return profile("An update of Big, two batches of 585 pairs of 28 + 28 tokens,", 1, [&] {
     learner.begin_update();
-    for (int pass = 0; pass < 2; ++pass) {
-      learner.learn(*backend.kernels, {batch}, learner.options().regime_at(1, 1),
+    for (int micro_batch = 0; micro_batch < 2; ++micro_batch) {
+      learner.learn(*backend.kernels, {batch}, learner.options().mode_at(1, 1),
                     {.smoothing = 0.1F, .gradient_scale = 0.5F / kBatchTokens});
     }
     learner.outcome().cpu();
@@ -98,14 +99,15 @@ std::string profile_decoding(const ops::Backend& backend) {
   const Ensemble ensemble{backend, {&base.learner->model()}};
   // No sentence ends while it is timed, which is for its first 28 steps.
   const auto rules = std::make_shared<SearchRules>(
-      SearchOptions{.beam_size = 4, .min_length = 40, .max_length = 40}, Markers{}, kVocabulary);
-  Decoder decoder(ensemble, {{BatchType::sents, kSentences}, kSentences, 16'000'000'000});
+      SearchOptions{.beam_size = 4, .min_length = 40, .max_length = 40}, SpecialIds{}, kVocabulary);
+  RunningBatch batch(ensemble, {{BatchType::sents, kSentences}, kSentences, 16'000'000'000});
   RandomStream random(1);
-  while (decoder.size() < kSentences) {
+  while (batch.size() < kSentences) {
     Job job{{random_sentence(kTypicalLength, random)}, rules, {}, [](const JobResult&) {}};
-    TORCH_CHECK(decoder.add(job), "the decoder is full");
+    TORCH_CHECK(batch.add(job), "the batch is full");
   }
-  return profile("A step of Base, 512 sentences at beam 4,", kStepsAtOnce, [&] { decoder.step(); });
+  return profile("A step of Base, 512 sentences at beam 4,", kStepsAtOnce,
+                 [&] { batch.step(Job().lane()); });
 }
 
 // Forward, and forward with backward, for one layer of Big with dropout.

@@ -15,13 +15,14 @@ class Call {
       : inputs_(std::move(inputs)),
         promises_(inputs_.size()),
         aligns_(options.report_align),
-        sentences_(model.engine().batcher(), model.direction(options),
-                   model.engine().weights().limits(), stop),
+        sentences_(model.engine().scheduler(), model.direction(options),
+                   model.engine().weights().limits(), {.stop = stop}),
         translator_(options.treatment(), sentences_,
                     model.glossary(options, sentences_.direction().languages())) {}
 
   std::vector<std::future<Translator::Result>> results() {
     std::vector<std::future<Translator::Result>> futures;
+    futures.reserve(promises_.size());
     for (auto& promise : promises_) futures.push_back(promise.get_future());
     return futures;
   }
@@ -39,26 +40,29 @@ class Call {
     std::vector<std::size_t> open;
     for (const std::size_t place : places) {
       try {
-        require_utf8(inputs_[place].prefix, place);
-        documents.push_back(translator_.read({inputs_[place].text,
-                                              {fmt::format("segment {}", place + 1)},
-                                              static_cast<std::int64_t>(place),
-                                              inputs_[place].prefix}));
+        blaming(Error::Kind::input, [&] {
+          require_utf8(inputs_[place].prefix, place);
+          documents.push_back(translator_.read({inputs_[place].text,
+                                                {fmt::format("segment {}", place + 1)},
+                                                static_cast<std::int64_t>(place),
+                                                inputs_[place].prefix}));
+        });
         open.push_back(place);
-      } catch (const std::exception&) {
+      } catch (const Error&) {
         promises_[place].set_exception(std::current_exception());
       }
     }
     try {
-      with_plain_errors([&] {
+      blaming(Error::Kind::input, [&] {
         translator_.translate(documents, [&](std::size_t index, Ranked ranked) {
           promises_[open[index]].set_value(result_of(inputs_[open[index]], std::move(ranked)));
           open[index] = kEnded;
         });
       });
-    } catch (const std::exception& error) {
+    } catch (const Error& error) {
       std::erase(open, kEnded);
-      if (open.size() == 1 || dynamic_cast<const InputError*>(&error) == nullptr) {
+      if (open.size() == 1 ||
+          (error.kind() != Error::Kind::input && error.kind() != Error::Kind::memory)) {
         for (const std::size_t place : open)
           promises_[place].set_exception(std::current_exception());
         return;

@@ -2,19 +2,32 @@
 
 #include <fmt/format.h>
 
+#include "onmt/api/translator.h"
 #include "onmt/base/error.h"
 #include "onmt/base/utf8.h"
 #include "onmt/device/faults.h"
+#include "onmt/translate/job.h"
 
 namespace onmt {
 
-// LibTorch's exceptions are no std::runtime_error, and their text ends with a stack trace.
+// Turns whatever `work` throws into an Error. What the user can mend is of the given kind.
 template <class Work>
-auto with_plain_errors(const Work& work) {
+auto blaming(Error::Kind kind, const Work& work) {
+  using enum Error::Kind;
   try {
     return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const TooLarge& error) {
+    throw Error(memory, error.what());
+  } catch (const InputError& error) {
+    throw Error(kind, error.what());
+  } catch (const Cancelled& error) {
+    throw Error(cancelled, error.what());
   } catch (const c10::Error& error) {
-    throw std::runtime_error(explain(error));
+    throw Error(is_out_of_memory(error) ? memory : internal, explain(error));
+  } catch (const std::exception& error) {
+    throw Error(internal, error.what());
   }
 }
 

@@ -7,77 +7,46 @@
 #include "onmt/api/errors.h"
 #include "onmt/base/log.h"
 #include "onmt/translate/engine_sentences.h"
-#include "onmt/translate/scoring.h"
 
 namespace onmt {
-namespace {
-
-// A job that gives the promise the target's log-probability.
-Job scoring_job(const Pair& pair, std::shared_ptr<const SearchRules> rules, std::size_t place,
-                std::promise<double> promise) {
-  Job job{forcing_request(pair, rules->markers), std::move(rules)};
-  job.on_end = [place, tokens = pair.src.size(),
-                promise = std::make_shared<std::promise<double>>(std::move(promise))](
-                   const JobResult& result) {
-    try {
-      promise->set_value(with_plain_errors([&] {
-        if (result.error) std::rethrow_exception(result.error);
-        return result.hypotheses.front().log_prob;
-      }));
-    } catch (const DoesNotFit&) {
-      promise->set_exception(std::make_exception_ptr(
-          InputError(fmt::format("segment {}, of {} tokens, does not fit in memory even alone; "
-                                 "raise memory_limit, or lower src_seq_length_trunc",
-                                 place + 1, tokens))));
-    } catch (const std::exception&) {
-      promise->set_exception(std::current_exception());
-    }
-  };
-  return job;
-}
-
-}  // namespace
 
 class Translator::Model {
  public:
   explicit Model(TranslatorConfig&& config) : model_(std::move(config)) {}
 
   Submission submit(const std::vector<Input>& inputs, const Options& changes, bool waits) const {
-    return calls_.start(inputs, model_.options_for(changes), waits);
+    return blaming(Error::Kind::option,
+                   [&] { return calls_.start(inputs, model_.options_for(changes), waits); });
   }
 
   std::vector<double> score(const std::vector<std::pair<std::string, std::string>>& pairs,
                             const Options& changes) const {
-    const EngineSentences sentences(engine_.batcher(),
-                                    model_.direction(model_.options_for(changes)),
-                                    engine_.weights().limits());
-    const std::shared_ptr<const SearchRules> rules = forcing_rules(*sentences.direction().rules());
-    std::vector<std::future<double>> sums;
-    std::vector<Job> jobs;
+    const Direction direction =
+        blaming(Error::Kind::option, [&] { return model_.direction(model_.options_for(changes)); });
+    const EngineSentences sentences(engine_.scheduler(), direction, engine_.weights().limits());
+    Batch encoded;
     for (std::size_t place = 0; place < pairs.size(); ++place) {
       const auto& [source, target] = pairs[place];
       for (const std::string* text : {&source, &target}) require_utf8(*text, place);
       Notices notices;
-      const Pair pair{sentences.encode(Side::src, source, notices).ids,
-                      sentences.encode(Side::tgt, target, notices).ids};
-      if (pair.src.empty())
+      encoded.push_back({sentences.encode(Side::src, source, notices).ids,
+                         sentences.encode(Side::tgt, target, notices).ids});
+      if (encoded.back().src.empty())
         throw InputError(fmt::format("segment {} has no source to score by", place + 1));
       for (const Notice& notice : notices) {
         if (notice.kind == Notice::Kind::cut)
           log::warning("segment {}: {}", place + 1, notice.message);
       }
-      std::promise<double> promise;
-      sums.push_back(promise.get_future());
-      jobs.push_back(scoring_job(pair, rules, place, std::move(promise)));
     }
-    engine_.batcher().submit(std::move(jobs));
-    std::vector<double> scores(sums.size());
-    std::ranges::transform(sums, scores.begin(),
-                           [](std::future<double>& sum) { return sum.get(); });
-    return scores;
+    try {
+      return sentences.score_all(encoded);
+    } catch (const DoesNotFit& failure) {
+      throw does_not_fit({fmt::format("segment {}", failure.index + 1)},
+                         encoded[failure.index].src.size());
+    }
   }
 
-  // Each caller that waits lends the batcher its `threads`, as far as there are cores.
+  // Each caller that waits lends the scheduler its `threads`, as far as there are cores.
   [[nodiscard]] auto lend_threads() const {
     count_callers(1);
     return c10::make_scope_exit([this] { count_callers(-1); });
@@ -87,8 +56,8 @@ class Translator::Model {
   void count_callers(int change) const {
     const std::scoped_lock lock(callers_mutex_);
     callers_ += change;
-    const int each = engine_.batcher().limits().threads;
-    engine_.batcher().set_threads(std::max(each, std::min(each * callers_, cores_)));
+    const int each = engine_.scheduler().limits().threads;
+    engine_.scheduler().set_threads(std::max(each, std::min(each * callers_, cores_)));
   }
 
   const int cores_ = DeviceOptions().thread_count();
@@ -106,9 +75,10 @@ Translator::Translator(const std::string& model_path, const Options& options)
 
 Translator Translator::ensemble(const std::vector<std::string>& model_paths,
                                 const Options& options) {
-  return Translator(with_plain_errors([&] {
-    return std::make_unique<const Model>(TranslatorConfig(model_paths, options, {"Translator"}));
-  }));
+  TranslatorConfig config = blaming(
+      Error::Kind::option, [&] { return TranslatorConfig(model_paths, options, {"Translator"}); });
+  return Translator(blaming(Error::Kind::model,
+                            [&] { return std::make_unique<const Model>(std::move(config)); }));
 }
 
 Translator::Translator(Translator&& other) noexcept = default;
@@ -137,7 +107,7 @@ Translator::Submission Translator::submit(const std::vector<Input>& inputs,
 
 std::vector<double> Translator::score(const std::vector<std::pair<std::string, std::string>>& pairs,
                                       const Options& options) const {
-  return model_->score(pairs, options);
+  return blaming(Error::Kind::input, [&] { return model_->score(pairs, options); });
 }
 
 void set_log_callback(std::function<void(LogLevel, std::string_view)> callback) {

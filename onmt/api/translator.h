@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <map>
 #include <memory>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,8 +14,54 @@
 
 namespace onmt {
 
+// Every failure of the library. Its message is for the user.
+class Error : public std::runtime_error {
+ public:
+  enum class Kind {
+    option,  // There is no such option, or it cannot have that value.
+    model,   // It cannot be loaded, or not with these options.
+    input,   // A segment is malformed.
+    memory,  // The model or a segment does not fit in memory_limit.
+    cancelled,
+    internal,
+  };
+
+  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+// The usual options of a call, by their names in onmt_translate. What is unset keeps its default.
+struct CallSettings {
+  std::optional<std::string> src_lang = {}, tgt_lang = {}, src_format = {}, glossary = {};
+  std::optional<int> beam_size = {}, n_best = {}, min_length = {}, max_length = {};
+  std::optional<double> alpha = {}, repetition_penalty = {};
+  std::optional<int> random_sampling_topk = {};
+  std::optional<double> random_sampling_topp = {}, random_sampling_temp = {};
+  std::optional<std::int64_t> seed = {};
+  std::optional<bool> verbatim = {}, report_align = {};
+  std::map<std::string, std::string> others = {};  // With values as in YAML.
+
+  operator std::map<std::string, std::string>() const;
+};
+
+// Likewise for loading a model.
+struct ModelSettings {
+  enum class Precision { automatic, fp32, fp16, bf16, int8 };
+
+  Precision precision = Precision::automatic;
+  std::optional<int> gpu = {}, threads = {}, batch_size = {};
+  std::optional<std::int64_t> memory_limit = {};  // In bytes.
+  CallSettings calls = {};                        // Their defaults.
+
+  operator std::map<std::string, std::string>() const;
+};
+
 struct Translation {
-  // Something that could not be done, or that looks wrong. docs/translation.md lists the kinds.
+  // Something that could not be done, or that looks wrong. docs/reference/translation.md lists the
+  // kinds.
   struct Notice {
     long line = 1;  // Within the segment.
     std::string kind;
@@ -27,13 +76,14 @@ struct Translation {
 
 // A model that is loaded once and translates raw text. Any number of threads may share one, and
 // their segments then share batches. It runs on threads of its own, within its own memory_limit,
-// and changes nothing else in the process. Failures are std::runtime_error, with a message for the
-// user.
+// and changes nothing else in the process.
 class Translator {
  public:
   // onmt_translate's options for the model, transforms, device, search and documents, with values
   // as in YAML:
   //   Translator("model.safetensors", {{"beam_size", "4"}, {"precision", "int8"}})
+  // ModelSettings and CallSettings convert to them:
+  //   Translator("model.safetensors", ModelSettings{.threads = 2, .calls = {.beam_size = 4}})
   using Options = std::map<std::string, std::string>;
 
   struct Input {

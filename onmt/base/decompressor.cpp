@@ -30,35 +30,18 @@ InputError broken_data(const std::string& name, const std::string& how) {
 
 }  // namespace
 
-// libarchive passes over gzip's checksums and whatever follows a member, so a damaged corpus would
-// be read as if it were whole. zlib is shown the same bytes, and its output is thrown away.
-class Decompressor::GzipCheck {
- public:
-  GzipCheck() {
+// libarchive would pass over gzip's checksums, so a damaged corpus would be read as if it were
+// whole.
+struct Decompressor::Gzip : z_stream {
+  Gzip() : z_stream() {
     constexpr int kGzipWindow = 16 + MAX_WBITS;
-    if (inflateInit2(&stream_, kGzipWindow) != Z_OK) throw std::bad_alloc();
+    if (inflateInit2(this, kGzipWindow) != Z_OK) throw std::bad_alloc();
   }
-  ~GzipCheck() { inflateEnd(&stream_); }
-  GzipCheck(const GzipCheck&) = delete;
-  GzipCheck& operator=(const GzipCheck&) = delete;
+  ~Gzip() { inflateEnd(this); }
+  Gzip(const Gzip&) = delete;
+  Gzip& operator=(const Gzip&) = delete;
 
-  // No bytes mean the end of the file.
-  bool accepts(std::string& bytes) {
-    stream_.next_in = reinterpret_cast<Bytef*>(bytes.data());
-    stream_.avail_in = bytes.size();
-    while (stream_.avail_in > 0 && (status_ == Z_OK || status_ == Z_STREAM_END)) {
-      if (status_ == Z_STREAM_END) inflateReset(&stream_);
-      stream_.next_out = discarded_.data();
-      stream_.avail_out = discarded_.size();
-      status_ = inflate(&stream_, Z_NO_FLUSH);
-    }
-    return status_ == Z_STREAM_END || (status_ == Z_OK && !bytes.empty());
-  }
-
- private:
-  z_stream stream_{};
-  int status_ = Z_OK;
-  std::array<Bytef, kOutputBytes> discarded_{};
+  int status = Z_OK;
 };
 
 std::optional<bool> Decompressor::is_needed(std::string_view start) {
@@ -73,13 +56,13 @@ Decompressor::Decompressor(std::string name, std::string start, Read read)
     : name_(std::move(name)),
       input_(std::move(start)),
       read_(std::move(read)),
-      gzip_check_(input_.starts_with(kGzipMagic) ? std::make_unique<GzipCheck>() : nullptr),
+      gzip_(input_.starts_with(kGzipMagic) ? std::make_unique<Gzip>() : nullptr),
       archive_(archive_read_new(), archive_read_free) {
+  if (gzip_) return;
   if (!archive_) throw std::bad_alloc();
-  for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
-                             archive_read_support_filter_xz, archive_read_support_filter_zstd,
-                             archive_read_support_filter_lz4, archive_read_support_format_raw,
-                             archive_read_support_format_empty}) {
+  for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                             archive_read_support_filter_zstd, archive_read_support_filter_lz4,
+                             archive_read_support_format_raw, archive_read_support_format_empty}) {
     support(archive_.get());
   }
   const auto give_input = [](archive*, void* context, const void** bytes) -> la_ssize_t {
@@ -103,13 +86,32 @@ Decompressor::Decompressor(std::string name, std::string start, Read read)
 Decompressor::~Decompressor() = default;
 
 bool Decompressor::read_some(std::string& bytes) {
+  if (gzip_) return inflate_some(bytes);
   std::array<char, kOutputBytes> output;
   const la_ssize_t count =
       is_empty_ ? 0 : archive_read_data(archive_.get(), output.data(), output.size());
   if (count < 0 || failure_) refuse();
   bytes.append(output.data(), count);
-  while (count == 0 && gzip_check_ && !input_ended_) next_input();
   return count > 0;
+}
+
+bool Decompressor::inflate_some(std::string& bytes) {
+  std::array<Bytef, kOutputBytes> output;
+  Gzip& gzip = *gzip_;
+  gzip.next_out = output.data();
+  for (gzip.avail_out = output.size(); gzip.avail_out == output.size();) {
+    if (gzip.avail_in == 0) {
+      gzip.avail_in = next_input().size();
+      gzip.next_in = reinterpret_cast<Bytef*>(input_.data());
+    }
+    if (gzip.avail_in == 0 && gzip.status == Z_STREAM_END) return false;
+    if (gzip.status == Z_STREAM_END) inflateReset(&gzip);
+    gzip.status = inflate(&gzip, Z_NO_FLUSH);
+    if (gzip.status != Z_OK && gzip.status != Z_STREAM_END)
+      throw broken_data(name_, input_ended_ ? "truncated" : "damaged");
+  }
+  bytes.append(reinterpret_cast<const char*>(output.data()), output.size() - gzip.avail_out);
+  return true;
 }
 
 std::string_view Decompressor::next_input() {
@@ -117,9 +119,6 @@ std::string_view Decompressor::next_input() {
     input_.clear();
     if (!input_ended_) read_(input_);
     input_ended_ = input_.empty();
-  }
-  if (gzip_check_ && !gzip_check_->accepts(input_)) {
-    throw broken_data(name_, input_ended_ ? "truncated" : "damaged");
   }
   return input_;
 }

@@ -11,7 +11,7 @@ struct archive;
 
 namespace onmt {
 
-// Undoes gzip, bzip2, xz, zstd or lz4 with libarchive. Files joined with cat are read through.
+// Undoes gzip, bzip2, xz, zstd or lz4. Files joined with cat are read through.
 class Decompressor {
  public:
   // Appends the file's next bytes, or none at its end.
@@ -31,8 +31,9 @@ class Decompressor {
   bool read_some(std::string& bytes);
 
  private:
-  class GzipCheck;
+  struct Gzip;
 
+  bool inflate_some(std::string& bytes);
   std::string_view next_input();
   [[noreturn]] void refuse() const;
 
@@ -43,7 +44,7 @@ class Decompressor {
   bool input_ended_ = false;
   bool is_empty_ = false;
   std::exception_ptr failure_;  // Of next_input(), which libarchive calls and cannot unwind.
-  std::unique_ptr<GzipCheck> gzip_check_;
+  std::unique_ptr<Gzip> gzip_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 

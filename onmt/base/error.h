@@ -22,4 +22,10 @@ class InputError : public std::runtime_error {
       : std::runtime_error(at.str() + ": " + problem) {}
 };
 
+// A model or a text that needs more memory than the limit leaves.
+class TooLarge : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 }  // namespace onmt

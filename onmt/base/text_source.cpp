@@ -11,7 +11,6 @@
 
 #include "onmt/base/decompressor.h"
 #include "onmt/base/error.h"
-#include "onmt/base/utf8.h"
 
 namespace onmt {
 namespace {
@@ -19,15 +18,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kChunkBytes = 1 << 16;
-
-constexpr auto kUtf8Mark = "\xef\xbb\xbf"sv;
-constexpr auto kUtf16LittleMark = "\xff\xfe"sv;
-constexpr auto kUtf16BigMark = "\xfe\xff"sv;
-
-// Waiting only while this holds lets a one-letter line on a pipe be answered at once.
-bool may_grow_into(std::string_view start, std::string_view magic) {
-  return start.size() < magic.size() && magic.starts_with(start);
-}
 
 bool every_other_byte_is_zero(std::string_view start) {
   constexpr std::size_t kSample = 8;
@@ -112,7 +102,7 @@ TextSource::TextSource(TextSource&&) noexcept = default;
 TextSource& TextSource::operator=(TextSource&&) noexcept = default;
 
 bool TextSource::plain() const {
-  return regular_file_ && !decompressor_ && encoding_ == Encoding::utf8;
+  return regular_file_ && !decompressor_ && knows_encoding_ && !decoder_;
 }
 
 bool TextSource::would_block() const {
@@ -140,14 +130,12 @@ void TextSource::read_some(std::string& text) {
   if (!knows_compression_) detect_compression();
   if (!knows_compression_) return;
 
-  if (encoding_ == Encoding::unknown) detect_encoding();
-  if (encoding_ == Encoding::unknown) return;
-  if (encoding_ == Encoding::utf8) {
-    text += encoded_;
-    encoded_.clear();
-  } else {
-    decode_utf16(text);
-  }
+  if (!knows_encoding_) detect_encoding();
+  if (!knows_encoding_) return;
+  decoder_ ? decoder_->decode(encoded_, text) : void(text += encoded_);
+  encoded_.clear();
+  if (ended_ && decoder_ && decoder_->is_inside_character())
+    throw InputError({name_}, "the UTF-16 text ends in half a character, so it is truncated");
 }
 
 void TextSource::detect_compression() {
@@ -161,45 +149,15 @@ void TextSource::detect_compression() {
 }
 
 void TextSource::detect_encoding() {
-  const auto undecided = [&](std::string_view mark) { return may_grow_into(encoded_, mark); };
-  constexpr std::array kMarks{kUtf8Mark, kUtf16LittleMark, kUtf16BigMark};
-  if (!ended_ && std::ranges::any_of(kMarks, undecided)) return;
+  // Waiting only for the rest of a mark lets a one-letter line on a pipe be answered at once.
+  if (!ended_ && encoded_.size() < 3 && !encoded_.ends_with('\n')) return;
   if (const auto kind = unreadable_kind(encoded_); !kind.empty()) {
     throw InputError({name_}, "this file is " + kind);
   }
-  encoding_ = encoded_.starts_with(kUtf16LittleMark) ? Encoding::utf16_little
-              : encoded_.starts_with(kUtf16BigMark)  ? Encoding::utf16_big
-                                                     : Encoding::utf8;
-  for (const auto mark : kMarks) {
-    if (encoded_.starts_with(mark)) mark_size_ = mark.size();
-  }
-  encoded_.erase(0, mark_size_);
-}
-
-void TextSource::decode_utf16(std::string& text) {
-  const std::size_t high_byte = encoding_ == Encoding::utf16_little ? 1 : 0;
-  const auto unit = [&](std::size_t at) -> char32_t {
-    return static_cast<unsigned char>(encoded_[at + high_byte]) << 8 |
-           static_cast<unsigned char>(encoded_[at + 1 - high_byte]);
-  };
-  std::size_t at = 0;
-  while (at + 2 <= encoded_.size()) {
-    char32_t character = unit(at);
-    if ((character & 0xFC00) == 0xD800) {
-      const bool followed = at + 4 <= encoded_.size();
-      if (!followed && !ended_) break;
-      if (followed && (unit(at + 2) & 0xFC00) == 0xDC00) {
-        at += 2;
-        character = 0x10000 + ((character & 0x3FF) << 10) + (unit(at) & 0x3FF);
-      }
-    }
-    append_utf8(text, character);  // Half a pair becomes invalid UTF-8, and so gets reported.
-    at += 2;
-  }
-  encoded_.erase(0, at);
-  if (ended_ && !encoded_.empty()) {
-    throw InputError({name_}, "the UTF-16 text ends in half a character, so it is truncated");
-  }
+  const ByteOrderMark mark = byte_order_mark(encoded_);
+  if (mark.encoding != "UTF-8") decoder_.emplace(mark.encoding);
+  encoded_.erase(0, mark_size_ = mark.size);
+  knows_encoding_ = true;
 }
 
 }  // namespace onmt

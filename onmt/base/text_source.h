@@ -4,6 +4,7 @@
 #include <string>
 
 #include "onmt/base/descriptor.h"
+#include "onmt/base/encoding.h"
 
 namespace onmt {
 
@@ -46,18 +47,16 @@ class TextSource {
   bool regular_file() const { return regular_file_; }
 
  private:
-  enum class Encoding { unknown, utf8, utf16_little, utf16_big };
-
   void detect_compression();
   void detect_encoding();
-  void decode_utf16(std::string& text);
 
   std::string name_;
   Descriptor file_;
   bool regular_file_ = false;
   bool ended_ = false;
   bool knows_compression_ = false;
-  Encoding encoding_ = Encoding::unknown;
+  bool knows_encoding_ = false;
+  std::optional<StreamDecoder> decoder_;  // UTF-8 needs none.
   std::size_t mark_size_ = 0;
   std::unique_ptr<Decompressor> decompressor_;
   std::string encoded_;  // Decompressed, not yet decoded.

@@ -1,29 +1,25 @@
 #include "onmt/base/utf8.h"
 
-#include <utf8proc.h>
+#include <unicode/utf8.h>
 
 #include <array>
 
 namespace onmt {
 namespace {
 
-std::size_t valid_prefix_size(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  std::size_t at = 0;
-  while (at < text.size()) {
-    if (bytes[at] < 0x80) {
-      ++at;
-      continue;
-    }
-    utf8proc_int32_t character = 0;
-    const auto size = utf8proc_iterate(bytes + at, text.size() - at, &character);
-    if (size <= 0) break;
-    at += size;
-  }
-  return at;
+// Moves `at` past the character there. Negative if that is not valid.
+UChar32 next_character(std::string_view text, std::size_t& at) {
+  UChar32 character = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): in ICU's macro.
+  U8_NEXT(text.data(), at, text.size(), character);
+  return character;
 }
 
-bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+std::size_t valid_prefix_size(std::string_view text) {
+  std::size_t valid = 0;
+  for (std::size_t at = 0; at < text.size() && next_character(text, at) >= 0;) valid = at;
+  return valid;
+}
 
 }  // namespace
 
@@ -44,20 +40,26 @@ std::string_view cut_utf8(std::string_view text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return text;
   constexpr std::size_t kMostContinuations = 3;
   std::size_t end = max_bytes;
-  while (end > 0 && max_bytes - end < kMostContinuations && is_continuation(text[end])) --end;
+  while (end > 0 && max_bytes - end < kMostContinuations && U8_IS_TRAIL(text[end])) --end;
   return text.substr(0, end);
 }
 
 char32_t first_character(std::string_view text) {
-  utf8proc_int32_t character = 0;
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  return utf8proc_iterate(bytes, std::ssize(text), &character) > 0 ? character : U'\uFFFD';
+  return text.empty() ? U'\uFFFD' : take_code_point(text);
+}
+
+char32_t take_code_point(std::string_view& text) {
+  std::size_t size = 0;
+  const UChar32 character = next_character(text, size);
+  text.remove_prefix(character < 0 ? 1 : size);
+  return character < 0 ? U'\uFFFD' : character;
 }
 
 void append_utf8(std::string& text, char32_t character) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), bytes.data());
-  text.append(bytes.begin(), bytes.begin() + size);
+  std::array<char, U8_MAX_LENGTH> bytes{};
+  std::size_t size = 0;
+  U8_APPEND_UNSAFE(bytes, size, character);
+  text.append(bytes.data(), size);
 }
 
 }  // namespace onmt

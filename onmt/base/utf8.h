@@ -18,6 +18,9 @@ std::string_view cut_utf8(std::string_view text, std::size_t max_bytes);
 // The code point that the text starts with, or U+FFFD if it starts with none.
 char32_t first_character(std::string_view text);
 
+// Also removes it, or the one byte. The text must not be empty.
+char32_t take_code_point(std::string_view& text);
+
 void append_utf8(std::string& text, char32_t character);
 
 }  // namespace onmt

@@ -88,7 +88,11 @@ XmlReader::XmlReader(std::string name, Events events, bool is_utf8)
   handler.endElementNs = Callbacks::end;
   handler.characters = handler.ignorableWhitespace = handler.cdataBlock = Callbacks::text;
   handler.entityDecl = Callbacks::entity;
-  parser_.reset(xmlCreatePushParserCtxt(&handler, this, nullptr, 0, nullptr), xmlFreeParserCtxt);
+  parser_.reset(xmlCreatePushParserCtxt(&handler, this, nullptr, 0, nullptr),
+                [](xmlParserCtxt* parser) {
+                  xmlFreeDoc(parser->myDoc);  // It makes one for a declared entity.
+                  xmlFreeParserCtxt(parser);
+                });
   // NOENT only decodes &amp; in attributes here, since the parser is never told of an entity.
   xmlCtxtSetOptions(parser_.get(), XML_PARSE_NONET | XML_PARSE_NO_XXE | XML_PARSE_NOENT |
                                        (is_utf8 ? XML_PARSE_IGNORE_ENC : 0));

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "onmt/checkpoint/element_type.h"
+#include "onmt/checkpoint/migration.h"
 #include "onmt/formats/safetensors.h"
 
 namespace onmt {
@@ -16,7 +17,7 @@ constexpr const char* kOptionsKey = "options";
 constexpr const char* kStateKey = "training_state";
 constexpr std::string_view kTextPrefix = "text/";
 
-void require_readable_version(const SafetensorsFile& file, const std::string& path) {
+int readable_version(const SafetensorsFile& file, const std::string& path) {
   const auto entry = file.metadata().find(kVersionKey);
   int version = 0;
   if (entry == file.metadata().end() || !scalar::parse(entry->second, version)) {
@@ -30,6 +31,7 @@ void require_readable_version(const SafetensorsFile& file, const std::string& pa
                                  "use a newer onmt",
                                  version, kCheckpointVersion));
   }
+  return version;
 }
 
 }  // namespace
@@ -78,24 +80,25 @@ void write_checkpoint(const std::string& path, const CheckpointContents& content
 
 SavedModel read_checkpoint(const std::string& path) {
   const auto file = std::make_shared<SafetensorsFile>(path);
-  require_readable_version(*file, path);
+  const int version = readable_version(*file, path);
   file->verify();
 
-  TextModel::Blobs blobs;
+  StoredRun run;
   std::map<std::string, SavedModel::Stored> tensors;
   for (const auto& [name, tensor] : file->tensors()) {
     if (name.starts_with(kTextPrefix)) {
-      blobs[name.substr(kTextPrefix.size())] = tensor.bytes;
+      run.text[name.substr(kTextPrefix.size())] = tensor.bytes;
     } else {
       tensors[name] = {tensor};
     }
   }
   try {
     const Metadata& metadata = file->metadata();
-    SavedModel saved{path, nlohmann::json::parse(metadata.at(kOptionsKey)).get<OptionValues>(),
-                     TextModel::from_blobs(blobs), std::move(tensors)};
-    if (metadata.contains(kStateKey))
-      saved.state = TrainingState::from_json(metadata.at(kStateKey));
+    run.options = nlohmann::json::parse(metadata.at(kOptionsKey));
+    if (metadata.contains(kStateKey)) run.state = metadata.at(kStateKey);
+    migrate(version, run);
+    SavedModel saved{path, run.options, TextModel::from_blobs(run.text), std::move(tensors)};
+    if (!run.state.empty()) saved.state = TrainingState::from_json(run.state);
     saved.release = [file](std::string_view bytes) { file->file().release(bytes); };
     saved.files = {&file->file()};
     return saved;

@@ -2,10 +2,11 @@
 
 #include "onmt/checkpoint/saved_model.h"
 
-// Our checkpoint: one safetensors file with a checksum. docs/checkpoints.md gives the layout.
+// Our checkpoint: one safetensors file with a checksum. docs/reference/checkpoints.md gives the
+// layout.
 namespace onmt {
 
-inline constexpr int kCheckpointVersion = 1;
+inline constexpr int kCheckpointVersion = 2;
 
 struct CheckpointTensor {
   std::string name;

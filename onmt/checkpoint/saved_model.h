@@ -19,12 +19,6 @@ inline constexpr const char* kWeights = "model";  // The moving average, if the 
 inline constexpr const char* kRawWeights = "raw";
 inline constexpr const char* kAdamMean = "adam_mean";
 inline constexpr const char* kAdamSquare = "adam_square";
-inline constexpr const char* kAdam8Mean = "adam8_mean";
-inline constexpr const char* kAdam8Square = "adam8_square";
-inline constexpr const char* kAdam8Scales = "adam8_scales";
-inline constexpr const char* kAdafactorMean = "adafactor_mean";
-inline constexpr const char* kAdafactorRows = "adafactor_rows";
-inline constexpr const char* kAdafactorColumns = "adafactor_columns";
 
 inline std::string name(const char* slot, const std::string& parameter) {
   return std::string(slot) + "/" + parameter;

@@ -7,13 +7,12 @@
 
 namespace onmt {
 
-// A field that an earlier release did not write keeps its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrainingState, step, optimizer_steps, seed,
-                                                data_cursor, loss_scale, steps_at_this_scale,
-                                                non_finite_streak, best_scores, worse_validations,
-                                                stalled_validations, best_step,
-                                                best_checkpoint_score, scores_to_beat, contest,
-                                                former_best_steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, step, optimizer_steps, seed, data_cursor,
+                                   loss_scale, steps_at_this_scale, non_finite_streak, best_scores,
+                                   worse_validations, stalled_validations, best_step,
+                                   best_checkpoint_score, scores_to_beat, contest, contest_options,
+                                   former_best_steps, best_scores_tie_break,
+                                   best_checkpoint_tie_break)
 
 std::string TrainingState::to_json() const { return nlohmann::json(*this).dump(); }
 

@@ -19,15 +19,18 @@ struct TrainingState {
   std::int64_t non_finite_streak = 0;
 
   // Stands for all that decides the scores below, which can be compared only with others of its
-  // kind. 0 if unknown.
+  // kind. If it is 0, the values of some options stand for it.
   std::int64_t contest = 0;
+  std::map<std::string, std::string> contest_options;
 
-  // By criterion, signed so that higher is better.
+  // By criterion, signed so that higher is better. The perplexity that went with them breaks ties.
   std::map<std::string, double> best_scores;
+  double best_scores_tie_break = 0;
   std::int64_t worse_validations = 0;
   std::int64_t stalled_validations = 0;
   std::int64_t best_step = 0;  // Of the best checkpoint; 0 if none was validated.
   double best_checkpoint_score = 0;
+  double best_checkpoint_tie_break = 0;
   std::vector<std::int64_t> former_best_steps;  // Of earlier contests.
 
   // How the model of train_from validated, by the criterion of the best, until a checkpoint does

@@ -14,7 +14,7 @@ Sided<SubwordSpec> inherit_subwords(Config& config, Problems& problems) {
       !std::filesystem::exists(resolve_model_path(config.vocabulary_parent))) {
     return {};
   }
-  const SavedModel saved = open_model(config.vocabulary_parent);
+  const SavedModel saved = describe_model(config.vocabulary_parent);
   if (!saved.text.steps.has_subwords()) return {};
   inherit_text_settings(saved, /*resumes=*/false, data, config.build_vocab, problems);
   inherit_share_vocab(saved, data, config.build_vocab);

@@ -1,12 +1,12 @@
 #include "onmt/commands/clean_scorer.h"
 
-#include <c10/core/InferenceMode.h>
+#include <ATen/Parallel.h>
 
 #include "onmt/checkpoint/trained_tags.h"
 #include "onmt/data/data_check.h"
 #include "onmt/data/text_setup.h"
-#include "onmt/device/transfer.h"
 #include "onmt/text/text_codec.h"
+#include "onmt/translate/scoring.h"
 
 namespace onmt {
 namespace {
@@ -37,33 +37,19 @@ TextModel text_model_for(const SavedModel& saved, const Corpus& corpus, const Da
   return text;
 }
 
-std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const Markers& markers,
-                                                std::span<const Pair> pairs) {
-  const c10::InferenceMode inference;
-  const at::Device device = ensemble.backend.device;
-  const BatchLimit limit{BatchType::tokens, device.is_cpu() ? 2048 : 16384};
-  std::vector<std::vector<float>> log_probs(pairs.size());
-  for (const std::vector<std::size_t>& members : group_by_length(pairs, limit)) {
-    Batch batch;
-    for (const std::size_t index : members) batch.push_back(pairs[index]);
-    const PackedPairs packed = pack_pairs(batch, markers, std::nullopt, device);
-    const Tensor losses = ensemble.models.front()->score(*ensemble.backend.kernels, packed, 0);
-    const std::vector<float> values = download<float>(-losses.select(1, ops::Loss::kPlain));
-    const auto& offsets = packed.target.segments.offsets;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      log_probs[members[i]].assign(values.begin() + offsets[i], values.begin() + offsets[i + 1]);
-    }
-  }
-  return log_probs;
-}
-
 }  // namespace
 
 TokenScorer make_scorer(const Weights& weights, const Corpus& corpus, const DataOptions& data) {
   const TextModel text = text_model_for(weights.description(), corpus, data);
   const std::int64_t longest = std::min(weights.limits().longest, weights.limits().positions - 1);
-  return [&weights, longest, codec = TextCodec(text),
-          markers = text.markers()](std::span<const Sided<std::string_view>> texts) {
+  const BatchLimit batch{BatchType::tokens,
+                         weights.ensemble().backend().device.is_cpu() ? 2048 : 16384};
+  const auto scheduler = std::make_shared<Scheduler>(
+      weights.ensemble(), Scheduler::Limits{batch, at::get_num_threads()});
+  const SharedRules rules = std::make_shared<SearchRules>(SearchOptions(), text.special_ids(),
+                                                          text.vocabularies.tgt.size());
+  return [scheduler, rules, longest,
+          codec = TextCodec(text)](std::span<const Sided<std::string_view>> texts) {
     Batch pairs;
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < texts.size(); ++i) {
@@ -73,7 +59,7 @@ TokenScorer make_scorer(const Weights& weights, const Corpus& corpus, const Data
       pairs.push_back(std::move(pair));
       places.push_back(i);
     }
-    std::vector<std::vector<float>> scored = token_log_probs(weights.ensemble(), markers, pairs);
+    std::vector<std::vector<float>> scored = run_forced(*scheduler, JobKind::score, rules, pairs);
     std::vector<std::vector<float>> all(texts.size());
     for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(scored[i]);
     return all;

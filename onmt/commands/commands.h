@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -19,6 +20,9 @@ void release_model_command(Arguments arguments);
 void report_command(Arguments arguments);
 
 // Returns the exit status: 0 done, 2 the user's config or input, 128 + N after signal N, else 1.
-int run_program(void (*command)(Arguments), int argc, char** argv);
+int run_program(const std::function<void(Arguments)>& command, int argc, char** argv);
+
+// Likewise, with tensors metered and LibTorch's errors explained.
+int run_program_on_libtorch(void (*command)(Arguments), int argc, char** argv);
 
 }  // namespace onmt

@@ -4,10 +4,24 @@
 
 #include <cstdlib>
 
+#include "onmt/commands/commands.h"
 #include "onmt/device/cuda.h"
+#include "onmt/device/faults.h"
 #include "onmt/device/memory_meter.h"
 
 namespace onmt {
+
+int run_program_on_libtorch(void (*command)(Arguments), int argc, char** argv) {
+  const auto metered = [command](Arguments arguments) {
+    install_memory_meters();
+    try {
+      command(arguments);
+    } catch (const c10::Error& error) {
+      throw std::runtime_error(explain(error));
+    }
+  };
+  return run_program(metered, argc, argv);
+}
 
 int take_device(c10::Device device, c10::ScalarType dtype, const DeviceOptions& options,
                 int processes) {

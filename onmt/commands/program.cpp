@@ -7,19 +7,16 @@
 #include "onmt/base/log.h"
 #include "onmt/base/signals.h"
 #include "onmt/commands/commands.h"
-#include "onmt/device/faults.h"
-#include "onmt/device/memory_meter.h"
 
 namespace onmt {
 
-int run_program(void (*command)(Arguments), int argc, char** argv) {
+int run_program(const std::function<void(Arguments)>& command, int argc, char** argv) {
   const auto fail = [](int status, const std::string& message) {
     log::write(log::Level::error, message);
     return status;
   };
   try {
     install_signal_handlers();
-    install_memory_meters();
     // A heap for each thread would take 64 MiB of addresses, which are then scarce.
     if (host::free_addresses()) mallopt(M_ARENA_MAX, 1);
     command(std::vector<std::string>(argv + 1, argv + argc));
@@ -34,8 +31,6 @@ int run_program(void (*command)(Arguments), int argc, char** argv) {
         1,
         "out of memory: the system refused more, outside of tensors. Raise ulimit -v or the "
         "job's memory, or lower memory_limit, threads or bucket_size");
-  } catch (const c10::Error& error) {
-    return fail(1, explain(error));
   } catch (const std::exception& error) {
     return fail(1, error.what());
   }

@@ -50,10 +50,9 @@ Sided<std::string> take_languages(const TextModel& text, TransformOptions& trans
     languages[side] = given.value_or(text.steps.language[side]);
     const auto& pretrained = text.subwords[side].pretrained;
     const bool is_only_a_label =
-        !uses_them ||
-        (pretrained && pretrained->tasks.empty() &&
-         (pretrained->language_tags.empty() ||
-          (side == Side::src && pretrained->family->tags == Family::Tags::target_in_source)));
+        !uses_them || (pretrained && pretrained->tasks.empty() &&
+                       (pretrained->language_tags.empty() ||
+                        (side == Side::src && pretrained->family->target_tag_leads_source)));
     if (is_only_a_label) given.reset();
   }
   return languages;

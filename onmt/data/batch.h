@@ -13,7 +13,7 @@ struct Link {
   int tgt = 0;
 };
 
-// One example as the model sees it, without start or end markers.
+// One example as the model sees it, without start or end tokens.
 struct Pair {
   TokenIds src;
   TokenIds tgt;

@@ -9,7 +9,7 @@ namespace onmt {
 
 std::int64_t BatchLimit::cost(const Pair& pair) const {
   if (type == BatchType::sents) return 1;
-  return std::max(std::ssize(pair.src), std::ssize(pair.tgt) + kTargetMarkers);
+  return std::max(std::ssize(pair.src), std::ssize(pair.tgt) + kBosAndEos);
 }
 
 std::vector<std::vector<std::size_t>> group_by_length(std::span<const Pair> pairs,

@@ -16,7 +16,7 @@ struct BatchLimit {
   int multiple = 1;  // Of the number of sentences.
 
   // What one sentence counts towards `size` when no other in its batch is longer. As in
-  // OpenNMT-py, padding and the target's two markers count.
+  // OpenNMT-py, padding and the target's two special tokens count.
   std::int64_t cost(const Pair& pair) const;
 };
 

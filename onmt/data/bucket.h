@@ -14,7 +14,7 @@ namespace onmt {
 struct StreamSettings {
   std::uint64_t seed = 0;
 
-  // The most tokens, without markers, that the memory plan takes. Longer pairs are skipped.
+  // The most tokens, without special tokens, that the memory plan takes. Longer pairs are skipped.
   Sided<std::int64_t> longest = {std::numeric_limits<std::int64_t>::max(),
                                  std::numeric_limits<std::int64_t>::max()};
 

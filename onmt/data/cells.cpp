@@ -1,7 +1,7 @@
 #include "onmt/data/cells.h"
 
+#include "onmt/base/line_reader.h"
 #include "onmt/text/regex.h"
-
 #include "onmt/text/words.h"
 
 namespace onmt {
@@ -21,6 +21,16 @@ RowEnd split_cells(std::string_view row, bool quoted, std::vector<std::string_vi
     if (row[end] != separator) return RowEnd::malformed;
     row.remove_prefix(end + 1);
   }
+}
+
+RowEnd RowReader::add(std::string_view line, char separator, std::vector<std::string_view>& cells) {
+  constexpr std::int64_t kMostLines = 1000;
+  open_lines_ > 0 ? row_.append("\n").append(line) : row_.assign(line);
+  const RowEnd end = split_cells(row_, true, cells, separator);
+  const bool goes_on =
+      end == RowEnd::inside_quotes && open_lines_ < kMostLines && row_.size() < kMaxLineBytes;
+  open_lines_ = goes_on ? open_lines_ + 1 : 0;
+  return end;
 }
 
 char separator_of(std::string_view row) {

@@ -8,19 +8,7 @@
 
 namespace onmt {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Tally, kept, truncated, drops, filtered)
-
-void from_json(const nlohmann::json& json, Tally& tally) {
-  json.at("kept").get_to(tally.kept);
-  json.at("truncated").get_to(tally.truncated);
-  json.at("drops").get_to(tally.drops);
-  if (json.contains("filtered")) {
-    json.at("filtered").get_to(tally.filtered);
-  } else if (tally[Drop::filtered] > 0) {
-    tally.filtered["over the length limit"] = tally[Drop::filtered];  // Version 0.1's only filter.
-  }
-}
-
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, kept, truncated, drops, filtered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataCursor::Position, corpus, fingerprint, credit, tally)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataCursor, positions, bucket, pairs_consumed)
 

@@ -280,21 +280,6 @@ void DataOptions::check(Problems& problems, bool alignments) const {
   }
 }
 
-void DataOptions::keep_table_options(const OptionValues& stored) {
-  const auto data = stored.find("data");
-  if (data == stored.end()) return;
-  const YAML::Node earlier = parse_yaml(data->second, {"the stored options"});
-  for (CorpusOptions& corpus : corpora) {
-    const YAML::Node own = earlier[corpus.name];
-    if (corpus.path_tsv.empty() || !own || !own["path_tsv"]) continue;
-    const auto keep = [&](const char* key, std::optional<bool>& value) {
-      if (!value && !(own[key] && own[key].IsNull())) value = own[key].as<bool>(false);
-    };
-    keep("tsv_header", corpus.table.header);
-    keep("tsv_quotes", corpus.table.quotes);
-  }
-}
-
 Steps DataOptions::steps_of(const CorpusOptions& corpus) const {
   Steps steps = corpus.steps;
   if (corpus.inherits_transforms) steps.transforms = transform.transforms;

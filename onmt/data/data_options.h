@@ -55,15 +55,11 @@ struct DataOptions {
   // must have them, and transforms that keep the tokens where they are.
   void check(Problems& problems, bool alignments = false) const;
 
-  // For a resumed run: reads each path_tsv as the run has done so far, unless the config says how.
-  // Version 0.1 knew no headers or quotes.
-  void keep_table_options(const OptionValues& stored);
-
   // The corpus's own steps, or else the top-level transforms.
   Steps steps_of(const CorpusOptions& corpus) const;
 
-  // The most tokens, without markers, that the length options let any training pair have on this
-  // side; nothing if some corpus has no limit.
+  // The most tokens, without special tokens, that the length options let any training pair have on
+  // this side; nothing if some corpus has no limit.
   std::optional<int> longest(Side side) const;
 };
 

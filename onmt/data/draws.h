@@ -57,7 +57,8 @@ DrawnChunk decode(std::span<const std::int32_t> numbers);
 // Shuffles, transforms and tokenises. Threads can share one.
 class DrawPreparer {
  public:
-  // The dataset must outlive it. `longest` is the most tokens, without markers, of a kept pair.
+  // The dataset must outlive it. `longest` is the most tokens, without special tokens, of a kept
+  // pair.
   DrawPreparer(const Dataset& dataset, const TextModel& text, std::uint64_t seed,
                Sided<std::int64_t> longest);
 

@@ -6,7 +6,6 @@
 
 #include "onmt/base/log.h"
 #include "onmt/base/random.h"
-#include "onmt/data/cells.h"
 #include "onmt/data/column_names.h"
 #include "onmt/options/scalar.h"
 #include "onmt/options/yaml.h"
@@ -17,7 +16,6 @@ namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 constexpr std::int64_t kMostTitleRows = 10;
-constexpr std::int64_t kMostLinesInRow = 1000;
 
 bool is_padded(const std::vector<std::string_view>& cells) {
   return cells.size() > 2 && std::all_of(cells.begin() + 2, cells.end(), is_blank);
@@ -96,20 +94,14 @@ void TableScanner::add(const Line& line) {
 }
 
 void TableScanner::add_quoted(const Line& line) {
-  const std::int64_t start = line.number - open_lines_;
-  if (open_lines_ > 0) open_row_.append("\n").append(line.text);
-  const std::string_view row = open_lines_ > 0 ? open_row_ : line.text;
-  const RowEnd end = split_cells(row, true, cells_, quoted_.table.separator);
-  if (end == RowEnd::inside_quotes && open_lines_ < kMostLinesInRow && row.size() < kMaxLineBytes) {
-    if (open_lines_++ == 0) open_row_ = line.text;
-    return;
-  }
+  const std::int64_t start = line.number - rows_.open_lines();
+  const RowEnd end = rows_.add(line.text, quoted_.table.separator, cells_);
+  if (rows_.open_lines() > 0) return;
   if (end != RowEnd::complete) return rule_out_quotes(start);
 
-  if (Table& table = quoted_.table; open_lines_ > 0) {
+  if (Table& table = quoted_.table; start < line.number) {
     table.tall_rows.push_back({table.rows, line.number - 1 - table.rows});
   }
-  open_lines_ = 0;
   if (!options_.quotes) weigh_quotes(start);
   add_row(quoted_, start);
 }
@@ -198,7 +190,7 @@ std::size_t TableScanner::find_column(const std::string& name, std::int64_t line
 
 Table TableScanner::finish() {
   const Table& quoted = quoted_.table;
-  if (open_lines_ > 0 && unlike_export_ == 0) {
+  if (rows_.open_lines() > 0 && unlike_export_ == 0) {
     rule_out_quotes(quoted.first_line(quoted.pairs()) + 1);
   }
   const bool is_export = options_.quotes.value_or(unlike_export_ == 0 && shows_quoting());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "onmt/base/line_reader.h"
+#include "onmt/data/cells.h"
 #include "onmt/data/line_faults.h"
 #include "onmt/text/sides.h"
 #include "onmt/text/words.h"
@@ -88,8 +89,7 @@ class TableScanner {
   Reading plain_;
   Reading quoted_{.table = {.quoted = true}};
 
-  std::string open_row_;  // The lines of a row that ends inside quotes.
-  std::int64_t open_lines_ = 0;
+  RowReader rows_;
   std::size_t line_width_ = 0;  // In cells, of the first line.
   bool is_ragged_ = false;      // Lines differ in their number of tabs.
 

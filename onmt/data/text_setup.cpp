@@ -133,7 +133,7 @@ void adopt_tokenizer(const TextModel& pretrained, DataOptions& options, Problems
       return refuse("the model brings its own tokeniser, so list no other subword transform");
     }
     try {
-      pretrained.subwords.src.pretrained.value().frame(steps.language);
+      pretrained.subwords.src.pretrained.value().affixes(steps.language);
     } catch (const InputError& error) {
       return refuse(error.what());
     }

@@ -38,7 +38,7 @@ class ValidationStream {
 
   std::int64_t size() const { return size_; }
 
-  // In tokens, without markers.
+  // In tokens, without special tokens.
   const Sided<std::int64_t>& longest() const { return longest_; }
 
   // With this corpus's own transforms, to detokenise its translations.

@@ -46,9 +46,8 @@ void Document::require_target_language(std::string named, std::size_t offset) co
 }
 
 bool Document::decode(const Regex* declaration) {
-  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
-    if (const auto utf8 = decoded(text_, "UTF-16")) text_ = std::string(kByteOrderMark) + *utf8;
-  }
+  if (const ByteOrderMark mark = byte_order_mark(text_); mark.encoding != "UTF-8")
+    text_ = decoded(text_, mark.encoding).value_or(text_);
   has_mark_ = text_.starts_with(kByteOrderMark);
   if (has_mark_) text_.erase(0, kByteOrderMark.size());
   const auto find_label = [&] {

@@ -14,22 +14,24 @@
 namespace onmt {
 namespace {
 
-// The cells of the row that starts with `row`, which takes more lines if a cell has line breaks.
-Tokens read_cells(std::string row, char separator, LineReader& reader) {
+// The cells of the row that starts with `line`. Quotes that no spreadsheet wrote are text.
+Tokens read_cells(std::optional<Line> line, char separator, LineReader& reader) {
   const Location start = reader.location();
+  RowReader rows;
   std::vector<std::string_view> cells;
-  RowEnd end = split_cells(row, true, cells, separator);
-  while (end == RowEnd::inside_quotes) {
-    const std::optional<Line> more = reader.next();
-    if (!more || row.size() > kMaxLineBytes)
-      throw InputError(start, "a cell's opening quote is never closed");
-    end = split_cells(row.append(" ").append(more->text), true, cells, separator);
-  }
-  if (!is_valid_utf8(row)) throw InputError(start, "invalid UTF-8; save the file as UTF-8 text");
-  if (end == RowEnd::malformed) split_cells(row, false, cells, separator);
+  RowEnd end = rows.add(line.value().text, separator, cells);
+  while (rows.open_lines() > 0 && (line = reader.next()))
+    end = rows.add(line->text, separator, cells);
+  if (end == RowEnd::inside_quotes)
+    throw InputError(start, "a cell's opening quote is never closed");
+  if (!is_valid_utf8(rows.row()))
+    throw InputError(start, "invalid UTF-8; save the file as UTF-8 text");
+  if (end == RowEnd::malformed) split_cells(rows.row(), false, cells, separator);
   Tokens texts;
   for (const std::string_view cell : cells)
-    texts.emplace_back(trimmed(end == RowEnd::complete ? unquoted(cell) : std::string(cell)));
+    replace_all(
+        texts.emplace_back(trimmed(end == RowEnd::complete ? unquoted(cell) : std::string(cell))),
+        "\n", " ");
   return texts;
 }
 
@@ -85,7 +87,7 @@ GlossaryFile::GlossaryFile(const std::string& path) {
     if (line->cut) throw InputError(at, "this line is too long for a glossary");
     if (rows_.empty() && line->text.starts_with("sep=")) continue;  // A hint for Excel.
     if (!knows_separator) separator = separator_of(line->text);
-    Tokens cells = read_cells(std::string(line->text), separator, reader);
+    Tokens cells = read_cells(line, separator, reader);
     knows_separator |= count_filled(cells) > 1;
     if (count_filled(cells) > 0) rows_.push_back({at.line, std::move(cells)});
   }
@@ -139,7 +141,8 @@ GlossaryFile::Terms GlossaryFile::read_terms(const Sided<std::string>& languages
   std::optional<Sided<std::size_t>> columns;
   for (const Row& row : rows_) {
     if (!columns && count_filled(row.cells) > 1) {
-      if ((columns = columns_headed_by(row, languages))) continue;
+      columns = columns_headed_by(row, languages);
+      if (columns) continue;
       columns = {0, 1};
     }
     const auto cell = [&](Side side) {

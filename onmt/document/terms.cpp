@@ -61,6 +61,7 @@ class Aligned {
   // With each term in the place of the words that translate its source, where those are clear.
   std::string with(std::span<const TermUse* const> terms) const {
     std::vector<std::string> words;
+    words.reserve(atoms_.size());
     for (const Atom& atom : atoms_) words.push_back(atom.fragment.text);
     std::vector<bool> is_taken(atoms_.size());
     for (std::size_t index = 0; index < atoms_.size(); ++index) is_taken[index] = must_stay(index);

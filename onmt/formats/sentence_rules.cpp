@@ -1,13 +1,13 @@
 #include "onmt/formats/sentence_rules.h"
 
-#include <utf8proc.h>
+#include <unicode/uchar.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "onmt/base/protobuf.h"
 #include "onmt/base/utf8.h"
+#include "onmt/formats/protobuf.h"
 
 namespace onmt {
 namespace {
@@ -15,8 +15,7 @@ namespace {
 // The few messages of onnx.proto that are needed, by their field numbers.
 namespace onnx {
 
-using protobuf::bytes_field;
-using protobuf::integer_field;
+using namespace protobuf;
 
 constexpr int kFloat = 1;
 constexpr int kInt64 = 7;
@@ -76,14 +75,14 @@ nlohmann::json signs_by_character() {
   for (const char* stop : {"。", "！", "？"}) signs[stop] = kWideStop;
   for (const char* closer : {"」", "』", "”", "’", "）"}) signs[closer] = kCloser;
   for (char32_t code = U'0'; code <= 0xFFFF; ++code) {
-    const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+    const auto category = u_charType(static_cast<UChar32>(code));
     std::string character;
     append_utf8(character, code);
-    if (category == UTF8PROC_CATEGORY_LU) signs[character] = kCapital;
+    if (category == U_UPPERCASE_LETTER) signs[character] = kCapital;
     // Georgian has small letters, but starts no sentence with a capital.
     const bool is_georgian = code >= U'ა' && code <= U'ჿ';
-    if (category == UTF8PROC_CATEGORY_LL && !is_georgian) signs[character] = kSmall;
-    if (category == UTF8PROC_CATEGORY_ND) signs[character] = kDigit;
+    if (category == U_LOWERCASE_LETTER && !is_georgian) signs[character] = kSmall;
+    if (category == U_DECIMAL_DIGIT_NUMBER) signs[character] = kDigit;
   }
   return signs;
 }

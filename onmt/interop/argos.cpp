@@ -42,20 +42,20 @@ class StagingFolder {
 
 // Argos only runs SentencePiece. But CTranslate2 can put one token before the source and </s> after
 // it, and Argos can force one token at the start of the target.
-struct ArgosFrame {
+struct ArgosAffixes {
   std::string source_start;
   bool ends_source = false;
   std::string target_start;
 };
 
-ArgosFrame argos_frame(const TextModel& text, Tokens& obstacles) {
+ArgosAffixes argos_affixes(const TextModel& text, Tokens& obstacles) {
   // What the steps make of no text is what they put around any.
   const TextCodec codec(text);
   Example added;
   RandomStream unused(0);
   codec.pipeline().apply(added, unused);
-  ArgosFrame frame{.ends_source = !added.src.empty() && added.src.back() == kEndToken};
-  if (frame.ends_source) added.src.pop_back();
+  ArgosAffixes affixes{.ends_source = !added.src.empty() && added.src.back() == kEndToken};
+  if (affixes.ends_source) added.src.pop_back();
 
   for (const Side side : kSides) {
     const Tokens suffix = split_words(text.steps.suffix[side]);
@@ -67,9 +67,9 @@ ArgosFrame argos_frame(const TextModel& text, Tokens& obstacles) {
                                       side == Side::src ? "source" : "target", join(added[side])));
     }
   }
-  frame.source_start = join(added.src);
-  frame.target_start = join(added.tgt);
-  return frame;
+  affixes.source_start = join(added.src);
+  affixes.target_start = join(added.tgt);
+  return affixes;
 }
 
 // Argos leaves no marker out of a translation, nor reliably the token that it forced. But
@@ -113,7 +113,7 @@ void export_argos(const SavedModel& saved, const ArgosPackage& package, const st
                   Quantization quantization) {
   const TextModel& text = saved.text;
   Tokens obstacles = beyond_sentencepiece(text);
-  const ArgosFrame frame = argos_frame(text, obstacles);
+  const ArgosAffixes affixes = argos_affixes(text, obstacles);
   const SubwordSpec& subwords = text.subwords.src;
   if (text.is_pretrained() && !subwords.is_sentencepiece())
     obstacles.emplace_back("byte-level BPE");
@@ -128,7 +128,7 @@ void export_argos(const SavedModel& saved, const ArgosPackage& package, const st
 
   require_plain_name("package_version", package.version);
   nlohmann::json metadata = {{"package_version", package.version}, {"argos_version", "1.9.0"}};
-  if (!frame.target_start.empty()) metadata["target_prefix"] = frame.target_start;
+  if (!affixes.target_start.empty()) metadata["target_prefix"] = affixes.target_start;
   Sided<std::string> codes;
   for (const Side side : kSides) {
     require_plain_name(fmt::format("{}_lang", side_name(side)), package.languages[side]);
@@ -146,13 +146,13 @@ void export_argos(const SavedModel& saved, const ArgosPackage& package, const st
 
   const StagingFolder staged(path);
   write_ctranslate2_model(saved, staged.path(), quantization,
-                          {frame.source_start, frame.ends_source});
+                          {affixes.source_start, affixes.ends_source});
 
   std::string version = package.version;
   replace_all(version, ".", "_");
   const std::string root = fmt::format("translate-{}_{}-{}/", codes.src, codes.tgt, version);
   Tokens silent = silent_tokens(text);
-  if (!frame.target_start.empty()) silent.push_back(frame.target_start);
+  if (!affixes.target_start.empty()) silent.push_back(affixes.target_start);
   ZipWriter zip(path);
   zip.add(root + "metadata.json", json_text(metadata));
   zip.add(root + "README.md", package.readme);

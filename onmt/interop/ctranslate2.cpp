@@ -10,8 +10,8 @@
 #include "onmt/base/log.h"
 #include "onmt/checkpoint/element_type.h"
 #include "onmt/formats/ctranslate2.h"
+#include "onmt/formats/rename.h"
 #include "onmt/interop/export.h"
-#include "onmt/interop/rename.h"
 #include "onmt/model/positions.h"
 #include "onmt/ops/sinusoids.h"
 
@@ -260,11 +260,11 @@ Tokens input_rules(const TextModel& text) {
   if (!text.is_pretrained()) return rules;
 
   const PretrainedText& pretrained = *subwords.pretrained;
-  if (pretrained.family->starts_with_marker) {
+  if (pretrained.family->starts_with_bos) {
     rules.push_back(fmt::format("Put {} before its tokens.", kStartToken));
-    if (text.generation.forces_frame)
+    if (text.generation.forces_start)
       rules.push_back(fmt::format("Give {} as target_prefix.", kStartToken));
-  } else if (pretrained.family->tags == Family::Tags::in_prompt) {
+  } else if (pretrained.family->has_prompt) {
     for (const Task& task : pretrained.tasks) {
       rules.push_back(fmt::format("For {} to {}, start it with \"{}\", before cutting it.",
                                   task.languages.src, task.languages.tgt, task.prompt));
@@ -275,7 +275,7 @@ Tokens input_rules(const TextModel& text) {
                       pretrained.language_tags.front()));
     }
   } else if (!pretrained.language_tags.empty()) {
-    const bool names_target = pretrained.family->tags == Family::Tags::target_in_source;
+    const bool names_target = pretrained.family->target_tag_leads_source;
     const std::string& example = pretrained.language_tags.front();
     rules.push_back(fmt::format("Put the {} language's tag, such as {}, before its tokens.",
                                 names_target ? "target" : "source", example));
@@ -311,16 +311,16 @@ void write_vocabularies(const Sided<Vocabulary>& vocabularies,
 }  // namespace
 
 void write_ctranslate2_model(const SavedModel& saved, const std::string& folder,
-                             Quantization quantization, const SourceFrame& frame) {
+                             Quantization quantization, const SourceAffixes& affixes) {
   require_exportable(saved, quantization);
   write_vocabularies(saved.text.vocabularies, folder);
   write_file(folder + "/config.json",
              json_text({{"unk_token", kUnknownToken},
-                        {"bos_token", frame.start.empty() ? kStartToken : frame.start},
+                        {"bos_token", affixes.start.empty() ? kStartToken : affixes.start},
                         {"eos_token", kEndToken},
                         {"decoder_start_token", saved.text.decoder_start_token},
-                        {"add_source_bos", !frame.start.empty()},
-                        {"add_source_eos", frame.has_end},
+                        {"add_source_bos", !affixes.start.empty()},
+                        {"add_source_eos", affixes.has_end},
                         {"layer_norm_epsilon", saved.spec().options.norm_eps}}));
   // Last, because it is what makes the folder a model.
   Exporter(saved, folder + "/model.bin", quantization).write();

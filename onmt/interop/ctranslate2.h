@@ -12,13 +12,13 @@ void export_ctranslate2(const SavedModel& saved, const std::string& folder,
                         Quantization quantization);
 
 // Tokens that CTranslate2 itself is to put around each source.
-struct SourceFrame {
+struct SourceAffixes {
   std::string_view start;
   bool has_end = false;
 };
 
 // Only the files that CTranslate2 reads.
 void write_ctranslate2_model(const SavedModel& saved, const std::string& folder,
-                             Quantization quantization, const SourceFrame& frame);
+                             Quantization quantization, const SourceAffixes& affixes);
 
 }  // namespace onmt

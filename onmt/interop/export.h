@@ -58,7 +58,7 @@ class Obstacles {
 // What the model does to text besides running SentencePiece, or a pretrained model's tokeniser.
 Tokens beyond_sentencepiece(const TextModel& text);
 
-// Those that a pretrained model's translations leave out: its markers, and fillers.
+// Those that a pretrained model's translations leave out: its special tokens, and fillers.
 Tokens silent_tokens(const TextModel& text);
 
 // Indented, with a last line end.

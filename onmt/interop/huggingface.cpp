@@ -6,7 +6,6 @@
 #include <set>
 
 #include "onmt/base/log.h"
-#include "onmt/interop/huggingface_layout.h"
 #include "onmt/interop/huggingface_text.h"
 
 namespace onmt {
@@ -27,11 +26,12 @@ JsonFile read_model_config(const std::filesystem::path& folder) {
 
 const Family& family_of(const JsonFile& config) {
   const auto refuse = [&](const std::string& what) {
-    return InputError(
-        {config.path()},
-        what +
-            "; we run translation and summarising models of the types marian "
-            "(OPUS-MT), m2m_100 (M2M100, NLLB), bart, t5 (T5, Flan-T5, MADLAD-400) and mt5");
+    std::set<std::string_view> types;
+    for (const Family& family : families())
+      types.insert(family.folder.model_types.begin(), family.folder.model_types.end());
+    return InputError({config.path()},
+                      fmt::format("{}; we run translation and summarising models of the types {}",
+                                  what, fmt::join(types, ", ")));
   };
   if (!config.has("model_type")) throw refuse("it names no model_type");
   const auto name = config.get<std::string>("model_type");
@@ -74,12 +74,16 @@ class FolderImporter {
         family_(family_of(config_)),
         weights_(std::make_shared<HuggingFaceWeights>(folder)),
         ties_output_(config_.get("tie_word_embeddings", true) && !has_own_output()),
-        ties_sides_(is_t5() ||
+        ties_sides_(family_.folder.has_one_table ||
                     (ties_output_ && config_.get("share_encoder_decoder_embeddings", true))) {}
 
-  SavedModel read() {
+  SavedModel describe() {
     const Sided<std::int64_t> sizes{table("encoder").shape[0], table("decoder").shape[0]};
-    SavedModel saved{folder_, options(), read_huggingface_text(config_, family_, sizes)};
+    return {folder_, options(), read_huggingface_text(config_, family_, sizes)};
+  }
+
+  SavedModel read() {
+    SavedModel saved = describe();
     saved.release = [weights = weights_](std::string_view bytes) { weights->release(bytes); };
     for (const MappedFile& file : weights_->files()) saved.files.push_back(&file);
     const Transformer model(saved.spec());
@@ -94,11 +98,10 @@ class FolderImporter {
 
  private:
   bool has(const std::string& name) const { return weights_->tensors().contains(name); }
-  bool is_t5() const { return family_.folder.layout == Family::Layout::t5; }
 
   // transformers 5 calls every T5 tied, and keeps an output layer apart if its values differ.
   bool has_own_output() const {
-    if (!is_t5() || !has("lm_head.weight")) return false;
+    if (!family_.folder.has_one_table || !has("lm_head.weight")) return false;
     const auto bytes = [&](const char* name) { return weights_->tensors().at(name).bytes; };
     return std::ranges::any_of(kSharedTableNames, [&](const char* name) {
       return has(name) && bytes(name) != bytes("lm_head.weight");
@@ -150,15 +153,15 @@ class FolderImporter {
     if (ours == "generator.bias") return {output_bias(parameter.shape[0])};
     if (ours.ends_with("embedding.weight")) return {table(ours.substr(0, ours.find('.')))};
     SavedModel::Stored blocks;
-    for (const std::string& name :
-         huggingface_names(ours, family_.folder.layout, is_gated(model.activation))) {
+    for (const std::string& name : family_.folder.tensor_names(ours, is_gated(model.activation))) {
       blocks.push_back(ours.ends_with(".positions") ? learned_positions(name) : take(name));
     }
     return blocks;
   }
 
   OptionValues options() {
-    OptionValues values = options_in_config(config_, family_);
+    OptionValues values = family_.folder.options_in(config_, family_);
+    values.merge(OptionValues(family_.folder.model_options));
     values["share_embeddings"] = scalar::print(ties_sides_);
     values["share_decoder_embeddings"] = scalar::print(ties_output_);
     const auto has_positions = [&](const char* kind) {
@@ -226,5 +229,8 @@ class FolderImporter {
 }  // namespace
 
 SavedModel import_huggingface(const std::string& folder) { return FolderImporter(folder).read(); }
+SavedModel describe_huggingface(const std::string& folder) {
+  return FolderImporter(folder).describe();
+}
 
 }  // namespace onmt

@@ -59,11 +59,11 @@ std::string source_prompt(const SavedModel& saved) {
   std::string prompt;
   if (text.is_pretrained()) {
     const PretrainedText& pretrained = *text.subwords.src.pretrained;
-    if (pretrained.family->tags == Family::Tags::in_prompt) {
-      prompt = pretrained.frame(text.steps.language).prompt;
+    if (pretrained.family->has_prompt) {
+      prompt = pretrained.affixes(text.steps.language).prompt;
       if (!prompt.empty() && !prompt.ends_with(' ')) prompt += ' ';
-    } else if (pretrained.family->tags == Family::Tags::target_in_source) {
-      prompt = join(pretrained.frame(text.steps.language).before.src);
+    } else if (pretrained.family->target_tag_leads_source) {
+      prompt = join(pretrained.affixes(text.steps.language).before.src);
     }
   }
   const bool has_prefix = text.steps.has(TransformKind::prefix) && !text.steps.prefix.src.empty();
@@ -85,8 +85,8 @@ std::string usage_in_python(const SavedModel& saved, const ExportedTokenizer& to
                             const nlohmann::json& generation) {
   const auto literal = [](const std::string& text) { return nlohmann::json(text).dump(); };
   const TextModel& text = saved.text;
-  const bool needs_tags = text.is_pretrained() &&
-                          text.subwords.src.pretrained->family->tags == Family::Tags::on_each_side;
+  const bool needs_tags =
+      text.is_pretrained() && text.subwords.src.pretrained->family->tags_each_side;
   Tokens lines{"from transformers import AutoModelForSeq2SeqLM, AutoTokenizer", "",
                "folder = \".\"  # Or this model's name on the Hub.",
                "tokenizer = AutoTokenizer.from_pretrained(folder)",
@@ -189,14 +189,14 @@ void export_huggingface(const SavedModel& saved, const std::string& folder, at::
   target.add_tensors(model, tensors);
   ExportedTokenizer tokenizer = export_tokenizer(text, whole_tags(saved));
   const Vocabulary& vocabulary = text.vocabularies.tgt;
-  const nlohmann::json markers = {{"decoder_start_token_id", text.markers().start},
-                                  {"eos_token_id", text.markers().end},
-                                  {"pad_token_id", vocabulary.find(tokenizer.padding).value()}};
+  const nlohmann::json special_ids = {{"decoder_start_token_id", text.special_ids().start},
+                                      {"eos_token_id", text.special_ids().end},
+                                      {"pad_token_id", vocabulary.find(tokenizer.padding).value()}};
   nlohmann::json generation = generation_config(text);
-  generation.update(markers);
+  generation.update(special_ids);
 
   nlohmann::json config = target.config(model.spec(), saved.options);
-  config.update(markers);
+  config.update(special_ids);
   config.update(
       {{kExportMark, "onmt"},
        {"dtype", dtype == at::kFloat  ? "float32"

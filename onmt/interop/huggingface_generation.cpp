@@ -19,7 +19,7 @@ std::int64_t length_in_setting(const JsonFile& settings, const std::string& key)
   throw InputError({settings.path()}, fmt::format("its {}, {}, is negative", key, length));
 }
 
-// Their lengths count the start marker and all that is forced; ours count what search chooses.
+// Their lengths count the start token and all that is forced; ours count what search chooses.
 OptionValues search_settings(const JsonFile& settings, int forced_at_start) {
   const auto chosen_tokens = [&](const std::string& bound) -> std::optional<std::int64_t> {
     const std::string fresh = bound + "_new_tokens";
@@ -127,15 +127,15 @@ nlohmann::json generation_config(const TextModel& text) {
   const Vocabulary& vocabulary = text.vocabularies.tgt;
   const Sided<std::string>& languages = text.steps.language;
   nlohmann::json settings = their_search_settings(
-      text.search_defaults(languages), generation.forces_frame ? 1 : 0, generation.forces_end);
-  if (generation.forces_end) settings["forced_eos_token_id"] = text.markers().end;
+      text.search_defaults(languages), generation.forces_start ? 1 : 0, generation.forces_end);
+  if (generation.forces_end) settings["forced_eos_token_id"] = text.special_ids().end;
   for (const std::string& token : generation.banned)
     settings["bad_words_ids"].push_back(TokenIds{vocabulary.find(token).value()});
   if (!generation.banned.empty()) settings["renormalize_logits"] = !generation.bans_keep_share;
-  if (!generation.forces_frame) return settings;
+  if (!generation.forces_start) return settings;
 
   const PretrainedText& pretrained = text.subwords.tgt.pretrained.value();
-  if (pretrained.family->starts_with_marker) {
+  if (pretrained.family->starts_with_bos) {
     settings["forced_bos_token_id"] = vocabulary.find(kStartToken).value();
   } else if (!languages.tgt.empty()) {
     settings["forced_bos_token_id"] = vocabulary.encode(pretrained.tag(languages.tgt, Side::tgt));
@@ -159,13 +159,13 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
   Generation& generation = text.generation;
   Tokens unapplied;
 
-  generation.forces_frame = pretrained.family->tags == Family::Tags::on_each_side;
+  generation.forces_start = pretrained.family->tags_each_side;
   if (const std::string key = "forced_bos_token_id"; settings.has(key)) {
     const std::string& token = token_in_setting(settings, key, vocabulary);
-    if (generation.forces_frame && !pretrained.language_of(token).empty()) {
+    if (generation.forces_start && !pretrained.language_of(token).empty()) {
       text.steps.language.tgt = pretrained.language_of(token);
-    } else if (pretrained.family->starts_with_marker && token == kStartToken) {
-      generation.forces_frame = true;
+    } else if (pretrained.family->starts_with_bos && token == kStartToken) {
+      generation.forces_start = true;
     } else {
       unapplied.push_back(key);
     }
@@ -187,7 +187,7 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text) {
   generation.bans_keep_share =
       !generation.banned.empty() && !settings.get("renormalize_logits", false);
   generation.forces_end = settings.has("forced_eos_token_id");
-  generation.search = search_settings(settings, generation.forces_frame ? 1 : 0);
+  generation.search = search_settings(settings, generation.forces_start ? 1 : 0);
   warn_of_unapplied(settings, std::move(unapplied));
 }
 

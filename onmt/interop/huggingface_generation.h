@@ -12,7 +12,7 @@ void adopt_generation_settings(const JsonFile& settings, TextModel& text);
 // T5's tasks such as translation_en_to_de, whose settings outrank the general ones.
 std::vector<Task> translation_tasks(const JsonFile& config, const JsonFile& settings);
 
-// The way back: the entries of a generation_config.json, markers aside, and of
+// The way back: the entries of a generation_config.json, special tokens aside, and of
 // task_specific_params.
 nlohmann::json generation_config(const TextModel& text);
 nlohmann::json task_settings(const std::vector<Task>& tasks);

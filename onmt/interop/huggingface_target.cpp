@@ -6,9 +6,10 @@
 #include <cmath>
 
 #include "onmt/base/log.h"
-#include "onmt/interop/huggingface_layout.h"
 #include "onmt/model/positions.h"
 #include "onmt/ops/sinusoids.h"
+#include "onmt/text/families/bart.h"
+#include "onmt/text/families/t5.h"
 
 namespace onmt {
 namespace {
@@ -62,8 +63,7 @@ void add_t5_tensors(const Transformer& model, ExportedTensors& tensors) {
     }
     const bool takes_scale = parameter.name == "decoder.norm.weight" && !is_tied;
     tensors.add(parameter,
-                huggingface_names(parameter.name, Family::Layout::t5,
-                                  is_gated(options.pos_ffn_activation_fn)),
+                t5::tensor_names(parameter.name, is_gated(options.pos_ffn_activation_fn)),
                 takes_scale ? model.architecture().output_scale : 1);
   }
 }
@@ -152,7 +152,7 @@ class BartTensors {
   }
 
   void add_layer_weight(const Parameter& parameter) {
-    Tokens names = huggingface_names(parameter.name, Family::Layout::bart, /*is_gated=*/false);
+    Tokens names = bart::tensor_names(parameter.name, /*is_gated=*/false);
     for (std::string& name : names) name.insert(0, "model.");
     const auto is_in = [&](std::string_view part) {
       return parameter.name.find(part) != std::string::npos;

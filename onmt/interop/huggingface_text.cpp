@@ -77,9 +77,8 @@ class TokenizerFiles {
     text.steps.transforms = {TransformKind::pretrained};
     find_language_tags(vocabularies.src);
     find_only_languages();
-    if (family_.tags == Family::Tags::in_prompt)
-      pretrained_.tasks = translation_tasks(config, generation);
-    if (family_.tags == Family::Tags::on_each_side && pretrained_.language_tags.empty()) {
+    if (family_.has_prompt) pretrained_.tasks = translation_tasks(config, generation);
+    if (family_.tags_each_side && pretrained_.language_tags.empty()) {
       throw InputError(
           {whole_.path()},
           "it adds no language tags, as NLLB's does; M2M100's tokeniser needs vocab.json");
@@ -122,7 +121,7 @@ class TokenizerFiles {
       throw InputError({file.path()}, fmt::format("the tokeniser {} is not supported", name));
     }
     for (const char* key : {"legacy_behaviour", "add_prefix_space"}) {
-      const bool matters = family_.tags == Family::Tags::on_each_side || family_.is_byte_level;
+      const bool matters = family_.tags_each_side || family_.is_byte_level;
       if (matters && settings_.get(key, false)) {
         throw InputError({settings_.path()}, fmt::format("{}: true is not supported", key));
       }
@@ -130,9 +129,8 @@ class TokenizerFiles {
   }
 
   TokensById base_tokens() const {
-    if (!whole_.has("model") && family_.folder.ids_follow_fairseq) return markers_and_pieces();
-    if (!whole_.has("model") && family_.folder.layout == Family::Layout::t5)
-      return pieces_and_sentinels();
+    if (!whole_.has("model") && family_.folder.ids_follow_fairseq) return specials_and_pieces();
+    if (!whole_.has("model") && family_.folder.has_sentinels) return pieces_and_sentinels();
     if (exists("vocab.json") || !whole_.has("model")) return by_id(required("vocab.json"));
     const json& listed = whole_.root()["model"].at("vocab");
     if (listed.is_object()) return by_id(listed, whole_.path());
@@ -147,8 +145,9 @@ class TokenizerFiles {
     return pieces_in(spec.model, spec.name);
   }
 
-  // Fairseq's four markers stand in the place of SentencePiece's three. The tags are added tokens.
-  TokensById markers_and_pieces() const {
+  // Fairseq's four special tokens stand in the place of SentencePiece's three. The tags are added
+  // tokens.
+  TokensById specials_and_pieces() const {
     if (!settings_.has("added_tokens_decoder") && !exists("added_tokens.json"))
       needed("tokenizer.json");
     Tokens tokens{"<s>", "<pad>", "</s>", "<unk>"};
@@ -180,9 +179,9 @@ class TokenizerFiles {
   }
 
   void add_tokens(TokensById& tokens) {
-    // Markers come only from us, so that no input can pose as one.
-    std::set<std::string> markers{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
-    if (family_.folder.unlisted_languages) add_unlisted_tags(tokens, markers);
+    // SpecialIds come only from us, so that no input can pose as one.
+    std::set<std::string> specials{"<s>", "</s>", "<pad>", "<unk>", "<mask>"};
+    if (family_.folder.unlisted_languages) add_unlisted_tags(tokens, specials);
 
     TokensById added = by_id(optional("added_tokens.json"));
     std::set<std::string> silent;
@@ -207,16 +206,16 @@ class TokenizerFiles {
     for (const auto& [id, token] : added) {
       tokens[id] = token;
       const bool is_tag = !pretrained_.language_of(token).empty();
-      if (is_tag && family_.tags != Family::Tags::in_prompt) markers.insert(token);
+      if (is_tag && !family_.has_prompt) specials.insert(token);
     }
     for (const auto& [id, token] : tokens) {
-      if (token.starts_with(kSentinel) || token.starts_with(kFillerToken)) markers.insert(token);
-      if (!added.contains(id) || markers.contains(token)) continue;
+      if (token.starts_with(kSentinel) || token.starts_with(kFillerToken)) specials.insert(token);
+      if (!added.contains(id) || specials.contains(token)) continue;
       added_words_.push_back(token);
       if (strip_left.contains(token)) pretrained_.take_space_before.push_back(token);
       if (strip_right.contains(token)) pretrained_.take_space_after.push_back(token);
     }
-    silent.merge(markers);
+    silent.merge(specials);
     pretrained_.silent.assign(silent.begin(), silent.end());
   }
 
@@ -239,8 +238,7 @@ class TokenizerFiles {
   void find_language_tags(const Vocabulary& source) {
     // Marian's and MADLAD's tags are ordinary entries. Among the others', a piece may only look
     // like a tag.
-    for (const std::string& token :
-         family_.tags == Family::Tags::on_each_side ? pretrained_.silent : source.tokens()) {
+    for (const std::string& token : family_.tags_each_side ? pretrained_.silent : source.tokens()) {
       if (!pretrained_.language_of(token).empty() && source.find(token)) {
         pretrained_.language_tags.push_back(token);
       }

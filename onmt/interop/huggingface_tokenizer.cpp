@@ -8,18 +8,28 @@
 namespace onmt {
 namespace {
 
-// M2M100's tokeniser numbers its languages from the end of vocab.json, and knows no others.
-Tokens::const_iterator first_m2m100_tag(const TextModel& text) {
-  const Tokens& tags = text.subwords.src.pretrained->language_tags;
-  return std::ranges::find_first_of(text.vocabularies.src.tokens(), tags);
+const Family* family_in(const TextModel& text) {
+  return text.is_pretrained() ? text.subwords.src.pretrained->family : nullptr;
 }
 
-bool has_grown_past_m2m100(const TextModel& text) {
+// Where no file lists the tags, the tokeniser numbers them from the end of vocab.json.
+Tokens::const_iterator first_unlisted_tag(const TextModel& text) {
+  const Tokens& all = text.vocabularies.src.tokens();
+  if (family_in(text)->folder.unlisted_languages == nullptr) return all.end();
+  return std::ranges::find_first_of(all, text.subwords.src.pretrained->language_tags);
+}
+
+bool has_grown_past_unlisted_tags(const TextModel& text) {
   const Tokens& all = text.vocabularies.src.tokens();
   const auto is_token = [](const std::string& token) { return !token.starts_with(kFillerToken); };
-  const auto listed = split_words(family_named("m2m100").folder.unlisted_languages(""));
+  const auto known = split_words(family_in(text)->folder.unlisted_languages(""));
   return !text.subwords.src.whole_words.empty() ||
-         std::count_if(first_m2m100_tag(text), all.end(), is_token) != std::ssize(listed);
+         std::count_if(first_unlisted_tag(text), all.end(), is_token) != std::ssize(known);
+}
+
+bool has_files_for_each_side(const Family& family) {
+  const auto [source, target] = family.folder.subword_files;
+  return source != nullptr && std::string_view(source) != target;
 }
 
 class TokenizerExporter {
@@ -45,16 +55,9 @@ class TokenizerExporter {
   }
 
   ExportedTokenizer run() && {
-    const std::string_view family = text_.is_pretrained() ? spec_.pretrained->family->name : "";
-    if (family == "marian") {
-      as_marian();
-    } else if (family == "m2m100") {
-      as_m2m100();
-    } else if (family == "bart") {
-      as_bart();
-    } else {
-      as_tokenizer_json(family);
-    }
+    const Family* family = family_in(text_);
+    if (family != nullptr) add_family_files(*family);
+    if (family == nullptr || !family->folder.has_vocab_json) add_tokenizer_json(family);
     for (const AddedToken& token : added_) {
       nlohmann::json entry = token.to_json();
       entry.erase("id");
@@ -79,65 +82,49 @@ class TokenizerExporter {
                           : chosen;
   }
 
-  void set_languages() {
+  void add_family_files(const Family& family) {
+    const Family::Folder& folder = family.folder;
+    settings_["tokenizer_class"] = fmt::format("{}Tokenizer", folder.tokenizer_classes.front());
+    if (family.is_byte_level) {
+      result_.files["merges.txt"] =
+          (spec_.model.starts_with("#version") ? "" : "#version: 0.2\n") + spec_.model;
+    } else {
+      for (const Side side : kSides)
+        result_.files[folder.subword_files[side]] = text_.subwords[side].model;
+    }
+    if (folder.has_vocab_json)
+      result_.files["vocab.json"] = json_text(
+          ids_by_token(std::span(vocabulary_.tokens().begin(), first_unlisted_tag(text_))));
+    const bool is_separate = text_.vocabularies.src != text_.vocabularies.tgt;
+    if (has_files_for_each_side(family)) settings_["separate_vocabs"] = is_separate;
+    if (is_separate)
+      result_.files["target_vocab.json"] = json_text(ids_by_token(text_.vocabularies.tgt.tokens()));
+    if (folder.has_sentinels) settings_["extra_ids"] = 0;  // They are among the added tokens.
+    if (!family.tags_each_side) return;
     settings_["src_lang"] = source_language();
     if (!text_.steps.language.tgt.empty()) settings_["tgt_lang"] = text_.steps.language.tgt;
     settings_["additional_special_tokens"] = spec_.pretrained->language_tags;
-  }
-
-  void as_marian() {
-    const bool is_separate = text_.vocabularies.src != text_.vocabularies.tgt;
-    settings_.update({{"tokenizer_class", "MarianTokenizer"}, {"separate_vocabs", is_separate}});
-    result_.files = {{"source.spm", spec_.model},
-                     {"target.spm", text_.subwords.tgt.model},
-                     {"vocab.json", json_text(ids_by_token(vocabulary_.tokens()))}};
-    if (is_separate)
-      result_.files["target_vocab.json"] = json_text(ids_by_token(text_.vocabularies.tgt.tokens()));
-  }
-
-  void as_m2m100() {
-    settings_["tokenizer_class"] = "M2M100Tokenizer";
-    set_languages();
     result_.takes_languages = true;
-    const std::span pieces(vocabulary_.tokens().begin(), first_m2m100_tag(text_));
-    result_.files = {{"sentencepiece.bpe.model", spec_.model},
-                     {"vocab.json", json_text(ids_by_token(pieces))}};
   }
 
-  void as_bart() {
-    settings_["tokenizer_class"] = "BartTokenizer";
-    const char* header = spec_.model.starts_with("#version") ? "" : "#version: 0.2\n";
-    result_.files = {{"merges.txt", header + spec_.model},
-                     {"vocab.json", json_text(ids_by_token(vocabulary_.tokens()))}};
-  }
-
-  // For NLLB, T5, and models that were trained here.
-  void as_tokenizer_json(std::string_view family) {
+  // A model that was trained here has no family.
+  void add_tokenizer_json(const Family* family) {
     TokenizerJson tokenizer{.model = parts_of(spec_.model), .added = added_};
-    tokenizer.keeps_last_space =
-        text_.is_pretrained() && spec_.pretrained->family->keeps_last_space;
-    if (family == "nllb") tokenizer.before.push_back(source_language());
-    if (text_.is_pretrained() || text_.steps.has(TransformKind::suffix))
-      tokenizer.after = split_words(text_.is_pretrained() ? kEndToken : text_.steps.suffix.src);
+    tokenizer.keeps_last_space = family != nullptr && family->keeps_last_space;
+    if (family != nullptr && family->tags_each_side) tokenizer.before.push_back(source_language());
+    if (family != nullptr || text_.steps.has(TransformKind::suffix))
+      tokenizer.after = split_words(family != nullptr ? kEndToken : text_.steps.suffix.src);
     result_.files["tokenizer.json"] = json_text(tokenizer.to_json(vocabulary_));
+    settings_["model_input_names"] = Tokens{"input_ids", "attention_mask"};
 
     // A family's own class takes only the pieces from that file, and knows the rest by itself.
-    constexpr TokenId kUnknownInT5 = 2;
-    const bool is_usual = family == "nllb"
-                              ? tokenizer.unmergeable_symbols().empty()
-                              : family == "t5" && vocabulary_.unknown() == kUnknownInT5;
-    settings_["tokenizer_class"] = !is_usual          ? "PreTrainedTokenizerFast"
-                                   : family == "nllb" ? "NllbTokenizer"
-                                                      : "T5Tokenizer";
-    settings_["model_input_names"] = Tokens{"input_ids", "attention_mask"};
-    if (family.empty()) return;
-    result_.files[spec_.pretrained->family->folder.subword_files.src] = spec_.model;
-    if (family == "nllb") {
-      set_languages();
-      result_.takes_languages = is_usual;
-    } else {
-      settings_["extra_ids"] = 0;  // Its sentinels are among the added tokens.
-    }
+    constexpr TokenId kUsualUnknown = 2;
+    if (family != nullptr &&
+        (family->folder.ids_follow_fairseq ? tokenizer.unmergeable_symbols().empty()
+                                           : vocabulary_.unknown() == kUsualUnknown))
+      return;
+    settings_["tokenizer_class"] = "PreTrainedTokenizerFast";
+    result_.takes_languages = false;
   }
 
   const TextModel& text_;
@@ -152,14 +139,14 @@ class TokenizerExporter {
 
 Tokens tokenizer_obstacles(const TextModel& text) {
   const Steps& steps = text.steps;
-  const Family* family = text.is_pretrained() ? text.subwords.src.pretrained->family : nullptr;
+  const Family* family = family_in(text);
   Tokens obstacles = beyond_sentencepiece(text);
   const auto add_if = [&](bool applies, const char* what) {
     if (applies) obstacles.emplace_back(what);
   };
   const bool is_one = text.vocabularies.src == text.vocabularies.tgt &&
                       text.subwords.src.model == text.subwords.tgt.model;
-  add_if(!is_one && (family == nullptr || family->name != "marian"), "share_vocab: false");
+  add_if(!is_one && (family == nullptr || !has_files_for_each_side(*family)), "share_vocab: false");
   add_if(steps.has(TransformKind::prefix) && !steps.prefix.tgt.empty(), "tgt_prefix");
   if (steps.has(TransformKind::suffix)) {
     const bool is_marker = family == nullptr && steps.suffix.src == kEndToken &&
@@ -167,7 +154,8 @@ Tokens tokenizer_obstacles(const TextModel& text) {
     add_if(!steps.suffix.src.empty() && !is_marker, "src_suffix");
     add_if(!steps.suffix.tgt.empty(), "tgt_suffix");
   }
-  add_if(family != nullptr && family->name == "m2m100" && has_grown_past_m2m100(text),
+  add_if(family != nullptr && family->folder.unlisted_languages != nullptr &&
+             has_grown_past_unlisted_tags(text),
          "other tokens or languages than M2M100's tokeniser has");
   return obstacles;
 }

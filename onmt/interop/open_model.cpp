@@ -35,9 +35,13 @@ std::vector<std::string> model_files(const std::string& path) {
   return {files.begin(), files.end()};
 }
 
-SavedModel open_model(const std::string& path) {
+namespace {
+
+using ModelReader = SavedModel (&)(const std::string&);
+
+SavedModel read_by_format(const std::string& path, ModelReader huggingface, ModelReader opennmt) {
   const std::string found = resolve_model_path(path);
-  if (fs::is_directory(found)) return import_huggingface(found);
+  if (fs::is_directory(found)) return huggingface(found);
   if (fs::path(found).filename() == "pytorch_model.bin" && fs::exists(found)) {
     throw InputError({found}, "for a Hugging Face model, name its folder instead of this file");
   }
@@ -47,7 +51,17 @@ SavedModel open_model(const std::string& path) {
   const std::string_view bytes = file.bytes();
   const bool is_safetensors = bytes.size() > kHeaderStart && bytes[kHeaderStart] == '{';
   if (is_safetensors || found.ends_with(".safetensors")) return read_checkpoint(found);
-  return import_opennmt(found);
+  return opennmt(found);
+}
+
+}  // namespace
+
+SavedModel open_model(const std::string& path) {
+  return read_by_format(path, import_huggingface, import_opennmt);
+}
+
+SavedModel describe_model(const std::string& path) {
+  return read_by_format(path, describe_huggingface, describe_opennmt);
 }
 
 }  // namespace onmt

@@ -7,7 +7,7 @@
 #include "onmt/base/log.h"
 #include "onmt/formats/opennmt_checkpoint.h"
 #include "onmt/formats/opennmt_writer.h"
-#include "onmt/interop/rename.h"
+#include "onmt/formats/rename.h"
 #include "onmt/options/foreign_keys.h"
 
 namespace onmt {
@@ -130,7 +130,20 @@ void add_weights(const OpenNmtCheckpoint& file, const Transformer& model, SavedM
   }
 }
 
+SavedModel description_in(const OpenNmtCheckpoint& file, const std::string& path) {
+  refuse_other_models(file, path);
+  const TextModel::Blobs blobs = text_beside_pickle(file.files.front());
+  return {path, read_options(file, path),
+          blobs.empty()
+              ? TextModel(file.source_tokens, file.target_tokens, file.decoder_start_token)
+              : TextModel::from_blobs(blobs)};
+}
+
 }  // namespace
+
+SavedModel describe_opennmt(const std::string& path) {
+  return description_in(read_opennmt_checkpoint(path), path);
+}
 
 std::vector<std::string> opennmt_names(const Parameter& parameter, const ModelOptions& options) {
   std::vector<std::string> names = rename(parameter.name, dictionary(options));
@@ -142,9 +155,7 @@ std::vector<std::string> opennmt_names(const Parameter& parameter, const ModelOp
 
 SavedModel import_opennmt(const std::string& path) {
   const auto file = std::make_shared<OpenNmtCheckpoint>(read_opennmt_checkpoint(path));
-  refuse_other_models(*file, path);
-  SavedModel saved{path, read_options(*file, path),
-                   TextModel(file->source_tokens, file->target_tokens, file->decoder_start_token)};
+  SavedModel saved = description_in(*file, path);
   saved.release = [file](std::string_view bytes) {
     for (const MappedFile& mapped : file->files) {
       const std::string_view whole = mapped.bytes();
@@ -153,8 +164,6 @@ SavedModel import_opennmt(const std::string& path) {
     }
   };
   for (const MappedFile& mapped : file->files) saved.files.push_back(&mapped);
-  if (const TextModel::Blobs blobs = text_beside_pickle(file->files.front()); !blobs.empty())
-    saved.text = TextModel::from_blobs(blobs);
   const Transformer model(saved.spec());
   add_weights(*file, model, saved);
   if (file->optimizer) add_optimizer(*file->optimizer, model, saved);

@@ -23,11 +23,11 @@ std::vector<std::string> MemoryPlan::lines() const {
   row("peak", peak(), limit == kUnlimited ? "" : "of " + format_bytes(limit));
   if (context > 0) row("on the card", peak() + context, "(with CUDA's context)");
 
-  text.push_back(fmt::format("Largest pass: {} x ({} source + {} target tokens). {}",
-                             largest_pass.pairs, largest_pass.lengths.src, largest_pass.lengths.tgt,
-                             splits_batches
-                                 ? "Batches that need more are split, with the same result."
-                                 : "Every batch fits in one pass."));
+  text.push_back(fmt::format(
+      "Largest micro-batch: {} x ({} source + {} target tokens). {}", largest_micro_batch.pairs,
+      largest_micro_batch.lengths.src, largest_micro_batch.lengths.tgt,
+      splits_batches ? "Batches that need more are split, with the same result."
+                     : "Every batch fits in one micro-batch."));
   text.push_back(fmt::format(
       "Longest pair: {} source + {} target tokens{}. Longer ones are skipped "
       "and named.",

@@ -13,7 +13,7 @@ struct MemoryPlan {
   std::int64_t weights = 0;
   std::int64_t gradients = 0;
   std::int64_t optimizer = 0;
-  // The worst pass holds these two; validation comes instead of them.
+  // The worst micro-batch holds these two; validation comes instead of them.
   std::int64_t activations = 0;
   std::int64_t loss = 0;
   std::int64_t validation = 0;
@@ -23,7 +23,7 @@ struct MemoryPlan {
   std::int64_t limit = 0;
 
   Lengths longest{};
-  PassShape largest_pass;
+  MicroBatchShape largest_micro_batch;
   bool splits_batches = false;
   bool recomputes_longest = false;
 

@@ -7,10 +7,10 @@
 namespace onmt {
 
 std::int64_t padded_length(Lengths lengths) {
-  return std::max(lengths.src, lengths.tgt + kTargetMarkers);
+  return std::max(lengths.src, lengths.tgt + kBosAndEos);
 }
 
-Batch PassShape::example() const {
+Batch MicroBatchShape::example() const {
   const auto length = [&](Side side, std::int64_t index) {
     if (!tokens || index == 0) return lengths[side];
     // The other pairs share what the longest leaves.
@@ -33,31 +33,32 @@ std::int64_t Workload::most_pairs(Lengths lengths) const {
 }
 
 Lengths Workload::lengths_at(std::int64_t padded) const {
-  return {std::min(padded, longest.src), std::min(padded - kTargetMarkers, longest.tgt)};
+  return {std::min(padded, longest.src), std::min(padded - kBosAndEos, longest.tgt)};
 }
 
-std::vector<PassShape> Workload::extremes() const {
+std::vector<MicroBatchShape> Workload::extremes() const {
   const std::int64_t shortest = padded_length({1, 1});
   const std::int64_t top = padded_length(longest);
-  // Where a side stops growing, and the lengths around it that fill a pass without remainder.
+  // Where a side stops growing, and the lengths around it that fill a micro-batch without
+  // remainder.
   std::set<std::int64_t> ladder;
-  for (const std::int64_t corner : {top, longest.src, longest.tgt + kTargetMarkers}) {
+  for (const std::int64_t corner : {top, longest.src, longest.tgt + kBosAndEos}) {
     const std::int64_t count = std::max<std::int64_t>(padded_tokens / corner, 1);
     ladder.insert({corner, padded_tokens / count, padded_tokens / (count + 1)});
   }
   ladder.insert(padded_tokens / pairs);
   for (std::int64_t length = 2; length < top; length *= 2) ladder.insert(length);
 
-  std::vector<PassShape> shapes;
+  std::vector<MicroBatchShape> shapes;
   for (const std::int64_t rung : ladder) {
     const Lengths lengths = lengths_at(std::clamp(rung, shortest, top));
-    const PassShape shape{most_pairs(lengths), lengths};
+    const MicroBatchShape shape{most_pairs(lengths), lengths};
     if (shapes.empty() || shapes.back() != shape) shapes.push_back(shape);
   }
   return shapes;
 }
 
-PassShape Workload::cover(std::int64_t low, std::int64_t high) const {
+MicroBatchShape Workload::cover(std::int64_t low, std::int64_t high) const {
   const std::int64_t count = most_pairs(lengths_at(low));
   const Lengths lengths = lengths_at(high);
   if (low == high) return {count, lengths};

@@ -7,6 +7,7 @@
 
 #include "onmt/metrics/ngrams.h"
 #include "onmt/metrics/words.h"
+#include "onmt/text/unicode.h"
 
 namespace onmt {
 namespace {
@@ -162,7 +163,7 @@ int count_edits(Sentence hypothesis, const Sentence& reference) {
 Metric::Counts Ter::count(std::string_view hypothesis, References references) const {
   WordAlphabet alphabet;
   const auto sentence = [&](std::string_view text) {
-    return alphabet.spell(words::split(words::lower(words::decode(text))));
+    return alphabet.spell(words::split(words::decode(lower_cased(text))));
   };
   const Sentence ours = sentence(hypothesis);
   double edits = std::numeric_limits<double>::infinity();

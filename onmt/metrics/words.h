@@ -11,7 +11,6 @@ namespace onmt::words {
 std::u32string decode(std::string_view text);
 
 bool is_space(char32_t character);
-std::u32string lower(std::u32string_view text);
 std::vector<std::u32string> split(std::u32string_view text);
 
 }  // namespace onmt::words

@@ -53,7 +53,7 @@ SelfAttention::SelfAttention(const Scope& scope, int layer, bool causal,
           projection(scope / "input", {Projection::query, Projection::keys, Projection::values})),
       output_(output_projection(scope)),
       relative_(shared ? *shared : RelativePositions(scope, causal)),
-      site_((scope / "weights").site()) {}
+      dropout_id_((scope / "weights").dropout_id()) {}
 
 ops::Attention SelfAttention::rule(const Context& context) const {
   return {.heads = heads_,
@@ -61,7 +61,7 @@ ops::Attention SelfAttention::rule(const Context& context) const {
           .keys = &context.tokens.segments,
           .causal = causal_ && layer_ != context.layer_seeing_future,
           .window = window_,
-          .dropout = context.dropout(context.regime.attention_dropout, site_),
+          .dropout = context.dropout(context.mode.attention_dropout, dropout_id_),
           .relative = relative_.terms(context.tokens.ids.device())};
 }
 
@@ -110,13 +110,13 @@ CrossAttention::CrossAttention(const Scope& scope, int layer)
       key_value_(projection(scope / "key_value", {Projection::keys, Projection::values},
                             Linear::Rows::source)),
       output_(output_projection(scope)),
-      site_((scope / "weights").site()) {}
+      dropout_id_((scope / "weights").dropout_id()) {}
 
 ops::Attention CrossAttention::rule(const Context& context) const {
   return {.heads = heads_,
           .queries = &context.tokens.segments,
           .keys = &context.source->segments,
-          .dropout = context.dropout(context.regime.attention_dropout, site_)};
+          .dropout = context.dropout(context.mode.attention_dropout, dropout_id_)};
 }
 
 Tensor CrossAttention::keys_and_values(const Context& context, Tape& tape) const {

@@ -13,7 +13,7 @@ class SelfAttention final : public Block {
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const override;
   Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const override;
-  bool is_recomputed(const Regime& regime) const override { return regime.recompute_attention; }
+  bool is_recomputed(const TrainingMode& mode) const override { return mode.recompute_attention; }
 
  private:
   ops::Attention rule(const Context& context) const;
@@ -28,7 +28,7 @@ class SelfAttention final : public Block {
   Linear input_;  // Queries, keys and values in one GEMM.
   Linear output_;
   RelativePositions relative_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 class CrossAttention final : public Block {
@@ -37,7 +37,7 @@ class CrossAttention final : public Block {
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const override;
   Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const override;
-  bool is_recomputed(const Regime& regime) const override { return regime.recompute_attention; }
+  bool is_recomputed(const TrainingMode& mode) const override { return mode.recompute_attention; }
 
   // The halves that search and alignment need on their own.
   ops::Attention rule(const Context& context) const;
@@ -56,7 +56,7 @@ class CrossAttention final : public Block {
   Linear query_;
   Linear key_value_;
   Linear output_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 // Views of the two halves of `keys_and_values`.

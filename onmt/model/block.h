@@ -13,7 +13,7 @@ class Block {
   virtual Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const = 0;
 
   // Whether to keep the input alone, and run `forward` again before `backward`.
-  virtual bool is_recomputed(const Regime& regime) const = 0;
+  virtual bool is_recomputed(const TrainingMode& mode) const = 0;
 };
 
 }  // namespace onmt

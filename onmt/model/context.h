@@ -9,8 +9,8 @@
 
 namespace onmt {
 
-// How one training pass is regularised, and what it recomputes. The default is inference.
-struct Regime {
+// How one training micro-batch is regularised, and what it recomputes. The default is inference.
+struct TrainingMode {
   float dropout = 0;
   float attention_dropout = 0;
   float ffn_dropout = 0;
@@ -37,12 +37,12 @@ struct DecodingStep {
 // Told, as a backward pass goes on, that it is done with the parameters from this index on.
 using GradientsFinal = std::function<void(std::size_t)>;
 
-// What the layers of one stack see of a pass.
+// What the layers of one stack see of a micro-batch.
 struct Context {
   const ops::Kernels& kernels;
   const PackedTokens& tokens;
-  Regime regime;
-  std::uint64_t pass_key = 0;
+  TrainingMode mode;
+  std::uint64_t batch_key = 0;
 
   // The decoder has either the encoder's output or, in search, a step.
   const PackedTokens* source = nullptr;
@@ -51,8 +51,8 @@ struct Context {
   const DecodingStep* step = nullptr;
   int layer_seeing_future = -1;  // For full-context alignment.
 
-  ops::Dropout dropout(float rate, std::uint32_t site) const {
-    return {rate, site, tokens.dropout_keys, pass_key};
+  ops::Dropout dropout(float rate, std::uint32_t dropout_id) const {
+    return {rate, dropout_id, tokens.dropout_keys, batch_key};
   }
 };
 

@@ -9,7 +9,7 @@
 namespace onmt {
 
 Embedding::Embedding(const Scope& scope, Parameter& table)
-    : model_(scope.model), table_(table), site_(scope.site()) {
+    : model_(scope.model), table_(table), dropout_id_(scope.dropout_id()) {
   table.indexed = true;
   if (model_.absolute_positions == PositionTable::learned) {
     learned_ = &scope.declare("positions", {model_.learned_positions, model_.width});
@@ -37,7 +37,7 @@ Residual Embedding::forward(const Context& context, Tape& tape) const {
   }
   return {
       .branch = norm_ ? norm_->forward(words, context, trainable() ? tape : Tape::off()) : words.x,
-      .dropout = context.dropout(context.regime.dropout, site_)};
+      .dropout = context.dropout(context.mode.dropout, dropout_id_)};
 }
 
 // Leaves the table's gradient at 0, for another embedding that shares it.
@@ -51,7 +51,7 @@ void Embedding::pass_gradient_to_adapter(const ops::Kernels& kernels) const {
 
 void Embedding::backward(ops::SumGradient gradient, const Context& context, Tape& tape) const {
   const ops::Kernels& kernels = context.kernels;
-  Tensor kept = take_branch(gradient, context.dropout(context.regime.dropout, site_), kernels);
+  Tensor kept = take_branch(gradient, context.dropout(context.mode.dropout, dropout_id_), kernels);
   if (norm_) kept = norm_->backward(kept, context, tape).sum;
   const Tensor& cut = context.tokens.cut;
   kernels.scatter_rows_(table_.gradient, context.tokens.ids,

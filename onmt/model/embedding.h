@@ -23,7 +23,7 @@ class Embedding {
   const Parameter& table_;
   const Parameter* learned_ = nullptr;
   std::optional<Norm> norm_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 }  // namespace onmt

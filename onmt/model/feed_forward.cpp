@@ -19,13 +19,13 @@ FeedForward::FeedForward(const Scope& scope)
              scope.model.feed_forward_bias),
       outer_(scope / "outer", scope.model.feed_forward, {{Projection::outer, scope.model.width}},
              scope.model.feed_forward_bias),
-      site_((scope / "inner").site()) {}
+      dropout_id_((scope / "inner").dropout_id()) {}
 
 Tensor FeedForward::forward(const Tensor& x, const Context& context, Tape& tape) const {
   Tensor hidden = inner_.forward(x, context, tape);
   tape.push(this, hidden);
   hidden = context.kernels.activate(hidden, activation_,
-                                    context.dropout(context.regime.ffn_dropout, site_));
+                                    context.dropout(context.mode.ffn_dropout, dropout_id_));
   return outer_.forward(hidden, context, tape);
 }
 
@@ -33,7 +33,7 @@ Tensor FeedForward::backward(const Tensor& gradient, const Context& context, Tap
   Tensor grad_hidden = outer_.backward(gradient, context, tape);
   grad_hidden =
       context.kernels.activate_backward(grad_hidden, tape.pop<Tensor>(this), activation_,
-                                        context.dropout(context.regime.ffn_dropout, site_));
+                                        context.dropout(context.mode.ffn_dropout, dropout_id_));
   return inner_.backward(grad_hidden, context, tape);
 }
 

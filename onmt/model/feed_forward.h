@@ -11,13 +11,15 @@ class FeedForward final : public Block {
 
   Tensor forward(const Tensor& x, const Context& context, Tape& tape) const override;
   Tensor backward(const Tensor& gradient, const Context& context, Tape& tape) const override;
-  bool is_recomputed(const Regime& regime) const override { return regime.recompute_feed_forward; }
+  bool is_recomputed(const TrainingMode& mode) const override {
+    return mode.recompute_feed_forward;
+  }
 
  private:
   ops::Activation activation_;
   Linear inner_;
   Linear outer_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 }  // namespace onmt

@@ -25,7 +25,9 @@ Tensor low_rank(const Adapter& adapter, const Tensor& x, const ops::Kernels& ker
 
 Linear::Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>& parts,
                bool has_bias, Rows rows)
-    : weight_(scope.declare("weight", {0, inputs})), rows_(rows), site_((scope / "lora").site()) {
+    : weight_(scope.declare("weight", {0, inputs})),
+      rows_(rows),
+      dropout_id_((scope / "lora").dropout_id()) {
   for (const Part& part : parts) {
     weight_.shape[0] += part.outputs;
     weight_.fused_rows.push_back(part.outputs);
@@ -40,8 +42,8 @@ Linear::Linear(const Scope& scope, std::int64_t inputs, const std::vector<Part>&
 }
 
 ops::Dropout Linear::adapter_dropout(std::size_t index, const Context& context) const {
-  ops::Dropout dropout = context.dropout(context.regime.lora_dropout,
-                                         static_cast<std::uint32_t>(derive_key(site_, index)));
+  ops::Dropout dropout = context.dropout(
+      context.mode.lora_dropout, static_cast<std::uint32_t>(derive_key(dropout_id_, index)));
   if (rows_ == Rows::source && dropout.rate > 0) dropout.row_keys = context.source->dropout_keys;
   return dropout;
 }

@@ -32,7 +32,7 @@ class Linear {
   const Parameter* bias_ = nullptr;
   std::vector<Adapter> adapters_;
   Rows rows_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 }  // namespace onmt

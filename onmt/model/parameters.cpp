@@ -151,7 +151,7 @@ void Parameters::merge_table_adapters() const {
   for (const Parameter& table : all_) {
     if (!table.merged_adapter) continue;
     const Adapter& adapter = *table.merged_adapter;
-    // The gradient is idle between passes, and gives room for the sum in fp32.
+    // The gradient is idle between micro-batches, and gives room for the sum in fp32.
     table.gradient.copy_(table.master)
         .addmm_(adapter.b->master.to(at::kFloat), adapter.a->master.to(at::kFloat), 1,
                 adapter.scale);

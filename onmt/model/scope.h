@@ -26,7 +26,9 @@ struct Scope {
   }
 
   // Tells this place's dropout masks from all others.
-  std::uint32_t site() const { return static_cast<std::uint32_t>(derive_key_from_text(0, name)); }
+  std::uint32_t dropout_id() const {
+    return static_cast<std::uint32_t>(derive_key_from_text(0, name));
+  }
 };
 
 }  // namespace onmt

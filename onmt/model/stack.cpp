@@ -1,5 +1,6 @@
 #include "onmt/model/stack.h"
 
+#include "onmt/base/preemption.h"
 #include "onmt/model/feed_forward.h"
 
 namespace onmt {
@@ -9,7 +10,7 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
       per_layer_(role == Role::decoder ? 3 : 2),
       output_scale_(role == Role::decoder ? scope.model.output_scale : 1),
       layers_trainable_(scope.trainable || (scope.lora && !scope.lora->lora_layers.empty())),
-      site_(scope.site()) {
+      dropout_id_(scope.dropout_id()) {
   const bool decodes = role == Role::decoder;
   std::optional<RelativePositions> shared;
   if (scope.model.relative.one_table_a_stack) shared.emplace(scope, /*causal=*/decodes);
@@ -29,9 +30,10 @@ Stack::Stack(const Scope& scope, const Scope& embedding_scope, Parameter& table,
   if (!scope.model.post_norm) final_norm_.emplace(scope / "norm");
 }
 
-// One draw for the whole update, so that cutting it into passes changes nothing.
-bool Stack::is_dropped(int layer, const Regime& regime) const {
-  return RandomStream(derive_key(regime.update_key, site_, layer)).uniform() < regime.layer_dropout;
+// One draw for the whole update, so that cutting it into micro-batches changes nothing.
+bool Stack::is_dropped(int layer, const TrainingMode& mode) const {
+  return RandomStream(derive_key(mode.update_key, dropout_id_, layer)).uniform() <
+         mode.layer_dropout;
 }
 
 // Sublayers below this one lead to no trainable weight, so they save nothing.
@@ -44,7 +46,8 @@ Residual Stack::run(int end, const Context& context, Tape& tape) const {
   const int first = first_to_learn(context);
   Residual stream = embedding_.forward(context, tape);
   for (int index = 0; index < end; ++index) {
-    if (is_dropped(index / per_layer_, context.regime)) continue;
+    if (is_dropped(index / per_layer_, context.mode)) continue;
+    Preemptible::check();
     sublayers_[index].forward(stream, context, index >= first ? tape : Tape::off());
   }
   return stream;
@@ -53,7 +56,7 @@ Residual Stack::run(int end, const Context& context, Tape& tape) const {
 void Stack::unwind(int end, ops::SumGradient gradient, const Context& context, Tape& tape,
                    const GradientsFinal& on_final) const {
   for (int index = end - 1; index >= first_to_learn(context); --index) {
-    if (is_dropped(index / per_layer_, context.regime)) continue;
+    if (is_dropped(index / per_layer_, context.mode)) continue;
     sublayers_[index].backward(gradient, context, tape);
     if (on_final) on_final(first_parameters_[index]);
   }
@@ -61,8 +64,8 @@ void Stack::unwind(int end, ops::SumGradient gradient, const Context& context, T
 }
 
 Tensor Stack::with_final_dropout(Tensor x, const Context& context) const {
-  if (context.regime.final_dropout == 0) return x;
-  return context.kernels.dropout(x, context.dropout(context.regime.final_dropout, site_), {});
+  if (context.mode.final_dropout == 0) return x;
+  return context.kernels.dropout(x, context.dropout(context.mode.final_dropout, dropout_id_), {});
 }
 
 Tensor Stack::forward(const Context& context, Tape& tape) const {

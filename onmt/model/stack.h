@@ -30,7 +30,7 @@ class Stack {
 
  private:
   Tensor with_final_dropout(Tensor x, const Context& context) const;
-  bool is_dropped(int layer, const Regime& regime) const;
+  bool is_dropped(int layer, const TrainingMode& mode) const;
   int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
   int first_to_learn(const Context& context) const;
   Residual run(int end, const Context& context, Tape& tape) const;
@@ -44,7 +44,7 @@ class Stack {
   int per_layer_;
   float output_scale_;
   bool layers_trainable_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 }  // namespace onmt

@@ -6,7 +6,7 @@ Sublayer::Sublayer(const Scope& scope, std::unique_ptr<Block> block)
     : block_(std::move(block)),
       norm_(scope / "norm"),
       post_norm_(scope.model.post_norm),
-      site_(scope.site()) {}
+      dropout_id_(scope.dropout_id()) {}
 
 Tensor Sublayer::block_input(Residual& stream, const Context& context, Tape& tape) const {
   return post_norm_ ? stream.settle(context.kernels) : norm_.forward(stream, context, tape);
@@ -20,24 +20,24 @@ ops::SumGradient Sublayer::block_input_backward(const Tensor& gradient, const Co
 
 void Sublayer::compute(Residual& stream, const Context& context, Tape& tape) const {
   stream.branch = block_->forward(block_input(stream, context, tape), context, tape);
-  stream.dropout = context.dropout(context.regime.dropout, site_);
+  stream.dropout = context.dropout(context.mode.dropout, dropout_id_);
   if (post_norm_) stream = {norm_.forward(stream, context, tape)};
 }
 
 void Sublayer::forward(Residual& stream, const Context& context, Tape& tape) const {
-  if (!block_->is_recomputed(context.regime)) return compute(stream, context, tape);
+  if (!block_->is_recomputed(context.mode)) return compute(stream, context, tape);
   tape.push(this, stream.settle(context.kernels));
   compute(stream, context, Tape::off());
 }
 
 void Sublayer::backward(ops::SumGradient& gradient, const Context& context, Tape& tape) const {
-  if (block_->is_recomputed(context.regime)) {
+  if (block_->is_recomputed(context.mode)) {
     // Dropout masks are functions of their keys, so the second run repeats the first exactly.
     Residual stream{tape.pop<Tensor>(this)};
     compute(stream, context, tape);
   }
   if (post_norm_) gradient = norm_.backward(gradient.sum, context, tape);
-  const ops::Dropout dropout = context.dropout(context.regime.dropout, site_);
+  const ops::Dropout dropout = context.dropout(context.mode.dropout, dropout_id_);
   const Tensor grad_input =
       block_->backward(take_branch(gradient, dropout, context.kernels), context, tape);
   gradient = block_input_backward(grad_input, context, tape, gradient.sum);

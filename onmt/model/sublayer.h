@@ -29,7 +29,7 @@ class Sublayer {
   std::unique_ptr<Block> block_;
   Norm norm_;
   bool post_norm_;
-  std::uint32_t site_;
+  std::uint32_t dropout_id_;
 };
 
 }  // namespace onmt

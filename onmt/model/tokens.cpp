@@ -58,9 +58,9 @@ PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device devi
   return std::move(packer).finish(device);
 }
 
-PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
+PackedPairs pack_pairs(std::span<const Pair> pairs, const SpecialIds& special_ids,
                        std::optional<std::uint64_t> update_key, at::Device device,
-                       std::optional<SecondView> second_view) {
+                       std::optional<SecondCopy> second_copy) {
   Packer source;
   Packer target;
   const auto add = [&](const Pair& pair, int view, float cutoff) {
@@ -71,7 +71,7 @@ PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
       packer.end_sentence(update_key ? std::optional(key) : std::nullopt);
     };
     finish_side(source, pair.src, 0);
-    target.add(markers.start);
+    target.add(special_ids.start);
     finish_side(target, pair.tgt, 1);
   };
 
@@ -81,13 +81,13 @@ PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
     add(pair, /*view=*/0, /*cutoff=*/0);
     const std::size_t first_row = labels.size();
     labels.insert(labels.end(), pair.tgt.begin(), pair.tgt.end());
-    labels.push_back(markers.end);
+    labels.push_back(special_ids.end);
     // A target token's row is the decoder position that predicts it.
     links.resize(labels.size());
     for (const Link& link : pair.links) links[first_row + link.tgt].push_back(link.src);
   }
-  if (second_view) {
-    for (const Pair& pair : pairs) add(pair, /*view=*/1, second_view->cutoff);
+  if (second_copy) {
+    for (const Pair& pair : pairs) add(pair, /*view=*/1, second_copy->cutoff);
     links.resize(2 * labels.size());
   }
   return {std::move(source).finish(device), std::move(target).finish(device),

@@ -10,7 +10,7 @@ namespace onmt {
 
 using at::Tensor;
 
-// One side of a pass, packed and on the device.
+// One side of a micro-batch, packed and on the device.
 struct PackedTokens {
   ops::Segments segments;
   Tensor ids;           // [tokens] int64
@@ -24,21 +24,21 @@ PackedTokens pack_sentences(std::span<const TokenIds> sentences, at::Device devi
 // Pairs that go through the model at once.
 struct PackedPairs {
   PackedTokens source;
-  PackedTokens target;  // The start marker, then the tokens.
-  Tensor labels;        // [target tokens] int64: the tokens, then the end marker.
+  PackedTokens target;  // The start token, then the tokens.
+  Tensor labels;        // [target tokens] int64: the tokens, then the end token.
   ops::LinksByRow links;
-  std::uint64_t key = 0;  // Differs from pass to pass.
+  std::uint64_t key = 0;  // Differs between micro-batches.
 };
 
 // For consistency training, all pairs follow a second time, under other dropout masks. The labels
-// and links are those of the first view alone.
-struct SecondView {
+// and links are those of the first copy alone.
+struct SecondCopy {
   float cutoff = 0;  // The chance that a token's embedding is left out.
 };
 
 // Dropout masks follow from `update_key` and each pair's own key.
-PackedPairs pack_pairs(std::span<const Pair> pairs, const Markers& markers,
+PackedPairs pack_pairs(std::span<const Pair> pairs, const SpecialIds& special_ids,
                        std::optional<std::uint64_t> update_key, at::Device device,
-                       std::optional<SecondView> second_view = std::nullopt);
+                       std::optional<SecondCopy> second_copy = std::nullopt);
 
 }  // namespace onmt

@@ -77,19 +77,19 @@ Context Transformer::decoder_context(const Context& encoding, const PackedPairs&
                                      Tape& tape) const {
   return {.kernels = encoding.kernels,
           .tokens = pairs.target,
-          .regime = encoding.regime,
-          .pass_key = encoding.pass_key,
+          .mode = encoding.mode,
+          .batch_key = encoding.batch_key,
           .source = &pairs.source,
           .memory = encoder_.forward(encoding, tape)};
 }
 
 Activations Transformer::forward(const ops::Kernels& kernels, const PackedPairs& pairs,
-                                 const Regime& regime) const {
+                                 const TrainingMode& mode) const {
   for (const Parameter* table : {&source_table_, &target_table_}) {
     if (table->merged_adapter) table->gradient.zero_();
   }
   Tape tape;
-  const Context encoding{kernels, pairs.source, regime, pairs.key};
+  const Context encoding{kernels, pairs.source, mode, pairs.key};
   Context decoding = decoder_context(encoding, pairs, encoder_.trainable() ? tape : Tape::off());
   if (encoder_.trainable()) decoding.memory_gradient = at::zeros_like(decoding.memory);
   const bool reaches_weights = encoder_.trainable() || decoder_.trainable();

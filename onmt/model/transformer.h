@@ -6,7 +6,7 @@
 
 namespace onmt {
 
-// A training pass between its forward and its backward half.
+// A training micro-batch between its forward and its backward half.
 struct Activations {
   Context encoding;
   Context decoding;
@@ -33,7 +33,7 @@ class Transformer {
   // Training goes through these three in this order; see train/loss.h. The backward passes add to
   // the weights' gradients. Between them, a loss may add to `decoding.memory_gradient`.
   Activations forward(const ops::Kernels& kernels, const PackedPairs& pairs,
-                      const Regime& regime) const;
+                      const TrainingMode& mode) const;
   void backward_decoder(Activations& activations, Tensor grad_hidden,
                         const GradientsFinal& on_final) const;
   void backward_encoder(Activations& activations, const GradientsFinal& on_final) const;

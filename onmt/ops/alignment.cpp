@@ -72,11 +72,26 @@ Tensor alignment_loss(const QueryKeyValue& inputs, const Attention& attention, s
 Tensor mean_weights(const QueryKeyValue& inputs, const Attention& attention, std::int64_t heads,
                     std::int64_t keys) {
   Tensor all = at::zeros({inputs.query.size(0), keys}, inputs.query.options().dtype(at::kFloat));
-  portable::for_each_tile(attention, [&](const Tile& tile) {
-    const Tensor mean = weigh(inputs, tile, attention.heads, heads).mean;
-    all.narrow(1, tile.extent.first_key, tile.extent.keys)
-        .index_copy_(0, tile.query_rows.flatten(), mean.flatten(0, 2));
-  });
+  // Each sentence goes alone, since padding would round its weights otherwise.
+  constexpr std::int64_t kQueriesAtOnce = 128;
+  const auto by_head = [&](const Tensor& x, std::int64_t first, std::int64_t end) {
+    const Tensor rows = at::arange(first, end, x.options().dtype(at::kLong)).unsqueeze(0);
+    return portable::gather_heads(x, rows, attention.heads)[0].narrow(0, 0, heads);
+  };
+  for (std::int64_t sentence = 0; sentence < attention.queries->count(); ++sentence) {
+    const Tensor key = by_head(inputs.key, attention.keys->offsets[sentence],
+                               attention.keys->offsets[sentence + 1])
+                           .transpose(1, 2);
+    const std::int64_t last = attention.queries->offsets[sentence + 1];
+    for (std::int64_t first = attention.queries->offsets[sentence]; first < last;
+         first += kQueriesAtOnce) {
+      const std::int64_t end = std::min(first + kQueriesAtOnce, last);
+      const Tensor query = by_head(inputs.query, first, end).mul_(attention.heads.query_scale());
+      all.slice(0, first, end)
+          .narrow(1, 0, key.size(2))
+          .copy_(at::bmm(query, key).softmax(2).mean(0));
+    }
+  }
   return all;
 }
 

@@ -2,7 +2,7 @@
 
 // The counter-based generator behind dropout, which every kernel must follow bit for bit:
 //
-//   seed = hash(row key + site + head * kHeadStride)
+//   seed = hash(row key + dropout id + head * kHeadStride)
 //   keep = hash(seed + column * kColumnStride) >> 8  >=  threshold(rate)
 //
 // Our GPU kernels read this file too, so it includes nothing.

@@ -92,8 +92,9 @@ class Kernels {
   virtual Tensor cross_entropy_(const Tensor& logits, const Tensor& targets, float smoothing,
                                 std::optional<float> gradient_scale) const;
 
-  // As cross_entropy_, for logits that hold one view of all tokens and then the other. Returns a
-  // row for each token: the whole loss, and the first view's other two columns.
+  // As cross_entropy_, for logits that hold one copy of all tokens and then the other. Returns
+  // [tokens, 4]: their blended smoothed loss, the first copy's other two columns, and the weighted
+  // divergences.
   virtual Tensor consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
                                    const Consistency& consistency, float gradient_scale) const;
 

@@ -13,15 +13,25 @@ struct Generator {
   Tensor bias_gradient;
 };
 
+// Some target tokens, from `first` on. With several copies of each token, the logits hold one copy
+// of all and then the next.
+struct LogitShard {
+  Tensor logits;   // [copies * tokens, vocabulary]
+  Tensor targets;  // [tokens]
+  std::int64_t first = 0;
+};
+
+// Returns [tokens, Loss::kColumns] fp32. In training it overwrites the logits with their gradient.
+using ShardLoss = std::function<Tensor(const LogitShard&)>;
+
 struct LossRequest {
   float smoothing = 0;
   std::optional<float> gradient_scale;  // Unset for the loss alone.
   std::int64_t shard_rows = 0;          // 0 leaves the choice to the kernels.
-
-  // If set, the hidden states are two views of the tokens, one after the other. Needs a scale.
-  std::optional<Consistency> consistency;
-
   bool is_short_of_memory = false;  // The kernels then choose shards that are smaller, and slower.
+
+  // If set, it is called for each shard, and is given the cross-entropy to call.
+  std::function<Tensor(const LogitShard&, const ShardLoss& cross_entropy)> on_logits;
 };
 
 struct Loss {

@@ -14,13 +14,13 @@ namespace onmt::ops {
 
 using at::Tensor;
 
-// One dropout site in one pass. The mask is a function of these fields and the column, so the
-// backward pass draws it again instead of storing it, and no way of batching changes it.
+// One use of dropout in one micro-batch. The mask is a function of these fields and the column, so
+// the backward pass draws it again instead of storing it, and no way of batching changes it.
 struct Dropout {
   float rate = 0;
-  std::uint32_t site = 0;
-  Tensor row_keys;             // [tokens] int32, from (update, example, position).
-  std::uint64_t pass_key = 0;  // Seeds those GPU kernels that draw their own masks.
+  std::uint32_t dropout_id = 0;
+  Tensor row_keys;              // [tokens] int32, from (update, example, position).
+  std::uint64_t batch_key = 0;  // Seeds those GPU kernels that draw their own masks.
 
   float keep_scale() const { return 1 / (1 - rate); }
 };
@@ -142,7 +142,7 @@ struct CachedAttention {
   Tensor first_head_weights;  // If defined, receives [queries, longest] fp32.
 };
 
-// The loss of two views of one token, whose predictions are p and q:
+// The loss of two copies of one token, whose predictions are p and q:
 //   (1 - second_share) CE(p) + second_share CE(q) + forward KL(p || q) + reverse KL(q || p)
 struct Consistency {
   float second_share = 0;

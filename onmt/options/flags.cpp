@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "onmt/options/foreign_keys.h"
-#include "onmt/options/released_flags.h"
 #include "onmt/options/spelling.h"
 #include "onmt/options/yaml.h"
 
@@ -140,9 +139,10 @@ class FlagParser {
       const po::option_description* only = description_.find_nothrow(name, /*approx=*/true);
       return only ? std::vector{only->long_name()} : std::vector<std::string>();
     } catch (const po::ambiguous_option& several) {
-      std::vector<std::string> released = several.alternatives();
-      std::erase_if(released, std::not_fn(is_released_flag));
-      return released.size() == 1 ? released : several.alternatives();
+      // What it abbreviates in OpenNMT-py, as -beam does beam_size, it abbreviates here.
+      std::vector<std::string> theirs = several.alternatives();
+      std::erase_if(theirs, std::not_fn(is_shared_with_opennmt));
+      return theirs.size() == 1 ? theirs : several.alternatives();
     }
   }
 

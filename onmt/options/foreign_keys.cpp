@@ -177,7 +177,12 @@ bool ForeignKey::is_harmless(std::string_view value) const {
 
 bool is_shared_with_opennmt(std::string_view name) {
   constexpr std::string_view kNames =
-      " accum_count accum_steps adam_beta1 adam_beta2 add_ffnbias add_qkvbias alignment_heads "
+      " alpha attn_debug avg_raw_probs ban_unk_token beam_size beta block_ngram_repeat "
+      "coverage_penalty gold_align gpu ignore_when_blocking length_penalty max_length "
+      "max_length_ratio min_length model n_best output phrase_table precision random_sampling_temp "
+      "random_sampling_topk random_sampling_topp replace_unk report_align report_time src "
+      "stepwise_penalty tgt tgt_file_prefix verbose with_score "
+      "accum_count accum_steps adam_beta1 adam_beta2 add_ffnbias add_qkvbias alignment_heads "
       "alignment_layer attention_dropout average_decay average_every avg_tok_max avg_tok_min "
       "batch_size batch_size_multiple batch_type bucket_size data dec_hid_size dec_layers "
       "decay_method decay_steps decoder_start_token default_specials dropout dropout_steps "

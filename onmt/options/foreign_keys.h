@@ -34,7 +34,7 @@ struct ForeignValue {
 std::span<const ForeignKey> foreign_keys();
 std::span<const ForeignValue> foreign_values();
 
-// Whether OpenNMT-py 3.5.1 has this one of our training options too.
+// Whether OpenNMT-py 3.5.1 has this one of our options too.
 bool is_shared_with_opennmt(std::string_view name);
 
 // Null if not in the table.

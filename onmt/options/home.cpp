@@ -1,6 +1,5 @@
 #include "onmt/options/home.h"
 
-#include <fmt/format.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -50,16 +49,11 @@ std::string expand_variables(const std::string& path, std::string& unset) {
   return expanded.append(rest, path.end());
 }
 
-std::string expand_home(const std::string& path, const Location& at, Problems& problems) {
+std::string expand_home(const std::string& path) {
   const std::size_t slash = path.find('/');
   if (!path.starts_with('~') || slash == std::string::npos) return path;
   const std::string home = home_of(path.substr(1, slash - 1));
-  if (home.empty()) return path;
-  std::string expanded = home + path.substr(slash);
-  if (!leads_to_files(path)) return expanded;
-  problems.warning(
-      at, fmt::format("./{} exists, and is used instead of {}; move it there", path, expanded));
-  return path;
+  return home.empty() ? path : home + path.substr(slash);
 }
 
 }  // namespace onmt

@@ -124,6 +124,10 @@ struct Option {
     return verbatim();
   }
 
+  bool has_default() const {
+    return default_text != "null" && default_text != "\"\"" && default_text != "[]" &&
+           default_text != "{}";
+  }
   bool is_switch() const { return type == "boolean" && shape != Shape::list; }
 
   // What a valid value looks like, as in "a whole number, at least 1".

@@ -272,6 +272,14 @@ std::string run_report_html(std::span<const std::string> runs) {
     by_step += chart(kind, read);
     by_time += chart(kind, read, time);
   }
+  std::set<std::string> terms;
+  for (const ShownRun& run : read) {
+    for (const auto& [name, curve] : run.curves) {
+      if (name.ends_with("_loss") && terms.insert(name).second)
+        by_step +=
+            chart({name.substr(name.find('/') + 1), "added to the training loss", name}, read);
+    }
+  }
   for (const ChartKind& kind : kOtherCharts) by_step += chart(kind, read);
   return fmt::format("{}{}{}{}{}{}{}</html>\n", kHead, summary(read),
                      chart_section("By step", "a ring marks the best checkpoint", by_step),

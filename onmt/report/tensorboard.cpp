@@ -8,28 +8,14 @@
 #include "onmt/base/atomic_file.h"
 #include "onmt/base/log.h"
 #include "onmt/formats/bytes.h"
+#include "onmt/formats/protobuf.h"
 
 namespace onmt {
 namespace {
 
-// Protocol buffer keys, (field << 3) | wire type, of the three messages that scalars need.
-constexpr char kEventWallTime = 1 << 3 | 1;
-constexpr char kEventStep = 2 << 3 | 0;
-constexpr char kEventFileVersion = 3 << 3 | 2;
-constexpr char kEventSummary = 5 << 3 | 2;
-constexpr char kSummaryValue = 1 << 3 | 2;
-constexpr char kValueTag = 1 << 3 | 2;
-constexpr char kValueNumber = 2 << 3 | 5;
-
-std::string varint(std::uint64_t number) {
-  std::string bytes;
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  return bytes + static_cast<char>(number);
-}
-
-std::string nested(char key, std::string_view bytes) {
-  return (key + varint(bytes.size())).append(bytes);
-}
+// The fields of the three messages that scalars need.
+enum { kEventWallTime = 1, kEventStep = 2, kEventFileVersion = 3, kEventSummary = 5 };
+enum { kSummaryValue = 1, kValueTag = 1, kValueNumber = 2 };
 
 // The bytes, then their CRC-32C as the TFRecord format masks it.
 std::string with_checksum(const std::string& bytes) {
@@ -53,18 +39,19 @@ TensorBoardWriter::TensorBoardWriter(const std::string& folder)
   require_writable_folder(folder);
   file_.open(path_, std::ios::binary | std::ios::app);
   if (!file_) throw InputError({path_}, "cannot write this file: " + system_cause());
-  write_event(nested(kEventFileVersion, "brain.Event:2"));
+  write_event(protobuf::bytes_field(kEventFileVersion, "brain.Event:2"));
 }
 
 void TensorBoardWriter::add_scalar(std::string_view tag, double value, std::int64_t step) {
-  const std::string scalar =
-      nested(kValueTag, tag) + kValueNumber + bytes_of(static_cast<float>(value));
-  write_event(kEventStep + varint(step) + nested(kEventSummary, nested(kSummaryValue, scalar)));
+  const std::string scalar = protobuf::bytes_field(kValueTag, tag) +
+                             protobuf::float_field(kValueNumber, static_cast<float>(value));
+  write_event(protobuf::integer_field(kEventStep, step) +
+              protobuf::bytes_field(kEventSummary, protobuf::bytes_field(kSummaryValue, scalar)));
 }
 
 void TensorBoardWriter::write_event(const std::string& fields) {
   if (!file_) return;
-  const std::string event = kEventWallTime + bytes_of(unix_time()) + fields;
+  const std::string event = protobuf::double_field(kEventWallTime, unix_time()) + fields;
   file_ << with_checksum(bytes_of<std::uint64_t>(event.size())) << with_checksum(event)
         << std::flush;
   if (!file_) log::warning("{}: no more events can be written: {}", path_, system_cause());

@@ -14,6 +14,7 @@
 #include "onmt/base/error.h"
 #include "onmt/serve/connections.h"
 #include "onmt/text/regex.h"
+#include "onmt/text/words.h"
 
 namespace onmt {
 namespace {
@@ -40,9 +41,12 @@ HttpRequest view_of(const httplib::Request& request) {
   if (request.get_header_value("Content-Type") == kUnreadForm) {
     if (std::cmp_greater(std::ranges::count(request.body, '&'), kMostValuesInRequest))
       throw HttpError(413, fmt::format("a form may have at most {} fields", kMostValuesInRequest));
-    httplib::Params fields;
-    httplib::detail::parse_query_text(request.body, fields);
-    view.fields.merge(fields);
+    for (const std::string& field : split_fields(request.body, '&')) {
+      const std::size_t name_end = std::min(field.find('='), field.size());
+      view.fields.emplace(
+          httplib::decode_query_component(field.substr(0, name_end)),
+          httplib::decode_query_component(field.substr(std::min(name_end + 1, field.size()))));
+    }
   }
   for (const auto& [name, field] : request.form.fields) view.fields.emplace(name, field.content);
   if (const auto file = request.form.files.find("file"); file != request.form.files.end())

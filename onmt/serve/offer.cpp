@@ -23,8 +23,7 @@ Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
     }
     const bool has_tasks = !pretrained->tasks.empty();
     is_told.tgt = has_tasks || !tagged.empty();
-    is_told.src =
-        has_tasks || (is_told.tgt && pretrained->family->tags == Family::Tags::on_each_side);
+    is_told.src = has_tasks || (is_told.tgt && pretrained->family->tags_each_side);
   }
   for (const Side side : kSides) {
     if (given[side].empty() || pretrained == nullptr ||
@@ -46,7 +45,7 @@ Offer::Offer(const TextModel& model, const Sided<std::string>& given) {
   }
 
   // MADLAD is not told the source's language, and reads any that it can write.
-  const bool reads_any = is_told.tgt && pretrained->family->tags == Family::Tags::in_prompt;
+  const bool reads_any = is_told.tgt && pretrained->family->has_prompt;
   Sided<Tokens> languages;
   for (const Side side : kSides) {
     const std::string own = model.steps.language[side].empty() && pretrained != nullptr

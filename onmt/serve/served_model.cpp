@@ -4,22 +4,6 @@
 #include "onmt/interop/open_model.h"
 
 namespace onmt {
-namespace {
-
-Batcher::Limits half_of(const Engine& engine, bool is_background) {
-  Batcher::Limits limits = engine.batcher().limits();
-  limits.memory /= 2;
-  limits.is_background = is_background;
-  return limits;
-}
-
-}  // namespace
-
-RunningModel::RunningModel(const ModelEntry& entry)
-    : model(TranslatorConfig(entry.paths, entry.options, {fmt::format("model {}", entry.id)}),
-            entry.memory),
-      for_short_requests(model.engine().weights().ensemble(), half_of(model.engine(), false)),
-      for_long_requests(model.engine().weights().ensemble(), half_of(model.engine(), true)) {}
 
 ServedModel::ServedModel(ModelEntry entry)
     : entry_(std::move(entry)), offer_(open_model(entry_.paths.front()).text, entry_.languages) {
@@ -27,11 +11,13 @@ ServedModel::ServedModel(ModelEntry entry)
   if (entry_.loads_at_start) acquire();
 }
 
-std::shared_ptr<RunningModel> ServedModel::acquire() {
+std::shared_ptr<LoadedModel> ServedModel::acquire() {
   const std::scoped_lock lock(mutex_);
   if (!running_) running_ = last_.lock();
   if (!running_) {
-    last_ = running_ = std::make_shared<RunningModel>(entry_);
+    last_ = running_ = std::make_shared<LoadedModel>(
+        TranslatorConfig(entry_.paths, entry_.options, {fmt::format("model {}", entry_.id)}),
+        entry_.memory);
     log::info("Model {} is loaded", entry_.id);
   }
   is_loaded_ = true;

@@ -25,16 +25,6 @@ struct ModelEntry {
   Json description = Json::object();  // For the route that lists the models.
 };
 
-// A model in memory. Long requests have a batcher of their own, which gets the cores only when the
-// short ones leave them. So a document holds nobody up.
-struct RunningModel {
-  explicit RunningModel(const ModelEntry& entry);
-
-  LoadedModel model;
-  Batcher for_short_requests;
-  Batcher for_long_requests;
-};
-
 // A model that is loaded when it is needed. Threads can share one.
 class ServedModel {
  public:
@@ -46,7 +36,7 @@ class ServedModel {
   bool is_loaded() const { return is_loaded_; }
 
   // Loads it if need be. It stays in memory while the result lives.
-  std::shared_ptr<RunningModel> acquire();
+  std::shared_ptr<LoadedModel> acquire();
 
   void unload();
   void unload_if_idle();
@@ -58,8 +48,8 @@ class ServedModel {
   Offer offer_;
   std::atomic<bool> is_loaded_ = false;
   std::mutex mutex_;  // Guards what follows, and is held while loading.
-  std::shared_ptr<RunningModel> running_;
-  std::weak_ptr<RunningModel> last_;  // Requests may still hold it after an unload.
+  std::shared_ptr<LoadedModel> running_;
+  std::weak_ptr<LoadedModel> last_;  // Requests may still hold it after an unload.
   std::chrono::steady_clock::time_point last_use_;
 };
 

@@ -93,11 +93,6 @@ std::shared_ptr<void> Service::admit(std::size_t bytes) {
           }};
 }
 
-bool Service::has_long_requests() const {
-  const std::scoped_lock lock(mutex_);
-  return long_requests_ > 0;
-}
-
 std::string Service::metrics_text() const {
   const std::scoped_lock lock(mutex_);
   return metrics_.text(requests_, std::ranges::count_if(models_, &ServedModel::is_loaded));
@@ -124,13 +119,13 @@ Service::Turn::~Turn() {
 
 EngineSentences& Service::Turn::sentences(const CallOptions& call) {
   if (sentences_) return *sentences_;
-  running_->for_short_requests.set_cores_are_busy(service_.has_long_requests());
-  sentences_.emplace(
-      bytes_ > kShortRequestBytes ? running_->for_long_requests : running_->for_short_requests,
-      model().direction(call, served_.entry().replaces_unknown),
-      model().engine().weights().limits());
+  const Caller caller{
+      .priority = bytes_ > kShortRequestBytes ? Priority::background : Priority::foreground,
+      .while_waiting = [this] { throw_if_client_left(); }};
+  sentences_.emplace(model().engine().scheduler(),
+                     model().direction(call, served_.entry().replaces_unknown),
+                     model().engine().weights().limits(), caller);
   if (served_.entry().replaces_unknown) sentences_->replaces_unknown.emplace();
-  sentences_->on_progress = [this](std::int64_t) { throw_if_client_left(); };
   return *sentences_;
 }
 

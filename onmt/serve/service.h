@@ -26,7 +26,7 @@ class Service {
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
 
-    const LoadedModel& model() const { return running_->model; }
+    const LoadedModel& model() const { return *running_; }
 
     // Its calls throw Cancelled once the client has left.
     EngineSentences& sentences(const CallOptions& call);
@@ -46,7 +46,7 @@ class Service {
     std::size_t bytes_ = 0;
     std::shared_ptr<void> place_;
     std::shared_ptr<void> memory_;
-    std::shared_ptr<RunningModel> running_;
+    std::shared_ptr<LoadedModel> running_;
     std::optional<EngineSentences> sentences_;
   };
 
@@ -56,7 +56,6 @@ class Service {
 
  private:
   std::shared_ptr<void> admit(std::size_t bytes);
-  bool has_long_requests() const;
 
   std::vector<std::unique_ptr<ServedModel>> models_;
   ServerMetrics metrics_;

@@ -56,7 +56,7 @@ class FamilyTokenizer final : public SubwordModel {
     std::string_view text = line;
     Tokens pieces;
     const std::size_t tag_end = text.find(family_.tag_close);
-    if (family_.tags == Family::Tags::target_in_source && tag_end != std::string::npos &&
+    if (family_.target_tag_leads_source && tag_end != std::string::npos &&
         tags_.contains(text.substr(0, tag_end + family_.tag_close.size()))) {
       text.remove_prefix(
           pieces.emplace_back(text.substr(0, tag_end + family_.tag_close.size())).size());

@@ -1,6 +1,7 @@
 #include "onmt/text/noise.h"
 
-#include <utf8proc.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 
 #include <algorithm>
 #include <array>
@@ -100,27 +101,19 @@ class TokenMask final : public Transform {
   double temperature_;
 };
 
-bool has_case(utf8proc_int32_t character) {
-  const utf8proc_category_t category = utf8proc_category(character);
-  return category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL ||
-         category == UTF8PROC_CATEGORY_LT;
-}
+bool has_case(UChar32 character) { return (U_GET_GC_MASK(character) & U_GC_LC_MASK) != 0; }
+bool is_accent(UChar32 character) { return u_charType(character) == U_NON_SPACING_MARK; }
 
-bool is_accent(utf8proc_int32_t character) {
-  return utf8proc_category(character) == UTF8PROC_CATEGORY_MN;
-}
-
-void append_capital(std::string& text, utf8proc_int32_t letter) {
+void append_capital(std::string& text, UChar32 letter) {
   if (letter == U'ß') {
     text += "SS";  // Its one-letter capital is hardly ever written.
     return;
   }
-  std::array<utf8proc_int32_t, 4> parts{};  // No canonical decomposition is longer.
-  int boundary = 0;
-  const auto count =
-      utf8proc_decompose_char(letter, parts.data(), parts.size(), UTF8PROC_DECOMPOSE, &boundary);
-  for (int i = 0; i < std::min<int>(count, parts.size()); ++i) {
-    if (!is_accent(parts[i])) append_utf8(text, utf8proc_toupper(parts[i]));
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::UnicodeString parts =
+      icu::Normalizer2::getNFDInstance(status)->normalize(icu::UnicodeString(letter), status);
+  for (int at = 0; at < parts.length(); at = parts.moveIndex32(at, 1)) {
+    if (!is_accent(parts.char32At(at))) append_utf8(text, u_toupper(parts.char32At(at)));
   }
 }
 
@@ -129,7 +122,7 @@ std::string in_capitals(std::string_view word) {
   std::string capitals;
   bool after_capital = false;
   for (const std::string_view bytes : split_characters(word)) {
-    const auto character = static_cast<utf8proc_int32_t>(first_character(bytes));
+    const auto character = static_cast<UChar32>(first_character(bytes));
     if (after_capital && is_accent(character)) continue;
     after_capital = has_case(character);
     if (after_capital) {

@@ -158,7 +158,7 @@ std::vector<int> Pipeline::word_numbers(const Tokens& tokens, const Tokens& word
 Pipeline PipelineFactory::for_inference(const Steps& steps) {
   Pipeline pipeline;
   for (const TransformKind kind : steps.transforms) add_reversible(pipeline, kind, steps, {});
-  add_frame(pipeline, steps);
+  add_affixes(pipeline, steps);
   return pipeline;
 }
 
@@ -169,7 +169,7 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
     sampling[side] = {options.sides[side].subword_nbest, options.sides[side].subword_alpha};
   }
   Pipeline pipeline;
-  const TransformSetting setting{options, steps.clean, vocabularies, frame(steps)};
+  const TransformSetting setting{options, steps.clean, vocabularies, affixes(steps)};
   for (const TransformKind kind : steps.transforms) {
     if (const auto make = row_of(kind).make; make == nullptr) {
       add_reversible(pipeline, kind, steps, sampling);
@@ -180,7 +180,7 @@ Pipeline PipelineFactory::for_training(const Steps& steps, const TrainingTransfo
   if (!steps.has(TransformKind::filtertoolong)) {
     pipeline.transforms_.push_back(make_length_filter(setting, /*listed=*/false));
   }
-  add_frame(pipeline, steps);
+  add_affixes(pipeline, steps);
   return pipeline;
 }
 
@@ -200,19 +200,19 @@ const PipelineFactory::Models& PipelineFactory::models(TransformKind kind) {
   return models_[kind];
 }
 
-Frame PipelineFactory::frame(const Steps& steps) {
+Affixes PipelineFactory::affixes(const Steps& steps) {
   const auto& pretrained = subwords_.src.pretrained;
   if (!pretrained || !steps.has(TransformKind::pretrained)) return {};
-  Frame made = pretrained->frame(steps.language);
+  Affixes made = pretrained->affixes(steps.language);
   if (!made.prompt.empty())
     made.before.src = models(TransformKind::pretrained).src->encode({made.prompt}, {});
   return made;
 }
 
 // Last of all, so that neither noise nor the user's tags displace it.
-void PipelineFactory::add_frame(Pipeline& pipeline, const Steps& steps) {
+void PipelineFactory::add_affixes(Pipeline& pipeline, const Steps& steps) {
   if (!steps.has(TransformKind::pretrained)) return;
-  const auto [before, after, prompt] = frame(steps);
+  const auto [before, after, prompt] = affixes(steps);
   pipeline.prefix_ = before;
   pipeline.suffix_ = after;
   pipeline.keeps_spaces_ = true;

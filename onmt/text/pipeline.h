@@ -63,7 +63,7 @@ class Pipeline {
   bool keeps_spaces_ = false;
 };
 
-// Keeps the first `length` tokens, and an end marker as the last of them.
+// Keeps the first `length` tokens, and an end token as the last of them.
 void truncate_tokens(Tokens& tokens, std::int64_t length);
 
 // Makes pipelines that share their subword models.
@@ -85,8 +85,8 @@ class PipelineFactory {
   using Models = Sided<std::shared_ptr<const SubwordModel>>;
 
   const Models& models(TransformKind kind);
-  Frame frame(const Steps& steps);
-  void add_frame(Pipeline& pipeline, const Steps& steps);
+  Affixes affixes(const Steps& steps);
+  void add_affixes(Pipeline& pipeline, const Steps& steps);
   void add_reversible(Pipeline& pipeline, TransformKind kind, const Steps& steps,
                       const Sided<Sampling>& sampling);
 

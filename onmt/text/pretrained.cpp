@@ -69,7 +69,7 @@ InputError no_such_task(const PretrainedText& text, const Sided<std::string>& la
 }  // namespace
 
 std::string_view PretrainedText::language_of(std::string_view token) const {
-  if (family->tags == Family::Tags::none) return {};
+  if (family->tag_open.empty() && family->is_language == nullptr) return {};
   const std::string_view code = enclosed_in(token, family->tag_open, family->tag_close);
   return family->is_language == nullptr || family->is_language(code) ? code : std::string_view();
 }
@@ -105,12 +105,9 @@ std::string PretrainedText::code_for(const std::string& language, Side side) con
     return fitting.front()->languages[side];
   }
   // MADLAD is never told the source's language, so any will do.
-  if (family->tags == Family::Tags::in_prompt && side == Side::src && !language_tags.empty())
-    return language;
+  if (family->has_prompt && side == Side::src && !language_tags.empty()) return language;
   // The model does not say what it translates, so the user's word only labels the text.
-  if (language_tags.empty() ||
-      (family->tags == Family::Tags::target_in_source && side == Side::src))
-    return {};
+  if (language_tags.empty() || (family->target_tag_leads_source && side == Side::src)) return {};
   const std::string code = nearest_language(language, languages_in(*this)).value_or(language);
   return std::string(language_of(tag(code, side)));
 }
@@ -122,9 +119,9 @@ const Task* PretrainedText::task(const Sided<std::string>& languages) const {
   return fitting.front();
 }
 
-Frame PretrainedText::frame(const Sided<std::string>& languages) const {
-  Frame result{.after = {{std::string(kEndToken)}, {}}};
-  if (family->tags == Family::Tags::in_prompt) {
+Affixes PretrainedText::affixes(const Sided<std::string>& languages) const {
+  Affixes result{.after = {{std::string(kEndToken)}, {}}};
+  if (family->has_prompt) {
     if (const Task* chosen = task(languages)) {
       result.prompt = chosen->prompt;
     } else if (languages != Sided<std::string>()) {
@@ -132,9 +129,9 @@ Frame PretrainedText::frame(const Sided<std::string>& languages) const {
     }
     return result;
   }
-  const bool needs_tags = family->tags == Family::Tags::on_each_side;
+  const bool needs_tags = family->tags_each_side;
   for (const Side side : kSides) {
-    if (family->starts_with_marker) result.before[side].emplace_back(kStartToken);
+    if (family->starts_with_bos) result.before[side].emplace_back(kStartToken);
     if (!needs_tags && languages[side].empty()) continue;
     result.before[needs_tags ? side : Side::src].push_back(tag(languages[side], side));
   }

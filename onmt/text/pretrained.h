@@ -4,14 +4,14 @@
 #include <string>
 #include <string_view>
 
-#include "onmt/text/family.h"
+#include "onmt/text/families/family.h"
 #include "onmt/text/sides.h"
 #include "onmt/text/words.h"
 
 namespace onmt {
 
-// The markers and language tags that go around a pair's pieces.
-struct Frame {
+// The special tokens and language tags that go around a pair's pieces.
+struct Affixes {
   Sided<Tokens> before;
   Sided<Tokens> after;
   std::string prompt;  // Text that is still to be cut, and then goes before the source.
@@ -52,7 +52,7 @@ struct PretrainedText {
   const Task* task(const Sided<std::string>& languages) const;
 
   // Also throws if a language is empty that the model cannot do without.
-  Frame frame(const Sided<std::string>& languages) const;
+  Affixes affixes(const Sided<std::string>& languages) const;
 
   bool operator==(const PretrainedText&) const = default;
 };

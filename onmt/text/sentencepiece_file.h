@@ -5,7 +5,7 @@
 
 #include "onmt/text/words.h"
 
-// SentencePiece's model file. The library reads it, but does not install the classes that write it.
+// SentencePiece's model file, without the headers of protobuf, which are slow to compile.
 namespace onmt {
 
 struct Piece {
@@ -28,7 +28,7 @@ struct SentencePieceParts {
 };
 
 std::string serialize(const SentencePieceParts& parts);
-SentencePieceParts parts_of(std::string_view model);
+SentencePieceParts parts_of(std::string_view bytes);
 
 // All of a model's pieces, by id. `name` stands for the model in messages.
 Tokens pieces_in(std::string_view model, const std::string& name);

@@ -16,7 +16,7 @@ struct SubwordSpec {
   SubwordType type = SubwordType::none;  // For onmt_tokenize, as are the kwargs.
   std::string kwargs = "{'mode': 'none'}";
   AllowedPieces allowed;
-  // Version 0.1 let onmt_tokenize cut a combining mark from its letter, and its models expect that.
+  // The model was trained on merges that started with each combining mark cut from its letter.
   bool cuts_marks = false;
   std::optional<PretrainedText> pretrained;  // The same on both sides.
 

@@ -24,7 +24,7 @@ const Brackets* brackets_of(std::string_view word) {
   return found == kBrackets.end() ? nullptr : &*found;
 }
 
-// Markers, SentencePiece's bytes and T5's sentinels have brackets too.
+// SpecialIds, SentencePiece's bytes and T5's sentinels have brackets too.
 bool steers(std::string_view token) {
   return !is_control_token(token) && token != kMaskToken && token != "<pad>" &&
          !token.starts_with("<0x") && !token.starts_with("<extra_id_");

@@ -9,7 +9,7 @@
 namespace onmt {
 namespace {
 
-// Of a text by itself, without the tags and markers that go around every line.
+// Of a text by itself, without the tags and special tokens that go around every line.
 Spelling::RoundTrip round_trip_of(std::shared_ptr<const SubwordModel> subwords,
                                   const Vocabulary& vocabulary) {
   return [subwords = std::move(subwords), vocabulary](const std::string& text) {
@@ -67,8 +67,8 @@ void TextCodec::set_up(const TextModel& model, Steps steps, PipelineFactory& fac
   steps.suffix = {};
   without_suffix_ = factory.for_inference(steps);
 
-  if (model.generation.forces_frame && model.is_pretrained()) {
-    opening_ = pipeline_.to_ids(pipeline_.prefix(Side::tgt), Side::tgt, vocabularies_.tgt);
+  if (model.generation.forces_start && model.is_pretrained()) {
+    forced_start_ = pipeline_.to_ids(pipeline_.prefix(Side::tgt), Side::tgt, vocabularies_.tgt);
   }
   forces_end_ = model.generation.forces_end;
   bans_keep_share_ = model.generation.bans_keep_share;

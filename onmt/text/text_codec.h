@@ -8,7 +8,7 @@
 
 namespace onmt {
 
-// A line as the model reads it, without markers. Unknown tokens keep their spelling.
+// A line as the model reads it, without special tokens. Unknown tokens keep their spelling.
 struct Encoded {
   Tokens tokens;
   TokenIds ids;
@@ -83,7 +83,7 @@ class TextCodec {
   const Sided<Vocabulary>& vocabularies() const { return vocabularies_; }
 
   // What a pretrained model's translations must start with, and what they may not hold.
-  const TokenIds& opening() const { return opening_; }
+  const TokenIds& forced_start() const { return forced_start_; }
   const TokenIds& banned() const { return banned_; }
 
  private:
@@ -102,7 +102,7 @@ class TextCodec {
   bool forces_end_ = false;
   bool bans_keep_share_ = false;
   StringSet source_tags_;
-  TokenIds opening_;
+  TokenIds forced_start_;
   TokenIds banned_;
 };
 

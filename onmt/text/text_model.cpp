@@ -82,7 +82,7 @@ void read_pretrained_blobs(const std::function<const std::string&(const std::str
   }
   model.generation.search = unpack_options(blob("search_defaults"));
   model.generation.banned = unpack_tokens(blob("banned_tokens"));
-  model.generation.forces_frame = blob("forces_frame") == scalar::print(true);
+  model.generation.forces_start = blob("forces_frame") == scalar::print(true);
 }
 
 void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
@@ -104,7 +104,7 @@ void write_pretrained_blobs(const TextModel& model, TextModel::Blobs& blobs) {
   if (model.generation.bans_keep_share) blobs["bans_keep_share"] = scalar::print(true);
   blobs["banned_tokens"] = pack_tokens(model.generation.banned);
   if (model.generation.forces_end) blobs["forces_end"] = scalar::print(true);
-  blobs["forces_frame"] = scalar::print(model.generation.forces_frame);
+  blobs["forces_frame"] = scalar::print(model.generation.forces_start);
 }
 
 void set_language(const TextModel& model, Side side, const std::string& language, Steps& steps) {
@@ -148,7 +148,7 @@ TextModel TextModel::from_blobs(const Blobs& blobs) {
     spec.name = "the stored subword model";
     spec.type = value_of(blob(key(side, "subword_type")), subword_type_names());
     spec.kwargs = blob(key(side, "onmttok_kwargs"));
-    spec.cuts_marks = spec.type == SubwordType::bpe && !blobs.contains(key(side, "joins_marks"));
+    spec.cuts_marks = blobs.contains(key(side, "cuts_marks"));
     if (const std::string name = key(side, "subword_vocab"); blobs.contains(name)) {
       spec.allowed = unpack_tokens(blob(name));
     }
@@ -179,7 +179,7 @@ TextModel::Blobs TextModel::to_blobs() const {
     blobs[key(side, "subword_model")] = spec.model;
     blobs[key(side, "subword_type")] = subword_type_names().name_of(spec.type);
     blobs[key(side, "onmttok_kwargs")] = spec.kwargs;
-    if (spec.type == SubwordType::bpe && !spec.cuts_marks) blobs[key(side, "joins_marks")] = "true";
+    if (spec.cuts_marks) blobs[key(side, "cuts_marks")] = "true";
     if (spec.allowed) blobs[key(side, "subword_vocab")] = pack_tokens(*spec.allowed);
     if (!spec.whole_words.empty()) blobs[key(side, "whole_words")] = pack_tokens(spec.whole_words);
   }
@@ -259,7 +259,7 @@ Sided<std::string> TextModel::languages(const Steps& with) const {
   return {language_tag(tags.src), language_tag(tags.tgt)};
 }
 
-Markers TextModel::markers() const {
+SpecialIds TextModel::special_ids() const {
   const Vocabulary& target = vocabularies.tgt;
   return {.start = target.find(decoder_start_token).value(),
           .end = target.find(kEndToken).value(),

@@ -12,8 +12,8 @@ namespace onmt {
 struct Generation {
   OptionValues search;        // Defaults for our search options.
   Tokens banned;              // Never written.
-  bool forces_frame = false;  // Whether search is given the target's tag or marker.
-  bool forces_end = false;    // Whether they force an end marker at the length limit.
+  bool forces_start = false;  // Whether search is given the target's tag or marker.
+  bool forces_end = false;    // Whether they force an end token at the length limit.
   bool bans_keep_share =
       false;  // Whether their beam search leaves the banned tokens' probability unused.
 };
@@ -36,7 +36,7 @@ struct TextModel {
   // The model's steps with whatever tags and languages the options set.
   Steps steps_with(const TransformOptions& options) const;
 
-  Markers markers() const;
+  SpecialIds special_ids() const;
 
   // Whether it cuts text with the tokeniser that a pretrained model came with.
   bool is_pretrained() const {

@@ -52,8 +52,9 @@ void TrainingTransformOptions::describe(OptionSet& option) {
   option.section("Filters and noise");
   option("src_seq_length", sides.src.seq_length, at_least(1),
          "Longest training source, in tokens. If unset, filtertoolong takes 192.");
-  option("tgt_seq_length", sides.tgt.seq_length, at_least(kTargetMarkers + 1),
-         "Longest training target, with its two markers. If unset, filtertoolong takes 192.");
+  option(
+      "tgt_seq_length", sides.tgt.seq_length, at_least(kBosAndEos + 1),
+      "Longest training target, with its two special tokens. If unset, filtertoolong takes 192.");
   for (const Side side : kSides) {
     const std::string name(side_name(side));
     const std::string noun = side == Side::src ? "source" : "target";
@@ -78,8 +79,8 @@ void TrainingTransformOptions::describe(OptionSet& option) {
 
 std::optional<int> TrainingTransformOptions::length_limit(Side side, bool filter_is_listed) const {
   if (!filter_is_listed && !sides[side].seq_length) return std::nullopt;
-  const int markers = side == Side::tgt ? kTargetMarkers : 0;
-  return sides[side].seq_length.value_or(kDefaultSeqLength) - markers;
+  const int special_ids = side == Side::tgt ? kBosAndEos : 0;
+  return sides[side].seq_length.value_or(kDefaultSeqLength) - special_ids;
 }
 
 }  // namespace onmt

@@ -38,8 +38,8 @@ constexpr bool is_subword(TransformKind kind) {
          kind == TransformKind::onmt_tokenize || kind == TransformKind::pretrained;
 }
 
-// OpenNMT-py counts the start and end markers in a target's length.
-inline constexpr int kTargetMarkers = 2;
+// OpenNMT-py counts the start and end tokens in a target's length.
+inline constexpr int kBosAndEos = 2;
 
 // The settings that translation shares with training. Whatever is unset leaves a checkpoint's own
 // setting alone.
@@ -84,7 +84,7 @@ struct TrainingTransformOptions {
 
   void describe(OptionSet& option);
 
-  // The most tokens, without markers, that pass the length filter. If `filtertoolong` is not
+  // The most tokens, without special tokens, that pass the length filter. If `filtertoolong` is not
   // listed, only a limit that was written holds.
   std::optional<int> length_limit(Side side, bool filter_is_listed) const;
 };

@@ -13,7 +13,7 @@ class FilterTooLong final : public Transform {
   FilterTooLong(const TransformSetting& setting, bool listed) {
     for (const Side side : kSides) {
       limits_[side] =
-          setting.options.length_limit(side, listed).value_or(INT_MAX) - setting.frame.size(side);
+          setting.options.length_limit(side, listed).value_or(INT_MAX) - setting.affixes.size(side);
     }
   }
 

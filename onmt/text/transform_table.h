@@ -14,7 +14,7 @@ struct TransformSetting {
   const TrainingTransformOptions& options;
   const CleanFilterOptions& clean;        // The corpus's own.
   const Sided<Vocabulary>* vocabularies;  // Null while they are being counted.
-  Frame frame;                            // What a pretrained model's markers will add later.
+  Affixes affixes;  // What a pretrained model's special tokens will add later.
 };
 
 // To add a transform, name it in TransformKind, and write its class and its row in

@@ -46,20 +46,21 @@ void UpdateOptions::describe(OptionSet& option) {
          "Hold these matrices in 8 bits, where they are frozen or under LoRA.");
   option("label_smoothing", label_smoothing, within(0, 1),
          "Probability spread over the vocabulary.");
-  views.describe(option);
+  copies.describe(option);
   option(
       "normalization", normalization,
       one_of<Normalization>({{"sents", Normalization::sents}, {"tokens", Normalization::tokens}}),
       "Divide an update's loss by its sentences or by its target tokens.");
-  option("accum_count", accum_count, at_least(1), "Batches in an update, for each rank.");
+  option("accum_count", accum_count, at_least(1),
+         "Gradient accumulation: batches in an update, for each rank.");
   option("accum_steps", accum_steps, at_least(0), "After which step each accum_count applies.");
   option("merge_batches", merge_batches,
-         "Run an update's batches in fewer, larger passes, as far as memory_limit allows.")
+         "Run an update's batches in fewer, larger micro-batches, as far as memory_limit allows.")
       .incidental();
   option("use_ckpting", use_ckpting,
          one_of<Recompute>(
              {{"ffn", Recompute::ffn}, {"mha", Recompute::mha}, {"lora", Recompute::lora}}),
-         "Blocks whose activations are always recomputed instead of kept; LoRA's are anyway.")
+         "Activation checkpointing: blocks that are always recomputed. LoRA's are anyway.")
       .incidental();
   option("average_decay", average_decay, within(0, 1),
          "Above 0, validate and save a moving average of the weights, such as 0.0005.");
@@ -78,7 +79,7 @@ void ValidationOptions::describe(OptionSet& option) {
          "A folder for each validation's sources, references and greedy translations.")
       .incidental();
   option("early_stopping", early_stopping, at_least(0),
-         "Stop after this many validations without improvement; 0 is never.");
+         "Patience: stop after this many validations without improvement; 0 is never.");
   option("early_stopping_criteria", early_stopping_criteria,
          criteria({ppl, accuracy, bleu, chrf, ter}),
          "What must improve. The first also decides which checkpoint is best.");
@@ -202,9 +203,8 @@ void TrainConfig::check(Problems& problems) const {
   }
   require(std::ssize(ranks.gpu_ranks) <= ranks.world_size, "gpu_ranks",
           "gpu_ranks lists more ranks than world_size");
-  require(optimizer.weight_decay == 0 || optimizer.optim == Method::adamw ||
-              optimizer.optim == Method::adamw8bit,
-          "weight_decay", "weight_decay needs optim: adamw or adamw8bit");
+  require(optimizer.weight_decay == 0 || optimizer.optim.decays_weights, "weight_decay",
+          "weight_decay needs optim: adamw or adamw8bit");
   require(update.storage.master_weights || update.model_dtype != at::kHalf, "master_weights",
           "master_weights: false cannot go with fp16, which loses small weights; use model_dtype: "
           "bf16");
@@ -268,9 +268,9 @@ void TrainConfig::check(Problems& problems) const {
   warn_unless(run.tensorboard, "tensorboard_log_dir", "tensorboard");
   warn_unless(std::ranges::count(validation.text_metrics(), Criterion::bleu) > 0, "bleu_tokenize",
               "BLEU among valid_metrics");
-  warn_unless(update.views.consistency != ConsistencyMethod::none, "consistency_weight",
+  warn_unless(update.copies.consistency != ConsistencyMethod::none, "consistency_weight",
               "consistency");
-  if (update.views.consistency == ConsistencyMethod::rdrop) {
+  if (update.copies.consistency == ConsistencyMethod::rdrop) {
     const auto drops = [](const std::vector<double>& rates) {
       return std::ranges::any_of(rates, [](double rate) { return rate > 0; });
     };
@@ -292,7 +292,7 @@ int TrainConfig::batches_at(std::int64_t step) const {
   return scheduled(update.accum_count, update.accum_steps, step) * ranks.world_size;
 }
 
-Regime LearningOptions::regime_at(std::int64_t step, std::uint64_t seed) const {
+TrainingMode LearningOptions::mode_at(std::int64_t step, std::uint64_t seed) const {
   const auto rate = [&](const std::vector<double>& rates) {
     return static_cast<float>(scheduled(rates, dropout.dropout_steps, step));
   };

@@ -8,7 +8,7 @@
 #include "onmt/train/consistency.h"
 #include "onmt/train/optimizer.h"
 #include "onmt/train/text_metrics.h"
-#include "onmt/translate/search_options.h"
+#include "onmt/translate/search/search_options.h"
 
 namespace onmt {
 
@@ -33,7 +33,7 @@ struct UpdateOptions {
   at::ScalarType model_dtype = at::kFloat;
   WeightStorage storage;
   double label_smoothing = 0;
-  ConsistencyOptions views;
+  ConsistencyOptions copies;
   Normalization normalization = Normalization::sents;
   std::vector<int> accum_count{1};
   std::vector<std::int64_t> accum_steps{0};
@@ -44,8 +44,8 @@ struct UpdateOptions {
 
   void describe(OptionSet& option);
 
-  // The most batches that one pass may hold.
-  int batches_per_pass() const { return merge_batches ? std::ranges::max(accum_count) : 1; }
+  // The most batches that one micro-batch may hold.
+  int batches_merged() const { return merge_batches ? std::ranges::max(accum_count) : 1; }
 };
 
 // The groups of options that decide an update.
@@ -56,7 +56,7 @@ struct LearningOptions {
   const OptimizerOptions& optimizer;
 
   // Steps count from 1.
-  Regime regime_at(std::int64_t step, std::uint64_t seed) const;
+  TrainingMode mode_at(std::int64_t step, std::uint64_t seed) const;
 };
 
 struct ValidationOptions {

@@ -22,9 +22,9 @@ void ConsistencyOptions::describe(OptionSet& option) {
          "The papers' alpha. If unset, 5 for rdrop and 3 for simcut.");
 }
 
-std::optional<SecondView> ConsistencyOptions::second_view() const {
+std::optional<SecondCopy> ConsistencyOptions::second_copy() const {
   if (consistency == ConsistencyMethod::none) return std::nullopt;
-  return SecondView{.cutoff = consistency == ConsistencyMethod::simcut ? kSimCutCutoff : 0};
+  return SecondCopy{.cutoff = consistency == ConsistencyMethod::simcut ? kSimCutCutoff : 0};
 }
 
 std::optional<ops::Consistency> ConsistencyOptions::loss() const {

@@ -16,7 +16,7 @@ struct ConsistencyOptions {
   void describe(OptionSet& option);
 
   // Both are nothing without a method.
-  std::optional<SecondView> second_view() const;
+  std::optional<SecondCopy> second_copy() const;
   std::optional<ops::Consistency> loss() const;
 };
 

@@ -7,7 +7,7 @@ namespace onmt {
 
 // Sums one update's gradients over the ranks. The backward pass finishes them from the end of their
 // buffer to its start, so pieces can travel while it still runs. The pieces are the same on every
-// rank, whatever its passes are.
+// rank, whatever its micro-batches are.
 class GradientSum {
  public:
   GradientSum(Ranks& ranks, const Parameters& parameters)

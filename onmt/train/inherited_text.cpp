@@ -117,6 +117,16 @@ void inherit_tags(const SavedModel& saved, bool resumes, DataOptions& data, Prob
   }
 }
 
+// Each table is read as the run has read it so far, unless the config says how.
+void inherit_table_options(const SavedModel& saved, DataOptions& data) {
+  for (const CorpusOptions& earlier : trained_corpora(saved)) {
+    const auto same = std::ranges::find(data.corpora, earlier.name, &CorpusOptions::name);
+    if (same == data.corpora.end() || same->path_tsv.empty()) continue;
+    if (!same->table.header) same->table.header = earlier.table.header;
+    if (!same->table.quotes) same->table.quotes = earlier.table.quotes;
+  }
+}
+
 // Without its prompt, such a model would have to learn the task anew.
 void require_tasks(const SavedModel& saved, const DataOptions& data, Problems& problems) {
   static const Regex kPrompt(R"(^[\w -]{2,60}: )");
@@ -141,6 +151,7 @@ void inherit_text_settings(const SavedModel& saved, bool resumes, DataOptions& d
                            OptionSet& options, Problems& problems) {
   if (!options.given("transforms")) inherit_transforms(saved, resumes, data, options, problems);
   inherit_tags(saved, resumes, data, problems);
+  if (resumes) inherit_table_options(saved, data);
   if (!saved.text.is_pretrained()) return;
   adopt_tokenizer(saved.text, data, problems);
   if (!resumes) require_tasks(saved, data, problems);

@@ -8,9 +8,13 @@
 
 namespace onmt {
 
-Learner::Learner(const LearningOptions& options, const ModelSpec& spec, const Markers& markers,
-                 const ops::Backend& backend)
-    : options_(options), markers_(markers), backend_(backend), model_(spec), loss_(model_) {
+Learner::Learner(const LearningOptions& options, const ModelSpec& spec,
+                 const SpecialIds& special_ids, const ops::Backend& backend)
+    : options_(options),
+      special_ids_(special_ids),
+      backend_(backend),
+      model_(spec),
+      loss_(model_, options.update.copies) {
   const MemoryMeter& meter = memory_meter(backend.device);
   std::int64_t mark = meter.live();
   const auto added = [&] { return meter.live() - std::exchange(mark, meter.live()); };
@@ -19,7 +23,8 @@ Learner::Learner(const LearningOptions& options, const ModelSpec& spec, const Ma
   parameters.allocate_for_training(backend, options.update.storage);
   resident_.weights = added();
   parameters.allocate_gradients();
-  losses_ = at::zeros({ops::Loss::kColumns}, parameters.flat_gradient().options());
+  losses_ = at::zeros({ops::Loss::kColumns + std::ssize(loss_.terms())},
+                      parameters.flat_gradient().options());
   resident_.gradients = added();
   optimizer_.emplace(options.optimizer, parameters, *backend.kernels);
   if (options.update.average_decay > 0) average_.emplace(options.update.average_decay, parameters);
@@ -35,16 +40,15 @@ void Learner::begin_update() {
   losses_.zero_();
 }
 
-void Learner::learn(const ops::Kernels& kernels, const Pass& pass, Regime regime,
+void Learner::learn(const ops::Kernels& kernels, const MicroBatch& micro_batch, TrainingMode mode,
                     Objective objective) {
   has_gradients_ = true;
-  if (pass.recompute) regime.recompute_attention = regime.recompute_feed_forward = true;
-  objective.is_short_of_memory = pass.recompute;
-  const ConsistencyOptions& views = options_.update.views;
-  objective.consistency = views.loss();
-  const PackedPairs pairs =
-      pack_pairs(pass.pairs, markers_, regime.update_key, backend_.device, views.second_view());
-  losses_.add_(loss_.learn(kernels, pairs, regime, objective));
+  if (micro_batch.recompute) mode.recompute_attention = mode.recompute_feed_forward = true;
+  objective.is_short_of_memory = micro_batch.recompute;
+  const ConsistencyOptions& copies = options_.update.copies;
+  const PackedPairs pairs = pack_pairs(micro_batch.pairs, special_ids_, mode.update_key,
+                                       backend_.device, copies.second_copy());
+  losses_.add_(loss_.learn(kernels, pairs, mode, objective));
 }
 
 Tensor Learner::outcome() const { return at::cat({losses_, optimizer_->gradient_norm()}); }
@@ -59,7 +63,7 @@ void Learner::apply(double norm, double loss_scale, const TrainingState& state) 
 }
 
 Tensor Learner::evaluate(const ops::Kernels& kernels, std::span<const Pair> pairs) const {
-  const PackedPairs packed = pack_pairs(pairs, markers_, std::nullopt, backend_.device);
+  const PackedPairs packed = pack_pairs(pairs, special_ids_, std::nullopt, backend_.device);
   return model_.score(kernels, packed, static_cast<float>(options_.update.label_smoothing)).sum(0);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onmt/memory/pass_planner.h"
+#include "onmt/memory/micro_batch_planner.h"
 #include "onmt/train/config.h"
 #include "onmt/train/loss.h"
 #include "onmt/train/moving_average.h"
@@ -17,7 +17,7 @@ class Learner {
   };
 
   // The weights are all 0 until they are filled.
-  Learner(const LearningOptions& options, const ModelSpec& spec, const Markers& markers,
+  Learner(const LearningOptions& options, const ModelSpec& spec, const SpecialIds& special_ids,
           const ops::Backend& backend);
 
   Transformer& model() { return model_; }
@@ -31,9 +31,12 @@ class Learner {
   // Forgets the gradients and losses summed so far.
   void begin_update();
 
-  void learn(const ops::Kernels& kernels, const Pass& pass, Regime regime, Objective objective);
+  void learn(const ops::Kernels& kernels, const MicroBatch& micro_batch, TrainingMode mode,
+             Objective objective);
 
-  // [Loss::kColumns] fp32, summed over the update so far.
+  const TrainingLoss::Terms& terms() const { return loss_.terms(); }
+
+  // As TrainingLoss::learn gives them, summed over the update so far.
   const Tensor& losses() const { return losses_; }
 
   // The summed losses' columns and then the gradient's norm: all that the host reads of an update.
@@ -59,7 +62,7 @@ class Learner {
   void read_frozen(const Parameter& parameter, const RowRange& rows) const;
 
   LearningOptions options_;
-  Markers markers_;
+  SpecialIds special_ids_;
   ops::Backend backend_;
   Transformer model_;
   Parameters::Reader source_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "onmt/model/transformer.h"
+#include "onmt/train/consistency.h"
 
 namespace onmt {
 
@@ -9,37 +10,58 @@ struct Objective {
   float gradient_scale = 1;     // The loss scale over the update's divisor.
   std::int64_t shard_rows = 0;  // 0 leaves the choice to the kernels.
   GradientsFinal on_final;
-  std::optional<ops::Consistency> consistency;  // For pairs that are packed in two views.
   bool is_short_of_memory = false;
 };
 
-// A term that is added to the cross-entropy. To add one, write its class and its line in
-// make_terms(), both in loss.cpp.
+// What a term is told of one micro-batch.
+struct TermInputs {
+  const ops::Kernels& kernels;
+  const Transformer& model;
+  const PackedPairs& pairs;
+  const Objective& objective;
+  Tensor sum;  // [] fp32: the term adds its value here.
+};
+
+// A term that is added to the cross-entropy, and logged under its own name. To add one, write its
+// class in terms/, and its row in make_terms(). Its gradients carry `objective.gradient_scale`.
 class LossTerm {
  public:
   virtual ~LossTerm() = default;
+  virtual const char* name() const = 0;  // Ends in _loss.
 
-  // Runs after the decoder's backward pass and before the encoder's. Adds its gradient, times
-  // `gradient_scale`, to the decoder's weights and to the memory's. Adds its value to `loss`.
-  virtual void learn(const Transformer& model, const Activations& activations,
-                     const PackedPairs& pairs, float gradient_scale, const Tensor& loss) const = 0;
+  // Reads a shard's logits, calls `rest`, which overwrites them with the other terms' gradient, and
+  // adds its own.
+  virtual Tensor on_logits(const TermInputs& /*inputs*/, const ops::LogitShard& shard,
+                           const ops::ShardLoss& rest) const {
+    return rest(shard);
+  }
+
+  // Runs between the decoder's backward pass and the encoder's. If the term `revisits_decoder`, it
+  // may add to the gradients of the decoder's weights and of the memory.
+  virtual void after_decoder(const TermInputs& /*inputs*/,
+                             const Activations& /*activations*/) const {}
+  virtual bool revisits_decoder() const { return false; }
 };
 
-// What training minimises: label-smoothed cross-entropy, and the terms that the model's spec asks
-// for.
+// What training minimises: label-smoothed cross-entropy, and its terms.
 class TrainingLoss {
  public:
-  // The model must outlive it.
-  explicit TrainingLoss(const Transformer& model);
+  using Terms = std::vector<std::unique_ptr<const LossTerm>>;
 
-  // One pass, forward and backward. Adds to the gradients, and returns the loss's columns summed
-  // over the tokens, [ops::Loss::kColumns] fp32.
-  Tensor learn(const ops::Kernels& kernels, const PackedPairs& pairs, const Regime& regime,
+  // The model must outlive it.
+  explicit TrainingLoss(const Transformer& model, const ConsistencyOptions& consistency = {});
+  TrainingLoss(const Transformer& model, Terms terms) : model_(model), terms_(std::move(terms)) {}
+
+  const Terms& terms() const { return terms_; }
+
+  // One micro-batch, forward and backward. Adds to the gradients. Returns the cross-entropy's
+  // columns and then each term, summed over the tokens, [ops::Loss::kColumns + terms] fp32.
+  Tensor learn(const ops::Kernels& kernels, const PackedPairs& pairs, const TrainingMode& mode,
                const Objective& objective) const;
 
  private:
   const Transformer& model_;
-  std::vector<std::unique_ptr<const LossTerm>> terms_;
+  Terms terms_;
 };
 
 }  // namespace onmt

@@ -89,7 +89,7 @@ void add_languages(const TrainConfig& config, TextModel& text) {
       // MADLAD's tags are text, so the new one must be cut as its relative is.
       if (std::ranges::count(spec.whole_words, relative) > 0) {
         spec.whole_words.push_back(tag);
-      } else if (pretrained.family->tags == Family::Tags::in_prompt) {
+      } else if (pretrained.family->has_prompt) {
         keep_whole({tag}, spec);
       }
     }

@@ -8,7 +8,7 @@ namespace onmt {
 enum class Decay { none, noam, noamwd, rsqrt };
 
 struct OptimizerOptions {
-  Method optim = Method::sgd;
+  Method optim{.name = "sgd"};
   double learning_rate = 1;
   double adam_beta1 = 0.9;
   double adam_beta2 = 0.999;

@@ -5,7 +5,7 @@
 #include "onmt/base/phase.h"
 #include "onmt/base/units.h"
 #include "onmt/device/memory_meter.h"
-#include "onmt/translate/search_options.h"
+#include "onmt/translate/search/search_options.h"
 
 namespace onmt {
 namespace {
@@ -18,10 +18,10 @@ constexpr std::int64_t kLongestByDefault = 4096;
 constexpr std::int64_t kShortestUseful = 32;
 
 // Every kind of dropout that the run will ever apply, and no layer skipped.
-Regime costliest_regime(const LearningOptions& learning) {
-  Regime worst = learning.regime_at(1, 0);
+TrainingMode costliest_mode(const LearningOptions& learning) {
+  TrainingMode worst = learning.mode_at(1, 0);
   for (const std::int64_t start : learning.dropout.dropout_steps) {
-    const Regime later = learning.regime_at(start + 1, 0);
+    const TrainingMode later = learning.mode_at(start + 1, 0);
     worst.dropout = std::max(worst.dropout, later.dropout);
     worst.attention_dropout = std::max(worst.attention_dropout, later.attention_dropout);
     worst.ffn_dropout = std::max(worst.ffn_dropout, later.ffn_dropout);
@@ -40,7 +40,7 @@ Planner::Planner(const LearningOptions& learning, const DataOptions& data,
       validation_translates_(validation.translates()),
       validation_search_(validation.search),
       allowance_(Allowance::of(backend.device)),
-      regime_(costliest_regime(learning)),
+      mode_(costliest_mode(learning)),
       rehearsal_(learning, spec, {}, backend.rehearsal()) {
   const Phase phase("Planning the memory");
   const auto [weights, gradients, optimizer] = rehearsal_.resident_bytes();
@@ -67,16 +67,16 @@ std::int64_t Planner::measure(const std::function<void()>& work) const {
   return bytes + bytes / 40;
 }
 
-std::int64_t Planner::training_cost(const PassShape& shape, bool recompute,
+std::int64_t Planner::training_cost(const MicroBatchShape& shape, bool recompute,
                                     std::int64_t shard_rows) {
   const Batch batch = shape.example();
   return std::max(optimizer_step_bytes_, measure([&] {
-                    rehearsal_.learn(*rehearsal_.backend().kernels, {batch, recompute}, regime_,
+                    rehearsal_.learn(*rehearsal_.backend().kernels, {batch, recompute}, mode_,
                                      {.shard_rows = shard_rows});
                   }));
 }
 
-std::int64_t Planner::validation_cost(const PassShape& shape) {
+std::int64_t Planner::validation_cost(const MicroBatchShape& shape) {
   return measure([&] { rehearsal_.evaluate(*rehearsal_.backend().kernels, shape.example()); });
 }
 
@@ -95,7 +95,7 @@ Lengths Planner::longest_that_fits(std::int64_t budget) {
   const auto bounded_by = [&](std::int64_t length) {
     return Lengths{
         data_.longest(Side::src).value_or(length),
-        data_.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kTargetMarkers, 1))};
+        data_.longest(Side::tgt).value_or(std::max<std::int64_t>(length - kBosAndEos, 1))};
   };
   const auto cost = [&](Lengths lengths) {
     return training_cost({1, lengths}, /*recompute=*/true);
@@ -120,22 +120,22 @@ Lengths Planner::longest_that_fits(std::int64_t budget) {
 void Planner::plan_training(std::int64_t budget) {
   plan_.longest = longest_that_fits(budget);
   const bool bounded = data_.longest(Side::src) && data_.longest(Side::tgt);
-  training_.emplace(
-      [this](const PassShape& shape, bool recompute) { return training_cost(shape, recompute); },
-      Workload::of(
-          {data_.batch_type, data_.batch_size * rehearsal_.options().update.batches_per_pass()},
-          plan_.longest, bounded ? kUnlimited : kTypicalLength),
-      budget);
+  training_.emplace([this](const MicroBatchShape& shape,
+                           bool recompute) { return training_cost(shape, recompute); },
+                    Workload::of({data_.batch_type,
+                                  data_.batch_size * rehearsal_.options().update.batches_merged()},
+                                 plan_.longest, bounded ? kUnlimited : kTypicalLength),
+                    budget);
 
   plan_.splits_batches = training_->splits();
   plan_.recomputes_longest = training_->capacity(plan_.longest) == 0;
-  PassShape& largest = plan_.largest_pass = training_->worst_batch();
+  MicroBatchShape& largest = plan_.largest_micro_batch = training_->worst_batch();
   if (plan_.splits_batches) {
     largest.pairs = 0;
-    const auto tokens = [](const PassShape& shape) {
+    const auto tokens = [](const MicroBatchShape& shape) {
       return shape.pairs * (shape.lengths.src + shape.lengths.tgt);
     };
-    for (PassShape shape : training_->workload().extremes()) {
+    for (MicroBatchShape shape : training_->workload().extremes()) {
       shape.pairs = training_->capacity(shape.lengths);
       if (tokens(shape) >= tokens(largest)) largest = shape;
     }
@@ -143,7 +143,7 @@ void Planner::plan_training(std::int64_t budget) {
   const bool recompute = largest.pairs == 0;
   largest.pairs = std::max<std::int64_t>(largest.pairs, 1);
 
-  // The loss's share is what the pass would save with next to no logits.
+  // The loss's share is what the micro-batch would save with next to no logits.
   const std::int64_t target_tokens = largest.pairs * (largest.lengths.tgt + 1);
   const std::int64_t few_rows = std::max<std::int64_t>(target_tokens / 256, 1);
   plan_.loss = std::max<std::int64_t>(
@@ -163,19 +163,21 @@ void Planner::plan_validation(Lengths longest, std::int64_t budget) {
   }
   // Large validation batches are split rather than allowed to set the peak.
   validation_.emplace(
-      [this](const PassShape& shape, bool /*recompute*/) { return validation_cost(shape); },
+      [this](const MicroBatchShape& shape, bool /*recompute*/) { return validation_cost(shape); },
       Workload::of({data_.batch_type, data_.valid_batch_size}, longest, kTypicalLength),
       std::max(for_one, training_->peak()));
   plan_.validation = std::max(validation_->peak(), for_one);
   if (validation_translates_) plan_.validation = std::max(for_one, training_->peak());
 }
 
-void Planner::try_worst_passes(Learner& learner) {
-  const Phase phase("Trying the largest passes; length limits such as src_seq_length shorten this");
-  const std::vector<PassShape> extremes = training_->workload().extremes();
-  for (const PassShape& shape : {extremes.front(), extremes.back(), plan_.largest_pass}) {
+void Planner::try_largest_micro_batches(Learner& learner) {
+  const Phase phase(
+      "Trying the largest micro-batches; length limits such as src_seq_length shorten this");
+  const std::vector<MicroBatchShape> extremes = training_->workload().extremes();
+  for (const MicroBatchShape& shape :
+       {extremes.front(), extremes.back(), plan_.largest_micro_batch}) {
     const Batch batch = shape.example();
-    learner.learn(*learner.backend().shape_kernels, training_->cut(batch).front(), regime_, {});
+    learner.learn(*learner.backend().shape_kernels, training_->cut(batch).front(), mode_, {});
   }
   learner.begin_update();
 }

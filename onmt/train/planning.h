@@ -21,16 +21,17 @@ class Planner {
           std::int64_t limit, std::optional<Lengths> longest_validation);
 
   const MemoryPlan& plan() const { return plan_; }
-  PassPlanner& training() { return *training_; }
-  PassPlanner& validation() { return *validation_; }
+  MicroBatchPlanner& training() { return *training_; }
+  MicroBatchPlanner& validation() { return *validation_; }
 
-  // Runs the passes of the most pairs and of the longest pair for real, then forgets them.
-  void try_worst_passes(Learner& learner);
+  // Runs the micro-batches of the most pairs and of the longest pair for real, then forgets them.
+  void try_largest_micro_batches(Learner& learner);
 
  private:
   std::int64_t measure(const std::function<void()>& work) const;
-  std::int64_t training_cost(const PassShape& shape, bool recompute, std::int64_t shard_rows = 0);
-  std::int64_t validation_cost(const PassShape& shape);
+  std::int64_t training_cost(const MicroBatchShape& shape, bool recompute,
+                             std::int64_t shard_rows = 0);
+  std::int64_t validation_cost(const MicroBatchShape& shape);
   Lengths longest_that_fits(std::int64_t budget);
   void plan_training(std::int64_t budget);
   void plan_validation(Lengths longest, std::int64_t budget);
@@ -40,12 +41,12 @@ class Planner {
   bool validation_translates_;
   SearchOptions validation_search_;
   Allowance allowance_;
-  Regime regime_;
+  TrainingMode mode_;
   Learner rehearsal_;
   std::int64_t optimizer_step_bytes_ = 0;
   MemoryPlan plan_;
-  std::optional<PassPlanner> training_;
-  std::optional<PassPlanner> validation_;
+  std::optional<MicroBatchPlanner> training_;
+  std::optional<MicroBatchPlanner> validation_;
 };
 
 }  // namespace onmt

@@ -15,8 +15,7 @@ std::vector<Remedy> remedies_for(const TrainConfig& config, at::Device device) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
   };
-  const bool is_sgd = config.optimizer.optim == Method::sgd;  // Which has no state to shrink.
-  const bool is_adam = !is_sgd && config.optimizer.optim != Method::adafactor;
+  const int state_bytes = config.optimizer.optim.state_bytes;
   const bool can_bf16 = !is_present(device) || has_bf16(device);
   const Remedy bf16{{"model_dtype", "bf16"}};
   const Remedy narrow = config.update.model_dtype != at::kFloat ? Remedy()
@@ -24,10 +23,10 @@ std::vector<Remedy> remedies_for(const TrainConfig& config, at::Device device) {
                                                                 : Remedy{{"model_dtype", "fp16"}};
   const Remedy no_average{{"average_decay", "0"}};
   const Remedy no_master = can_bf16 ? both(bf16, {{"master_weights", "false"}}) : narrow;
-  const Remedy adam_8bit = is_adam ? Remedy{{"optim", "adamw8bit"}} : Remedy();
+  const Remedy adam_8bit = state_bytes > 4 ? Remedy{{"optim", "adamw8bit"}} : Remedy();
   const Remedy adafactor =
-      is_sgd ? Remedy()
-             : Remedy{{"optim", "adafactor"}, {"adam_beta1", "0"}, {"weight_decay", "0"}};
+      state_bytes == 0 ? Remedy()
+                       : Remedy{{"optim", "adafactor"}, {"adam_beta1", "0"}, {"weight_decay", "0"}};
   const Remedy quantized{
       {"quant_layers", "[linear_query, linear_keys, linear_values, final_linear, w_1, w_2]"}};
 

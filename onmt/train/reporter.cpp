@@ -123,19 +123,26 @@ void Reporter::report_training(std::int64_t step, double epochs) {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   const std::int64_t peak = std::exchange(recent_peak_bytes_, 0);
 
+  Record record = record_of("train", step, recent);
+  std::string terms;
+  for (const auto& [name, sum] : recent.terms) {
+    record[name] = recent.per_token(sum);
+    terms += fmt::format(" {}: {:.3g};", name, recent.per_token(sum));
+    if (tensorboard_) tensorboard_->add_scalar("progress/" + name, recent.per_token(sum), step);
+  }
+
   // People parse this line, so ours only adds to its end.
   const std::int64_t last = options_.train_steps;
   log::info(
       "Step {:2}{}; acc: {:2.1f}; ppl: {:5.1f}; xent: {:2.1f}; lr: {:7.5f}; sents: {:7}; "
-      "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};",
+      "bsz: {:4.0f}/{:4.0f}/{:2.0f}; {:3.0f}/{:3.0f} tok/s; {:6.0f} sec; epoch: {:.2f}; mem: {};{}",
       step, last > 0 ? fmt::format("/{:5}", last) : "", recent.accuracy(), recent.ppl(),
       recent.xent(), next_rate, recent.sentences, per(recent.source_tokens, recent.batches),
       per(recent.target_tokens, recent.batches), per(recent.sentences, recent.batches),
-      source_speed, target_speed, seconds, epochs, format_bytes(peak));
+      source_speed, target_speed, seconds, epochs, format_bytes(peak), terms);
 
   watch_loss(step, recent.xent());
 
-  Record record = record_of("train", step, recent);
   record.update(Record{{"lr", next_rate},
                        {"epoch", epochs},
                        {"src_tokens_per_second", source_speed},

@@ -48,7 +48,6 @@ Start::Start(TrainConfig& config, Problems& problems) : config_(config) {
     }
     inherit_text_settings(*saved_, resumes_, config.data, config.options, problems);
     if (config.run.update_vocab) inherit_share_vocab(*saved_, config.data, config.options);
-    if (resumes_) config.data.keep_table_options(saved_->options);
     choose_optimizer(problems);
   }
   if (!saved_ && config.lora.on() && !config.run.dry_run) {
@@ -148,10 +147,11 @@ void Start::choose_optimizer(Problems& problems) {
 
   const bool is_pretrained = saved_->text.is_pretrained();
   if (is_open("optim") && (is_pretrained || !is_rate_for_sgd)) choose("optim", "adam");
-  if (is_open("learning_rate") && is_constant && (is_pretrained || optimizer.optim != Method::sgd))
-    choose("learning_rate", optimizer.optim == Method::adafactor ? "1e-3"
-                            : config_.lora.on()                  ? "3e-4"
-                                                                 : "5e-5");
+  if (is_open("learning_rate") && is_constant && (is_pretrained || optimizer.optim.state_bytes > 0))
+    choose("learning_rate", optimizer.optim.fine_tuning_rate != nullptr
+                                ? optimizer.optim.fine_tuning_rate
+                            : config_.lora.on() ? "3e-4"
+                                                : "5e-5");
 }
 
 void Start::check_architecture(Problems& problems) {
@@ -187,6 +187,7 @@ void Start::report_changes(Problems& problems) const {
     if (earlier == saved_->options.end() || earlier->second == value) continue;
     const OnResume rule = config_.options.find(key)->policy.on_resume;
     if (rule == OnResume::unremarkable || rule == OnResume::architecture) continue;
+    if (key == "data" && canonical(key, earlier->second, saved_->path) == value) continue;
     if (key == "seed" && (config_.run.seed < 0 || config_.run.seed == saved_->state->seed))
       continue;
 
@@ -293,19 +294,12 @@ TrainingState Start::restore(Learner& learner, std::int64_t drawn_seed,
   TrainingState state;
   if (resumes_) {
     state = *saved_->state;
-    // Where the checkpoint does not say what its scores depend on, its options must tell.
-    const auto has_changed = [&](const char* key) {
-      const auto earlier = saved_->options.find(key);
-      return earlier != saved_->options.end() &&
-             earlier->second != config_.options.find(key)->text();
+    const auto has_changed = [&](const auto& option) {
+      return canonical(option.first, option.second, saved_->path) !=
+             config_.options.find(option.first)->text();
     };
-    const bool is_other_contest =
-        state.contest != 0
-            ? state.contest != contest
-            : std::ranges::any_of(
-                  std::array{"early_stopping_criteria", "bleu_tokenize", "label_smoothing", "data"},
-                  has_changed);
-    if (is_other_contest) {
+    if (std::ranges::any_of(std::exchange(state.contest_options, {}), has_changed) ||
+        (state.contest != 0 && state.contest != contest)) {
       if (state.best_step > 0) {
         log::info("Validation has changed, so its earlier scores no longer count");
         state.former_best_steps.push_back(std::exchange(state.best_step, 0));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "onmt/data/batch.h"
@@ -13,8 +14,9 @@ struct Statistics {
   double loss = 0;  // Smoothed, as OpenNMT-py 3 reports it.
   double plain_loss = 0;
   double correct = 0;
+  std::map<std::string, double> terms;  // Of the loss, besides the cross-entropy.
   std::int64_t source_tokens = 0;
-  std::int64_t target_tokens = 0;  // End markers included.
+  std::int64_t target_tokens = 0;  // End tokens included.
   std::int64_t sentences = 0;
   std::int64_t batches = 0;
   double seconds = 0;
@@ -36,6 +38,7 @@ struct Statistics {
 
   Statistics& operator+=(const Statistics& other) {
     add_losses(std::array{other.loss, other.plain_loss, other.correct});
+    for (const auto& [name, sum] : other.terms) terms[name] += sum;
     source_tokens += other.source_tokens;
     target_tokens += other.target_tokens;
     sentences += other.sentences;

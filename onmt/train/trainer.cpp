@@ -85,7 +85,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
 
   const auto drawn_seed = static_cast<std::int64_t>(ranks.gather(std::random_device()() >> 1)[0]);
   in_phase("Setting the weights", [&] {
-    learner_.emplace(config.learning(), spec, text.markers(), backend);
+    learner_.emplace(config.learning(), spec, text.special_ids(), backend);
     state_ = start.restore(
         *learner_, drawn_seed,
         dataset.validation.empty() ? 0 : contest_of(config, dataset.validation.front()));
@@ -104,7 +104,7 @@ Trainer::Trainer(const TrainConfig& config, const Start& start, const Dataset& d
   }
   stream_.emplace(dataset, text, stream_settings(), start.data_cursor(dataset));
   cursor_ = stream_->cursor();
-  planner_->try_worst_passes(*learner_);
+  planner_->try_largest_micro_batches(*learner_);
   require_one_run();
   if (!ranks.is_first()) return;
   checkpoints_.make_room();
@@ -300,8 +300,8 @@ void Trainer::validate_now() {
         folder.empty() || !ranks_.is_first()
             ? ""
             : fmt::format("{}/preds.{}_step_{}.txt", folder, name, state_.step);
-    Validation validation =
-        validate(config_.validation, *learner_, *planner_, data, text_.markers(), predictions_path);
+    Validation validation = validate(config_.validation, *learner_, *planner_, data,
+                                     text_.special_ids(), predictions_path);
     validation.statistics.seconds = seconds_since(start);
     if (&data == validation_data_.data()) {
       if (reporter_) reporter_->report_validation(state_, validation);

@@ -16,7 +16,8 @@ ModelSpec model_spec(const TrainConfig& config, std::int64_t source_vocabulary,
 // The training loop. Every rank runs it, and validates; only the first reports and saves.
 class Trainer {
  public:
-  // Plans the memory, sets up the model and tries the worst passes. The arguments must outlive it.
+  // Plans the memory, sets up the model and tries the worst micro-batches. The arguments must
+  // outlive it.
   Trainer(const TrainConfig& config, const Start& start, const Dataset& dataset,
           const TextModel& text, const ops::Backend& unchecked, std::int64_t memory_limit,
           Ranks& ranks);

@@ -8,7 +8,16 @@
 
 namespace onmt {
 
-enum class Method { sgd, adam, adamw, adamw8bit, adafactor };
+// What the option `optim` chooses.
+struct Method {
+  std::string_view name;
+  std::string_view alias = {};
+  int state_bytes = 0;  // For each weight, at most.
+  bool decays_weights = false;
+  const char* fine_tuning_rate = nullptr;  // If it is not Adam's.
+
+  bool operator==(const Method& other) const { return name == other.name; }
+};
 
 struct OptimizerOptions;
 
@@ -21,9 +30,9 @@ struct Update {
   std::uint64_t key = 0;  // Decides all random rounding. It is the same on every rank.
 };
 
-// How gradients change the weights. To add one, name it in Method, and write its class and its row
-// in update_rule.cpp. Whatever it allocates is in the memory plan, and its state is in the
-// checkpoint.
+// How gradients change the weights. To add one, write its class in optimizers/, with a `kMethod`,
+// and list it in update_rule.cpp. Whatever it allocates is in the memory plan, and its state is in
+// the checkpoint.
 class UpdateRule {
  public:
   using State = std::vector<std::pair<std::string, Tensor>>;  // By its name in a checkpoint.

@@ -23,7 +23,7 @@ std::vector<Batch> own_batches(std::span<const Batch> batches, const Ranks& rank
     own.back().insert(own.back().end(), batches[index].begin(), batches[index].end());
   }
   if (at_once == 1) return own;
-  // A pass is sized by its longest pair, so like lengths go together.
+  // A micro-batch is sized by its longest pair, so like lengths go together.
   for (Batch& batch : own) {
     std::ranges::stable_sort(batch, std::greater(), [](const Pair& pair) {
       return std::max(pair.src.size(), pair.tgt.size());
@@ -33,17 +33,17 @@ std::vector<Batch> own_batches(std::span<const Batch> batches, const Ranks& rank
 }
 
 // Leaves the gradients and losses of all ranks in the learner, unless one has run out of memory.
-bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const Pass> passes,
-                   const Regime& regime, Objective objective) {
+bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const MicroBatch> micro_batches,
+                   const TrainingMode& mode, Objective objective) {
   GradientSum sum(ranks, learner.model().parameters());
   bool ran_out = false;
   try {
     learner.begin_update();
-    for (const Pass& pass : passes) {
-      if (&pass == &passes.back()) {
+    for (const MicroBatch& micro_batch : micro_batches) {
+      if (&micro_batch == &micro_batches.back()) {
         objective.on_final = [&](std::size_t index) { sum.send_from_parameter(index); };
       }
-      learner.learn(*learner.backend().kernels, pass, regime, objective);
+      learner.learn(*learner.backend().kernels, micro_batch, mode, objective);
     }
   } catch (const c10::Error& error) {
     if (!is_out_of_memory(error)) throw;
@@ -53,11 +53,12 @@ bool sum_gradients(Learner& learner, Ranks& ranks, std::span<const Pass> passes,
   return !ranks.any(ran_out);
 }
 
-std::vector<Pass> cut_all(PassPlanner& planner, std::span<const Batch> batches, int halvings) {
-  std::vector<Pass> passes;
+std::vector<MicroBatch> cut_all(MicroBatchPlanner& planner, std::span<const Batch> batches,
+                                int halvings) {
+  std::vector<MicroBatch> micro_batches;
   for (const Batch& batch : batches)
-    std::ranges::copy(planner.cut(batch, halvings), std::back_inserter(passes));
-  return passes;
+    std::ranges::copy(planner.cut(batch, halvings), std::back_inserter(micro_batches));
+  return micro_batches;
 }
 
 void note_non_finite(bool scales_loss, TrainingState& state) {
@@ -77,14 +78,14 @@ void note_non_finite(bool scales_loss, TrainingState& state) {
 
 }  // namespace
 
-Statistics run_update(Learner& learner, PassPlanner& planner, Ranks& ranks,
+Statistics run_update(Learner& learner, MicroBatchPlanner& planner, Ranks& ranks,
                       std::span<const Batch> batches, TrainingState& state) {
   const LearningOptions& options = learner.options();
   ++state.step;
   Statistics statistics;
   for (const Batch& batch : batches) statistics.count(batch);
 
-  // One divisor for the whole update. OpenNMT-py leaves the end markers out of it.
+  // One divisor for the whole update. OpenNMT-py leaves the end tokens out of it.
   const std::int64_t divisor = options.update.normalization == Normalization::sents
                                    ? statistics.sentences
                                    : statistics.target_tokens - statistics.sentences;
@@ -92,17 +93,20 @@ Statistics run_update(Learner& learner, PassPlanner& planner, Ranks& ranks,
   const double loss_scale = scales_loss ? state.loss_scale : 1;
   const Objective objective{static_cast<float>(options.update.label_smoothing),
                             static_cast<float>(loss_scale / static_cast<double>(divisor))};
-  const Regime regime = options.regime_at(state.step, state.seed);
-  const std::vector<Batch> own = own_batches(batches, ranks, options.update.batches_per_pass());
+  const TrainingMode mode = options.mode_at(state.step, state.seed);
+  const std::vector<Batch> own = own_batches(batches, ranks, options.update.batches_merged());
   for (int halvings = 0;
-       !sum_gradients(learner, ranks, cut_all(planner, own, halvings), regime, objective);
+       !sum_gradients(learner, ranks, cut_all(planner, own, halvings), mode, objective);
        ++halvings) {
     TORCH_CHECK_WITH(OutOfMemoryError, halvings < kMostHalvings, "even one pair at a time");
-    log::warning("Step {}: out of memory, perhaps to another process; redoing it in smaller passes",
-                 state.step);
+    log::warning(
+        "Step {}: out of memory, perhaps to another process; redoing it in smaller micro-batches",
+        state.step);
   }
   const std::vector<double> outcome = download<double>(learner.outcome());
   statistics.add_losses(outcome);
+  for (std::size_t index = 0; index < learner.terms().size(); ++index)
+    statistics.terms[learner.terms()[index]->name()] = outcome[ops::Loss::kColumns + index];
 
   const double norm = outcome.back();
   if (!std::isfinite(norm + statistics.loss)) {

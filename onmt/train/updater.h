@@ -13,8 +13,8 @@ class Diverged : public std::runtime_error {
 };
 
 // Makes one update from the batches of all ranks, and advances `state` by one step. An update that
-// runs out of memory is redone in smaller passes; one that is not finite is never applied.
-Statistics run_update(Learner& learner, PassPlanner& planner, Ranks& ranks,
+// runs out of memory is redone in smaller micro-batches; one that is not finite is never applied.
+Statistics run_update(Learner& learner, MicroBatchPlanner& planner, Ranks& ranks,
                       std::span<const Batch> batches, TrainingState& state);
 
 }  // namespace onmt

@@ -16,16 +16,6 @@
 namespace onmt {
 namespace {
 
-// Among the best scores: the merit in perplexity that went with them, and with the best checkpoint.
-constexpr const char* kPatienceTieBreak = "ppl of the best scores";
-constexpr const char* kCheckpointTieBreak = "ppl of the best checkpoint";
-
-// Version 0.1 recorded none, and so loses the tie.
-double tie_break(const TrainingState& state, const char* key) {
-  const auto found = state.best_scores.find(key);
-  return found != state.best_scores.end() ? found->second : std::numeric_limits<double>::lowest();
-}
-
 BleuTokenizer tokenizer_for_script(const ValidationStream& stream) {
   BleuTokenizerChooser chooser;
   stream.for_each_reference([&](std::string_view reference) { chooser.add(reference); });
@@ -36,12 +26,14 @@ BleuTokenizer tokenizer_for_script(const ValidationStream& stream) {
 class TextScorer {
  public:
   TextScorer(const ValidationOptions& options, Learner& learner, const ValidationStream& stream,
-             const Markers& markers, std::string predictions_path, std::int64_t memory)
-      : batcher_({learner.backend(), {&learner.model()}},
-                 {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
-                  at::get_num_threads(),
-                  memory}),
-        sentences_(batcher_, {std::make_shared<TextCodec>(stream.codec()), options.search, markers},
+             const SpecialIds& special_ids, std::string predictions_path, std::int64_t memory)
+      : ensemble_(learner.backend(), {&learner.model()}),
+        scheduler_(ensemble_,
+                   {{BatchType::sents, learner.backend().device.is_cpu() ? 128 : kSentencesOnGpu},
+                    at::get_num_threads(),
+                    memory}),
+        sentences_(scheduler_,
+                   {std::make_shared<TextCodec>(stream.codec()), options.search, special_ids},
                    {.longest = kUnlimited}),
         translator_({}, sentences_),
         predictions_(std::move(predictions_path)) {
@@ -68,6 +60,7 @@ class TextScorer {
  private:
   void translate() {
     std::vector<Document> documents;
+    documents.reserve(origins_.size());
     for (const ValidationBatch::Origin& origin : origins_)
       documents.push_back(
           translator_.read({origin.source, {"the validation corpus", origin.line}}));
@@ -82,7 +75,8 @@ class TextScorer {
     origins_.clear();
   }
 
-  Batcher batcher_;
+  Ensemble ensemble_;
+  Scheduler scheduler_;
   EngineSentences sentences_;
   TextTranslator translator_;
   std::map<Criterion, std::unique_ptr<Metric>> metrics_;
@@ -91,7 +85,7 @@ class TextScorer {
   std::int64_t cut_lines_ = 0;
 };
 
-// If memory has been taken from us, a pass is halved until it fits.
+// If memory has been taken from us, a micro-batch is halved until it fits.
 void add_losses(const Learner& learner, std::span<const Pair> pairs, Statistics& statistics) {
   try {
     statistics.add_losses(download<double>(learner.evaluate(*learner.backend().kernels, pairs)));
@@ -122,26 +116,25 @@ void log_scoring(const ValidationOptions& options, const ValidationStream& strea
 }
 
 Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
-                    const ValidationStream& stream, const Markers& markers,
+                    const ValidationStream& stream, const SpecialIds& special_ids,
                     const std::string& predictions_path) {
   // Search only estimates its activations, so the allocator holds it to what the plan says.
   const MemoryPlan& plan = planner.plan();
   MemoryMeter& meter = memory_meter(learner.backend().device);
 
   std::optional<ScopedLimit> limit;
-  std::optional<TextScorer> scorer;
-  if (options.translates()) {
-    limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
-    scorer.emplace(options, learner, stream, markers, predictions_path, plan.validation);
-  }
+  if (options.translates()) limit.emplace(meter, meter.live() + plan.validation + plan.allowance);
 
   Validation validation{stream.corpus().name()};
   Progress progress("Validating", "pairs", stream.size());
   learner.with_final_weights([&] {
+    std::optional<TextScorer> scorer;  // Its workers must end before the weights change.
+    if (options.translates())
+      scorer.emplace(options, learner, stream, special_ids, predictions_path, plan.validation);
     stream.for_each([&](ValidationBatch batch) {
       validation.statistics.count(batch.pairs);
-      for (const Pass& pass : planner.validation().cut(batch.pairs)) {
-        add_losses(learner, pass.pairs, validation.statistics);
+      for (const MicroBatch& micro_batch : planner.validation().cut(batch.pairs)) {
+        add_losses(learner, micro_batch.pairs, validation.statistics);
       }
       progress.advance(std::ssize(batch.pairs));
       if (scorer) scorer->add(std::move(batch));
@@ -172,14 +165,14 @@ bool beats_best_checkpoint(const ValidationOptions& options, const Validation& v
   const std::pair merit(validation.merit(options.early_stopping_criteria.front()),
                         validation.merit(Criterion::ppl));
   return state.best_step == 0 ||
-         merit > std::pair(state.best_checkpoint_score, tie_break(state, kCheckpointTieBreak));
+         merit > std::pair(state.best_checkpoint_score, state.best_checkpoint_tie_break);
 }
 
 void make_best_checkpoint(const ValidationOptions& options, const Validation& validation,
                           TrainingState& state) {
   state.best_step = state.step;
   state.best_checkpoint_score = validation.merit(options.early_stopping_criteria.front());
-  state.best_scores[kCheckpointTieBreak] = validation.merit(Criterion::ppl);
+  state.best_checkpoint_tie_break = validation.merit(Criterion::ppl);
 }
 
 void update_patience(const ValidationOptions& options, const Validation& validation,
@@ -194,7 +187,7 @@ void update_patience(const ValidationOptions& options, const Validation& validat
     }
     auto order = validation.merit(criterion) <=> best->second;
     if (std::is_eq(order) && validation.text_scores.contains(criterion)) {
-      order = validation.merit(Criterion::ppl) <=> tie_break(state, kPatienceTieBreak);
+      order = validation.merit(Criterion::ppl) <=> state.best_scores_tie_break;
     }
     all_better &= std::is_gt(order);
     all_worse &= std::is_lt(order);
@@ -206,7 +199,7 @@ void update_patience(const ValidationOptions& options, const Validation& validat
   for (const Criterion criterion : options.early_stopping_criteria) {
     state.best_scores[criterion_name(criterion)] = validation.merit(criterion);
   }
-  state.best_scores[kPatienceTieBreak] = validation.merit(Criterion::ppl);
+  state.best_scores_tie_break = validation.merit(Criterion::ppl);
   state.worse_validations = state.stalled_validations = 0;
 }
 

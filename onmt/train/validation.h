@@ -24,7 +24,7 @@ void log_scoring(const ValidationOptions& options, const ValidationStream& strea
 // Streams the validation corpus through the model, within the plan's memory. Its translations go to
 // `predictions_path`, unless that is empty.
 Validation validate(const ValidationOptions& options, Learner& learner, Planner& planner,
-                    const ValidationStream& stream, const Markers& markers,
+                    const ValidationStream& stream, const SpecialIds& special_ids,
                     const std::string& predictions_path);
 
 // For TrainingState::contest.

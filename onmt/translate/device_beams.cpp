@@ -22,32 +22,26 @@ void DeviceBeams::choose(const ops::BestTokens& best) {
   tokens_.push_back(best.ids.view({-1, beam_ * beam_}).gather(1, places));
 }
 
-void DeviceBeams::move_on(PackedTokens& last, DecodingStep& step) {
+void DeviceBeams::move_on(ModelStep& model) {
   constexpr float kEnded = -std::numeric_limits<float>::infinity();
   log_probs_ = totals_.back().masked_fill(tokens_.back().eq(end_), kEnded).view({-1, 1});
-  last.ids = tokens_.back().flatten();
-  last.positions.add_(1);
-  step.write_rows.add_(beam_);
-  step.self.lengths.add_(1);
-  step.self.rows =
-      step.self.rows.index_select(0, parent_rows_.gather(1, places_.back()).flatten())
-          .scatter_(1, last.positions.unsqueeze(1), step.write_rows.to(at::kInt).unsqueeze(1));
+  model.reorder(parent_rows_.gather(1, places_.back()).flatten(), tokens_.back().flatten());
 }
 
-std::vector<std::vector<Search::Candidate>> DeviceBeams::read_choices() const {
-  std::vector<Tensor> integers = places_;
+std::vector<std::vector<Candidate>> DeviceBeams::read_choices() const {
+  std::vector<at::Tensor> integers = places_;
   integers.insert(integers.end(), tokens_.begin(), tokens_.end());
   // Both are bits to the copy, so that one read serves.
-  const Tensor bits = at::cat({at::cat(integers).view(at::kInt).flatten(),
-                               at::cat(totals_).view(at::kInt).flatten()})
-                          .cpu();
+  const at::Tensor bits = at::cat({at::cat(integers).view(at::kInt).flatten(),
+                                   at::cat(totals_).view(at::kInt).flatten()})
+                              .cpu();
   const std::int64_t rows = log_probs_.size(0);
   const std::int64_t count = rows * std::ssize(totals_);
   const auto* places = static_cast<const std::int64_t*>(bits.data_ptr());
   const std::int64_t* tokens = places + count;
   const auto* totals = reinterpret_cast<const float*>(tokens + count);
 
-  std::vector<std::vector<Search::Candidate>> choices(totals_.size());
+  std::vector<std::vector<Candidate>> choices(totals_.size());
   for (std::int64_t index = 0; index < count; ++index) {
     choices[index / rows].push_back({static_cast<int>(places[index] / beam_),
                                      static_cast<TokenId>(tokens[index]), totals[index]});

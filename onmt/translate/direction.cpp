@@ -9,7 +9,8 @@
 namespace onmt {
 
 Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
-                     const Markers& markers, bool with_attention, const Sided<std::string>& named)
+                     const SpecialIds& special_ids, bool with_attention,
+                     const Sided<std::string>& named)
     : codec_(std::move(codec)),
       seed_(search.seed >= 0 || !search.samples() ? search.seed : std::random_device()() >> 1) {
   for (const Side side : kSides)
@@ -23,13 +24,13 @@ Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions
       log::warning("ignore_when_blocking: '{}' is not in the vocabulary", token);
     }
   }
-  SearchRules rules(search, markers, vocabulary.size(), may_repeat);
+  SearchRules rules(search, special_ids, vocabulary.size(), may_repeat);
   if (search.refills_beam() && codec_->bans_keep_share()) {
     rules.ban(codec_->banned());
   } else {
     rules.removed = codec_->banned();
   }
-  rules.unscored_steps = std::ssize(codec_->opening());
+  rules.unscored_steps = std::ssize(codec_->forced_start());
   rules.forces_end = codec_->forces_end();
   rules.records_attention |= with_attention;
   rules_ = std::make_shared<const SearchRules>(std::move(rules));
@@ -37,7 +38,7 @@ Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions
 
 Request Direction::request(TokenIds source, std::int64_t line,
                            std::optional<TokenIds> prefix) const {
-  return {std::move(source), std::move(prefix).value_or(codec_->opening()),
+  return {std::move(source), std::move(prefix).value_or(codec_->forced_start()),
           derive_key(seed_, line)};
 }
 

@@ -11,7 +11,7 @@ class Direction {
  public:
   // `with_attention` records attention weights, whether or not the search needs them.
   Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions& search,
-            const Markers& markers, bool with_attention = false,
+            const SpecialIds& special_ids, bool with_attention = false,
             const Sided<std::string>& named = {});
 
   // As BCP 47 has them: those that the user `named`, or else the model's. Empty if unknown.

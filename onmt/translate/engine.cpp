@@ -15,8 +15,7 @@ void report_languages(const TextModel& text, const std::string& path) {
     log::info("{}: a text that comes without src_lang and tgt_lang must start with its task", path);
   } else if (!pretrained.language_tags.empty() && !into.empty()) {
     log::info("Translating{}{} into {}", from.empty() ? "" : " from ", from, into);
-  } else if (!pretrained.language_tags.empty() &&
-             pretrained.family->tags != Family::Tags::on_each_side) {
+  } else if (!pretrained.language_tags.empty() && !pretrained.family->tags_each_side) {
     log::warning("{}: it has language tags, so give -tgt_lang, or start each line with one like {}",
                  path, pretrained.language_tags.front());
   }
@@ -41,9 +40,9 @@ TextModel text_model_of(const SavedModel& saved, const EngineOptions& options) {
   return text;
 }
 
-Batcher::Limits batcher_limits(const EngineOptions& options, const Weights& weights, int threads,
-                               std::int64_t memory) {
-  const at::Device device = weights.ensemble().backend.device;
+Scheduler::Limits scheduler_limits(const EngineOptions& options, const Weights& weights,
+                                   int threads, std::int64_t memory) {
+  const at::Device device = weights.ensemble().backend().device;
   const std::int64_t left = Allowance::of(device).tensor_bytes_within(memory) - weights.bytes();
   return {options.batch_on(device), threads, std::max<std::int64_t>(left, 0)};
 }
@@ -57,7 +56,7 @@ Engine::Engine(const EngineOptions& options, int threads, std::int64_t memory)
                        options.transform.sides.tgt.language.value_or("")},
       pipelines_(text_.subwords),
       codec_(std::make_shared<TextCodec>(text_, text_.steps, pipelines_)),
-      batcher_(weights_.ensemble(), batcher_limits(options, weights_, threads, memory)) {}
+      scheduler_(weights_.ensemble(), scheduler_limits(options, weights_, threads, memory)) {}
 
 const OptionValues& Engine::search_defaults(const TransformOptions& changes) const {
   Sided<std::string> languages = text_.steps.language;
@@ -76,7 +75,7 @@ Direction Engine::direction(const SearchOptions& search, bool with_attention,
   }
   return {std::move(codec),
           search,
-          text_.markers(),
+          text_.special_ids(),
           with_attention,
           {changes.sides.src.language.value_or(named_languages_.src),
            changes.sides.tgt.language.value_or(named_languages_.tgt)}};

@@ -2,21 +2,21 @@
 
 #include <mutex>
 
-#include "onmt/translate/batcher.h"
 #include "onmt/translate/direction.h"
+#include "onmt/translate/scheduler.h"
 #include "onmt/translate/weights.h"
 
 namespace onmt {
 
-// Weights, their tokeniser, and the batcher that runs them. It changes nothing in the process, and
-// threads can share one.
+// Weights, their tokeniser, and the scheduler that runs them. It changes nothing in the process,
+// and threads can share one.
 class Engine {
  public:
-  // `memory` is for the weights and the batcher together.
+  // `memory` is for the weights and the scheduler together.
   Engine(const EngineOptions& options, int threads, std::int64_t memory);
 
   const Weights& weights() const { return weights_; }
-  Batcher& batcher() const { return batcher_; }
+  Scheduler& scheduler() const { return scheduler_; }
 
   // The tokeniser, with the languages of the engine's options.
   const TextModel& text() const { return text_; }
@@ -35,7 +35,7 @@ class Engine {
   mutable std::mutex mutex_;            // Guards the next one.
   mutable PipelineFactory pipelines_;   // Holds the subword models for all language pairs.
   std::shared_ptr<const TextCodec> codec_;
-  mutable Batcher batcher_;  // Last, so that its jobs have ended before the rest goes.
+  mutable Scheduler scheduler_;  // Last, so that its jobs have ended before the rest goes.
 };
 
 }  // namespace onmt

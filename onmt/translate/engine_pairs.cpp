@@ -1,11 +1,8 @@
 // The part of EngineSentences that looks at given translations: their alignment, and their scores.
 
-#include <c10/core/DeviceGuard.h>
-
 #include <numeric>
 
 #include "onmt/base/log.h"
-#include "onmt/device/scoped_threads.h"
 #include "onmt/translate/engine_sentences.h"
 #include "onmt/translate/scoring.h"
 
@@ -28,7 +25,8 @@ std::vector<TextRange> token_ranges(const TextCodec& codec, Side side,
   return ranges;
 }
 
-SentenceModel::Attention by_words(const TokenAttention& weight, std::span<const TextRange> sources,
+SentenceModel::Attention by_words(std::span<const float> weights, std::size_t width,
+                                  std::span<const TextRange> sources,
                                   std::span<const TextRange> targets) {
   SentenceModel::Attention attention;
   for (const TextRange& rows : targets) {
@@ -36,7 +34,7 @@ SentenceModel::Attention by_words(const TokenAttention& weight, std::span<const 
     for (std::size_t word = 0; word < sources.size(); ++word) {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         for (std::size_t key = sources[word].begin; key < sources[word].end; ++key)
-          sums[word] += weight(row, key);
+          sums[word] += weights[row * width + key];
       }
     }
   }
@@ -58,66 +56,61 @@ Batch EngineSentences::encode_pairs(std::span<const Bitext> pairs) const {
   return encoded;
 }
 
-// These only refine a translation that is there, so one that does not fit in memory does without.
-void EngineSentences::run_beside_batcher(std::size_t pairs,
-                                         const std::function<void()>& work) const {
-  // Each calling thread would keep a team of its own, which a few sentences are not worth.
-  constexpr std::size_t kFewSentences = 32;
-  const ScopedThreads threads(pairs < kFewSentences ? 1 : batcher_.limits().threads);
-  const c10::DeviceGuard on_this_thread(batcher_.ensemble().backend.device);
+std::vector<std::vector<float>> EngineSentences::run_forced(JobKind kind,
+                                                            std::span<const Pair> pairs) const {
+  return onmt::run_forced(scheduler_, kind, direction_.rules(), pairs, caller_);
+}
+
+std::vector<double> EngineSentences::score_all(std::span<const Pair> pairs) const {
+  return onmt::score_all(scheduler_, direction_.rules(), pairs, caller_);
+}
+
+// This only refines a translation that is there, so one that does not fit in memory does without.
+std::vector<std::vector<float>> EngineSentences::run_to_refine(JobKind kind,
+                                                               std::span<const Pair> pairs) const {
   try {
-    work();
+    return run_forced(kind, pairs);
   } catch (const DoesNotFit&) {
     log::warning(
         "There was no memory to align a sentence, so its tags and spans keep the source's order");
+    return {};
   }
 }
 
 std::vector<SentenceModel::Attention> EngineSentences::align(std::span<const Bitext> pairs) {
   const Batch encoded = encode_pairs(pairs);
+  const std::vector<std::vector<float>> weights = run_to_refine(JobKind::align, encoded);
   std::vector<Attention> results(pairs.size());
-  const auto add = [&](std::size_t index, const TokenAttention& weight) {
-    if (stop_.stop_requested()) throw Cancelled();
+  for (std::size_t index = 0; index < weights.size(); ++index) {
     const auto ranges = [&](Side side, const TokenIds& ids) {
       return token_ranges(
           codec(), side, pairs[index].sides[side], ids.size(),
           [&](std::string_view text) { return prepared(side, text, *pairs[index].reading); });
     };
-    results[index] = by_words(weight, ranges(Side::src, encoded[index].src),
-                              ranges(Side::tgt, encoded[index].tgt));
-  };
-  run_beside_batcher(pairs.size(), [&] {
-    attend_all(batcher_.ensemble(), direction_.rules()->markers, encoded, batcher_.limits().batch,
-               add);
-  });
+    const Pair& pair = encoded[index];
+    results[index] = by_words(weights[index], pair.src.size(), ranges(Side::src, pair.src),
+                              ranges(Side::tgt, pair.tgt));
+  }
   return results;
 }
 
 std::vector<double> EngineSentences::score(std::span<const Bitext> pairs) {
   std::vector<double> scores(pairs.size());
-  run_beside_batcher(pairs.size(), [&] {
-    std::ranges::transform(token_log_probs(batcher_.ensemble(), direction_.rules()->markers,
-                                           encode_pairs(pairs), batcher_.limits().batch),
-                           scores.begin(), [](const auto& own) {
-                             return std::accumulate(own.begin(), own.end(), 0.0);
-                           });
-  });
+  std::ranges::transform(
+      run_to_refine(JobKind::score, encode_pairs(pairs)), scores.begin(),
+      [](const auto& own) { return std::accumulate(own.begin(), own.end(), 0.0); });
   return scores;
 }
 
-// Without an end marker, since the translation goes on.
+// Without an end token, since the translation goes on.
 std::vector<double> EngineSentences::score_starts(const TokenIds& source,
                                                   const Tokens& starts) const {
   Batch pairs;
   for (const std::string& start : starts)
     pairs.push_back({source, codec().encode_target_start(start).ids});
   std::vector<double> scores(pairs.size());
-  run_beside_batcher(pairs.size(), [&] {
-    std::ranges::transform(token_log_probs(batcher_.ensemble(), direction_.rules()->markers, pairs,
-                                           batcher_.limits().batch),
-                           scores.begin(), [](const auto& own) {
-                             return std::accumulate(own.begin(), own.end() - 1, 0.0);
-                           });
+  std::ranges::transform(run_to_refine(JobKind::score, pairs), scores.begin(), [](const auto& own) {
+    return std::accumulate(own.begin(), own.end() - 1, 0.0);
   });
   return scores;
 }

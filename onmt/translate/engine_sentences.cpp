@@ -1,11 +1,8 @@
-// From sentences to the batcher's jobs, and from their results to text.
+// From sentences to the scheduler's jobs, and from their results to text.
 
 #include "onmt/translate/engine_sentences.h"
 
-#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
-
-#include <condition_variable>
 
 #include "onmt/options/yaml.h"
 #include "onmt/text/regex.h"
@@ -14,46 +11,8 @@
 #include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
-namespace {
 
-// Where the batcher's threads leave results for the caller's.
-class Inbox {
- public:
-  struct Letter {
-    std::size_t source;
-    std::size_t search;  // Among that source's.
-    JobResult result;
-  };
-
-  void post(Letter letter) {
-    const std::scoped_lock lock(mutex_);
-    letters_.push_back(std::move(letter));
-    has_letters_.notify_one();
-  }
-
-  std::vector<Letter> take(std::chrono::milliseconds longest_wait) {
-    std::unique_lock lock(mutex_);
-    has_letters_.wait_for(lock, longest_wait, [&] { return !letters_.empty(); });
-    return std::exchange(letters_, {});
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable has_letters_;
-  std::vector<Letter> letters_;
-};
-
-void require_success(const JobResult& result, const Location& at, std::size_t tokens) {
-  try {
-    if (result.error) std::rethrow_exception(result.error);
-  } catch (const DoesNotFit&) {
-    throw does_not_fit(at, tokens);
-  }
-}
-
-}  // namespace
-
-InputError does_not_fit(const Location& at, std::size_t tokens) {
+TooLarge does_not_fit(const Location& at, std::size_t tokens) {
   return {at, fmt::format("this text of {} tokens does not fit in memory even alone; raise "
                           "memory_limit, or lower beam_size, max_length or src_seq_length_trunc",
                           tokens)};
@@ -67,12 +26,12 @@ struct EngineSentences::Work {
   std::size_t waiting = 0;
 };
 
-EngineSentences::EngineSentences(Batcher& batcher, Direction direction, const InputLimits& limits,
-                                 std::stop_token stop)
-    : batcher_(batcher),
+EngineSentences::EngineSentences(Scheduler& scheduler, Direction direction,
+                                 const InputLimits& limits, Caller caller)
+    : scheduler_(scheduler),
       direction_(std::move(direction)),
       limits_(limits),
-      stop_(std::move(stop)),
+      caller_(std::move(caller)),
       rules_for_the_best_(direction_.rules_for_the_best()) {}
 
 SentenceModel::Reading EngineSentences::reading_of(std::string_view line) const {
@@ -190,7 +149,7 @@ std::vector<Job> EngineSentences::jobs_for(const Source& source, Work& work) con
   return jobs;
 }
 
-// The batcher looks through its queue at every step, so that is kept short.
+// The scheduler looks through its queue at every step, so that is kept short.
 void EngineSentences::translate(std::span<const Source> sources, const OnEnd& on_end) {
   constexpr std::size_t kSentencesAtOnce = 4096;
   for (std::size_t first = 0; first < sources.size(); first += kSentencesAtOnce) {
@@ -201,42 +160,29 @@ void EngineSentences::translate(std::span<const Source> sources, const OnEnd& on
 }
 
 void EngineSentences::translate_together(std::span<const Source> sources, const OnEnd& on_end) {
-  std::stop_source stop;
-  const std::stop_callback pass_on(stop_, [&] { stop.request_stop(); });
-  const auto leave_no_job = c10::make_scope_exit([&] { stop.request_stop(); });
-  const auto inbox = std::make_shared<Inbox>();
   std::vector<Work> works(sources.size());
   std::vector<Job> jobs;
+  std::vector<std::pair<std::size_t, std::size_t>>
+      owners;  // A job's source, and which of its searches.
   for (std::size_t index = 0; index < sources.size(); ++index) {
     for (Job& job : jobs_for(sources[index], works[index])) {
-      job.stop = stop.get_token();
-      job.on_end = [inbox, index, search = works[index].waiting++](JobResult result) {
-        inbox->post({index, search, std::move(result)});
-      };
+      owners.emplace_back(index, works[index].waiting++);
       jobs.push_back(std::move(job));
     }
     works[index].found.resize(works[index].waiting);
     if (works[index].waiting == 0) on_end(index, Ranked(1));
   }
-  std::size_t waiting = jobs.size();
-  batcher_.submit(std::move(jobs));
-
-  constexpr std::chrono::milliseconds kBetweenReports(50);
-  auto next_report = std::chrono::steady_clock::now() + kBetweenReports;
-  std::int64_t unreported = 0;
-  while (waiting > 0) {
-    for (auto& [index, search, result] : inbox->take(kBetweenReports)) {
-      Work& work = works[index];
-      require_success(result, sources[index].at, work.source.ids.size());
-      work.found[search] = std::move(result.hypotheses);
-      --waiting;
-      if (--work.waiting > 0) continue;
-      ++unreported;
-      on_end(index, finish(sources[index], work));
-    }
-    if (!on_progress || (waiting > 0 && std::chrono::steady_clock::now() < next_report)) continue;
-    on_progress(std::exchange(unreported, 0));
-    next_report = std::chrono::steady_clock::now() + kBetweenReports;
+  try {
+    scheduler_.run(std::move(jobs), caller_, [&](std::size_t job, JobResult result) {
+      const auto [index, search] = owners[job];
+      works[index].found[search] = std::move(result.hypotheses);
+      if (--works[index].waiting > 0) return;
+      on_end(index, finish(sources[index], works[index]));
+      if (on_sentence) on_sentence();
+    });
+  } catch (const DoesNotFit& failure) {
+    const std::size_t index = owners[failure.index].first;
+    throw does_not_fit(sources[index].at, works[index].source.ids.size());
   }
 }
 

@@ -13,14 +13,13 @@ struct Decoded {
 };
 
 // What a user is told of DoesNotFit.
-InputError does_not_fit(const Location& at, std::size_t tokens);
+TooLarge does_not_fit(const Location& at, std::size_t tokens);
 
-// A batcher's models as the pipeline sees them, for one caller. The batcher may have others.
+// A scheduler's models as the pipeline sees them, for one caller. The scheduler may have others.
 class EngineSentences final : public SentenceModel {
  public:
-  // Once `stop` is requested, the calls throw Cancelled.
-  EngineSentences(Batcher& batcher, Direction direction, const InputLimits& limits,
-                  std::stop_token stop = {});
+  EngineSentences(Scheduler& scheduler, Direction direction, const InputLimits& limits,
+                  Caller caller = {});
 
   const Direction& direction() const { return direction_; }
 
@@ -35,9 +34,11 @@ class EngineSentences final : public SentenceModel {
   // A line as it is, as far as the model reads it. What is lost on the way is added to the notices.
   Encoded encode(Side side, std::string_view line, Notices& notices) const;
 
-  // Called on the caller's thread, a few times a second while it waits, with how many more
-  // sentences have ended. It may throw.
-  std::function<void(std::int64_t)> on_progress;
+  // For pairs of tokens. DoesNotFit names the one that is to blame.
+  std::vector<std::vector<float>> run_forced(JobKind kind, std::span<const Pair> pairs) const;
+  std::vector<double> score_all(std::span<const Pair> pairs) const;
+
+  std::function<void()> on_sentence;  // Called on the caller's thread as each is translated.
 
   // If set, as replace_unk does, with these phrases. The direction must record attention.
   std::optional<StringMap<std::string>> replaces_unknown;
@@ -60,17 +61,17 @@ class EngineSentences final : public SentenceModel {
   std::string prepared(Side side, std::string_view text, const Reading& reading) const;
   Encoded bounded(Encoded encoded, Notices& notices) const;
   Batch encode_pairs(std::span<const Bitext> pairs) const;
-  void run_beside_batcher(std::size_t pairs, const std::function<void()>& work) const;
+  std::vector<std::vector<float>> run_to_refine(JobKind kind, std::span<const Pair> pairs) const;
   std::vector<double> score_starts(const TokenIds& source, const Tokens& starts) const;
   std::vector<Job> jobs_for(const Source& source, Work& work) const;
   void translate_together(std::span<const Source> sources, const OnEnd& on_end);
   Ranked finish(const Source& source, Work& work);
   ScoredText text_of(const Source& source, const Work& work, Hypothesis hypothesis);
 
-  Batcher& batcher_;
+  Scheduler& scheduler_;
   Direction direction_;
   InputLimits limits_;
-  std::stop_token stop_;
+  Caller caller_;
   std::shared_ptr<const SearchRules> rules_for_the_best_;
   StringMap<LetterRestorer> restorers_;  // By language; each is made when it is first needed.
   mutable StringMap<Tokens> tags_like_;  // By the first byte of a tag, which tells its brackets.

@@ -9,6 +9,8 @@
 namespace onmt {
 namespace {
 
+using at::Tensor;
+
 // Each row's best tokens, on the host.
 struct TokenLists {
   explicit TokenLists(const ops::BestTokens& best)
@@ -27,31 +29,6 @@ struct TokenLists {
   std::vector<std::int64_t> tokens;
 };
 
-// Runs the models, and gives each prediction its cache row and, if its job asks, its attention.
-NextTokens predict(const Ensemble& ensemble, StepModels& models,
-                   std::vector<Prediction>& predictions) {
-  const std::vector<StepRow>& rows = models.rows();
-  const auto records = [](const StepRow& row) { return row.slot->rules().records_attention; };
-  const Tensor& source_rows = models.step.cross.rows;
-  const Tensor weights =
-      std::ranges::any_of(rows, records) ? at::empty_like(source_rows, at::kFloat) : Tensor();
-  NextTokens next = models.run([&](std::size_t index) {
-    models.step.self = models.own_past(ensemble.models[index]->architecture().attention_window, 0);
-    models.step.cross.first_head_weights = index == 0 ? weights : Tensor();
-  });
-
-  const std::vector<float> all =
-      weights.defined() ? download<float>(weights) : std::vector<float>();
-  for (std::int64_t index = 0; index < std::ssize(rows); ++index) {
-    predictions[index].cache_row = rows[index].cache_row;
-    if (!records(rows[index])) continue;
-    const auto first = all.begin() + index * weights.size(1);
-    predictions[index].attention =
-        std::make_shared<const std::vector<float>>(first, first + rows[index].slot->source.count);
-  }
-  return next;
-}
-
 // Whether all rows draw from one kind of nucleus, with no edits but bans. A GPU can then cut the
 // sorted vocabulary down to the nucleus before it sends it.
 bool share_a_nucleus(const Slots& slots) {
@@ -62,23 +39,26 @@ bool share_a_nucleus(const Slots& slots) {
     if (own.random_sampling_topp != first.random_sampling_topp ||
         own.random_sampling_temp != first.random_sampling_temp)
       return false;
-    for (std::size_t index = 0; index < slot.search.live().size(); ++index) {
-      if (!slot.search.edits(index).penalties.empty()) return false;
+    for (const TokenEdits& edits : slot.beam().edits) {
+      if (!edits.penalties.empty()) return false;
     }
   }
   return true;
 }
 
-ops::BestTokens nucleus_of(const StepModels& models, const Slots& slots, const NextTokens& next,
-                           std::vector<Prediction>& predictions) {
-  std::vector<TokenIds> banned;
+// One kind of edit, [rows, longest list], as token_table makes it.
+Tensor edit_table(const Slots& slots, TokenIds TokenEdits::* kind, at::Device device) {
+  std::vector<TokenIds> lists;
   for (const Slot& slot : slots) {
-    for (std::size_t index = 0; index < slot.search.live().size(); ++index) {
-      banned.push_back(slot.search.edits(index).banned);
-    }
+    for (const TokenEdits& edits : slot.beam().edits) lists.push_back(edits.*kind);
   }
+  return token_table(lists, device);
+}
+
+ops::BestTokens nucleus_of(const Slots& slots, const NextTokens& next, at::Device device,
+                           std::vector<Prediction>& predictions) {
   ops::BestTokens sorted =
-      next.best(slots.front().rules().vocabulary, token_table(banned, models.device()));
+      next.best(slots.front().rules().vocabulary, edit_table(slots, &TokenEdits::banned, device));
   const SearchOptions& options = slots.front().rules().options;
   const std::vector<double> unlisted =
       keep_nucleus(sorted, options.random_sampling_topp, options.random_sampling_temp);
@@ -102,13 +82,13 @@ std::int64_t shared_list_length(const Slots& slots) {
 }
 
 // Puts each forced token, with its log-probability, in the place of its row's best.
-void apply_forced_tokens(const StepModels& models, const Tensor& logits,
+void apply_forced_tokens(std::span<const StepRow> rows, const Tensor& logits,
                          const ops::BestTokens& best) {
-  std::vector<std::int64_t> forced(models.rows().size());
-  std::ranges::transform(models.rows(), forced.begin(), [](const StepRow& row) {
-    return row.slot->search.forced_token().value_or(-1);
+  std::vector<std::int64_t> forced(rows.size());
+  std::ranges::transform(rows, forced.begin(), [](const StepRow& row) {
+    return row.search->beam().forced_token().value_or(-1);
   });
-  const Tensor wanted = upload(forced, models.device()).unsqueeze(1);
+  const Tensor wanted = upload(forced, logits.device()).unsqueeze(1);
   const Tensor first = best.ids.narrow(1, 0, 1);
   const Tensor chosen = at::where(wanted >= 0, wanted, first);
   best.log_probs.narrow(1, 0, 1).add_(logits.gather(1, chosen).to(at::kFloat) -
@@ -121,16 +101,6 @@ void find_log_normalizers(const Tensor& logits, const ops::BestTokens& best,
   const Tensor first = logits.gather(1, best.ids.narrow(1, 0, 1)).to(at::kFloat);
   const std::vector<float> gaps = download<float>(first - best.log_probs.narrow(1, 0, 1));
   for (std::size_t row = 0; row < gaps.size(); ++row) predictions[row].log_normalizer = gaps[row];
-}
-
-// One list for each row, in the order of the slots.
-std::vector<TokenIds> proposed_tokens(const Slots& slots) {
-  std::vector<TokenIds> lists;
-  for (const Slot& slot : slots) {
-    for (std::size_t index = 0; index < slot.search.live().size(); ++index)
-      lists.push_back(slot.search.edits(index).proposed);
-  }
-  return lists;
 }
 
 // `proposed` is [rows, longest list], filled up with -1.
@@ -160,29 +130,34 @@ void advance(Search& search, std::span<Prediction> predictions, const NextTokens
 
 }  // namespace
 
-void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& slots) {
-  StepModels models(ensemble, cache, slots, /*steps=*/1, /*whole_beams=*/false);
-  std::vector<Prediction> predictions(models.rows().size());
-  NextTokens next = predict(ensemble, models, predictions);
+void step_on_host(DecodingState& state, Slots& slots, at::Device device) {
+  const std::vector<StepRow> rows = step_rows(slots, /*whole_beams=*/false);
+  const std::unique_ptr<ModelStep> step = state.step(rows, /*steps=*/1, /*whole_beams=*/false);
+  NextTokens next = step->run();
+  const std::vector<AttentionRow> attention = step->attention();
+  std::vector<Prediction> predictions(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    predictions[row] = {.state = step->state_of(row, 0), .attention = attention[row]};
+
   const bool penalises_logits = std::ranges::any_of(
       slots, [](const Slot& slot) { return slot.rules().options.penalises_logits(); });
   const bool forces_tokens = std::ranges::any_of(
-      slots, [](const Slot& slot) { return slot.search.forced_token().has_value(); });
-  const Tensor proposed = token_table(proposed_tokens(slots), models.device());
+      slots, [](const Slot& slot) { return slot.beam().forced_token().has_value(); });
+  const Tensor proposed = edit_table(slots, &TokenEdits::proposed, device);
   const Tensor logits =
       penalises_logits || forces_tokens || proposed.defined() ? next.logits() : Tensor();
 
-  const bool is_nucleus = !models.device().is_cpu() && share_a_nucleus(slots);
-  const ops::BestTokens best = is_nucleus ? nucleus_of(models, slots, next, predictions)
+  const bool is_nucleus = !device.is_cpu() && share_a_nucleus(slots);
+  const ops::BestTokens best = is_nucleus ? nucleus_of(slots, next, device, predictions)
                                           : next.best(shared_list_length(slots));
   if (penalises_logits) find_log_normalizers(logits, best, predictions);
   if (proposed.defined()) score_proposed_tokens(logits, best, proposed, predictions);
-  if (forces_tokens) apply_forced_tokens(models, logits, best);
+  if (forces_tokens) apply_forced_tokens(rows, logits, best);
   const TokenLists lists(best);
 
   std::size_t first = 0;
   for (Slot& slot : slots) {
-    const auto own = std::span(predictions).subspan(first, slot.search.live().size());
+    const auto own = std::span(predictions).subspan(first, slot.beam().live.size());
     const std::int64_t wanted = slot.search.tokens_wanted_at_first();
     std::optional<TokenLists> longer;
     if (wanted > lists.width && !is_nucleus) {
@@ -194,7 +169,7 @@ void step_on_host(const Ensemble& ensemble, const DecoderCache& cache, Slots& sl
       longer ? longer->fill(own[index], index, wanted)
              : lists.fill(own[index], first + index, wanted);
       if (std::ranges::any_of(own[index].log_probs, [](float x) { return std::isnan(x); })) {
-        slot.error = not_a_number();
+        slot.fail_for_nan();
       }
     }
     if (!slot.error) advance(slot.search, own, next, static_cast<std::int64_t>(first));

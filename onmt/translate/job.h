@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <stop_token>
 
-#include "onmt/translate/search.h"
+#include "onmt/translate/search/search.h"
 
 namespace onmt {
 
@@ -23,25 +23,41 @@ class Cancelled : public std::runtime_error {
   Cancelled() : std::runtime_error("the translation was cancelled") {}
 };
 
-// A job's n-best list, or why there is none.
+// The first two take the request's prefix for the whole target.
+enum class JobKind { align, score, translate };
+
+// Background jobs pause, with their state kept, while others are there.
+enum class Priority { foreground, background };
+
+// Jobs of one priority and kind share batches.
+inline constexpr int kLanesPerPriority = 3;
+inline constexpr int kLanes = 2 * kLanesPerPriority;
+
 struct JobResult {
-  std::vector<Hypothesis> hypotheses;
+  std::vector<Hypothesis> hypotheses;  // Of a translation: its n-best list.
+
+  // For each target token and the end token: its log-probability, or its attention to each source
+  // token.
+  std::vector<float> values;
   std::exception_ptr error;
 };
 
-// One sentence to translate. It owns all that it needs, so whoever submits it need not wait.
+// One sentence's work. It owns all that it needs, so whoever submits it need not wait.
 struct Job {
   Request request;
   std::shared_ptr<const SearchRules> rules;
   std::stop_token stop;  // Ends it with Cancelled.
 
-  // Called once, on one of the batcher's threads. It must neither throw nor wait for another job.
+  // Called once, on one of the scheduler's threads. It must neither throw nor wait for another job.
   std::function<void(JobResult)> on_end;
 
-  // Set by a decoder that had to give the job back, so that the next makes room for its whole
-  // length.
-  bool was_evicted = false;
+  JobKind kind = JobKind::translate;
+  Priority priority = Priority::foreground;
+  bool was_evicted = false;  // From a full cache. Next time, room is made for its whole length.
 
+  int lane() const {
+    return static_cast<int>(priority) * kLanesPerPriority + static_cast<int>(kind);
+  }
   std::int64_t length() const { return std::ssize(request.source) + std::ssize(request.prefix); }
 };
 

@@ -27,4 +27,14 @@ NextTokens NextTokens::of_rows(std::int64_t first, const std::vector<std::int64_
   return {kernels_, picked(hidden_), generator_, removed_};
 }
 
+at::Tensor token_table(const std::vector<TokenIds>& lists, at::Device device) {
+  const std::size_t longest = std::ranges::max(lists, {}, &TokenIds::size).size();
+  if (longest == 0) return {};
+  std::vector<std::int64_t> table(lists.size() * longest, -1);
+  for (std::size_t row = 0; row < lists.size(); ++row) {
+    std::ranges::copy(lists[row], &table[row * longest]);
+  }
+  return upload(table, device).view({std::ssize(lists), -1});
+}
+
 }  // namespace onmt

@@ -2,6 +2,7 @@
 
 #include "onmt/ops/kernels.h"
 #include "onmt/ops/sharded_loss.h"
+#include "onmt/text/token.h"
 
 namespace onmt {
 
@@ -35,5 +36,8 @@ class NextTokens {
   at::Tensor logits_;
   at::Tensor removed_;
 };
+
+// [lists, longest] int64, filled up with -1. Undefined if all the lists are empty.
+at::Tensor token_table(const std::vector<TokenIds>& lists, at::Device device);
 
 }  // namespace onmt

@@ -1,30 +1,19 @@
 #pragma once
 
-#include "onmt/text/sides.h"
-#include "onmt/translate/batcher.h"
+#include "onmt/translate/scheduler.h"
 
+// Jobs for translations that are given. DoesNotFit names the pair that is to blame.
 namespace onmt {
 
-// Scoring as a search that has no choice: the one hypothesis of this request, under these rules,
-// has the target's summed log-probability, end marker included.
-std::shared_ptr<const SearchRules> forcing_rules(const SearchRules& rules);
-Request forcing_request(const Pair& pair, const Markers& markers);
+using SharedRules = std::shared_ptr<const SearchRules>;
 
-// The same sums, by the quickest way. It runs on the caller's thread, and wants the batcher idle.
-std::vector<double> score_all(Batcher& batcher, const SearchRules& rules,
-                              std::span<const Pair> pairs);
+// JobResult::values for each pair, from the first member of an ensemble.
+std::vector<std::vector<float>> run_forced(Scheduler& scheduler, JobKind kind,
+                                           const SharedRules& rules, std::span<const Pair> pairs,
+                                           const Caller& caller = {});
 
-// Of the first model alone, token by token, with the end marker last. Any thread may call it.
-std::vector<std::vector<float>> token_log_probs(const Ensemble& ensemble, const Markers& markers,
-                                                std::span<const Pair> pairs,
-                                                const BatchLimit& batch);
-
-// Of a target position and a source position.
-using TokenAttention = std::function<float(std::size_t, std::size_t)>;
-
-// Gives `use` each pair's index, and the first model's attention that aligns words best.
-void attend_all(const Ensemble& ensemble, const Markers& markers, std::span<const Pair> pairs,
-                const BatchLimit& batch,
-                const std::function<void(std::size_t, const TokenAttention&)>& use);
+// Each target's summed log-probability, end token included, from the whole ensemble.
+std::vector<double> score_all(Scheduler& scheduler, const SharedRules& rules,
+                              std::span<const Pair> pairs, const Caller& caller = {});
 
 }  // namespace onmt

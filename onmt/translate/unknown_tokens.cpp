@@ -33,7 +33,7 @@ Tokens with_unknown_replaced(const Hypothesis& hypothesis, const Encoded& source
   Tokens tokens = vocabulary.decode(hypothesis.tokens);
   if (std::ranges::count(tokens, kUnknownToken) == 0) return tokens;
 
-  // Tags and markers draw much attention, and must not be copied.
+  // Tags and special tokens draw much attention, and must not be copied.
   const std::vector<bool> is_text = codec.text_positions(source.tokens, source_text);
   if (std::ranges::count(is_text, true) == 0) return tokens;
   for (std::size_t index = 0; index < tokens.size(); ++index) {

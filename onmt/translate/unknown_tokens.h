@@ -1,7 +1,7 @@
 #pragma once
 
 #include "onmt/text/text_codec.h"
-#include "onmt/translate/search.h"
+#include "onmt/translate/search/search.h"
 
 namespace onmt {
 

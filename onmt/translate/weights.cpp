@@ -37,12 +37,13 @@ Weights::Weights(const EngineOptions& options, std::int64_t memory) {
   std::vector<SavedModel> opened;
   std::ranges::transform(options.models, std::back_inserter(opened), open_model);
   const at::ScalarType dtype = options.dtype(std::ranges::any_of(opened, may_overflow_fp16));
-  ensemble_.backend = ops::make_backend(options.wanted_device(), dtype, options.device);
-  if (!ensemble_.backend.device.is_cpu() && options.precision == Precision::automatic) {
+  ops::Backend backend = ops::make_backend(options.wanted_device(), dtype, options.device);
+  if (!backend.device.is_cpu() && options.precision == Precision::automatic) {
     log::info("Computing in {}; -precision chooses otherwise", dtype == at::kFloat  ? "fp32"
                                                                : dtype == at::kHalf ? "fp16"
                                                                                     : "bf16");
   }
+  std::vector<const Transformer*> members;
   for (SavedModel& each : opened) {
     SavedModel saved = std::move(each);  // Its file is let go before the next is read.
     if (description_ && saved.text.vocabularies != description_->text.vocabularies) {
@@ -51,22 +52,23 @@ Weights::Weights(const EngineOptions& options, std::int64_t memory) {
                        "from those of " +
                            options.models.front());
     }
-    add(saved, options.precision == Precision::int8, memory);
+    add(saved, backend, options.precision == Precision::int8, memory);
+    members.push_back(models_.back().get());
     if (!description_) description_ = {saved.path, std::move(saved.options), std::move(saved.text)};
   }
+  ensemble_ = std::make_unique<Ensemble>(backend, members);
   const bool is_linear = std::ranges::all_of(
       models_, [](const auto& model) { return model->architecture().attention_window > 0; });
   limits_.longest = options.src_seq_length_trunc.value_or(is_linear ? kUnlimited : limits_.longest);
 }
 
-void Weights::add(const SavedModel& saved, bool int8, std::int64_t memory) {
+void Weights::add(const SavedModel& saved, ops::Backend& backend, bool int8, std::int64_t memory) {
   const auto too_large = [&] {
-    return InputError(
+    return TooLarge(
         {saved.path},
         fmt::format("its weights do not fit in {}; raise -memory_limit, or lower -precision",
                     format_bytes(memory)));
   };
-  ops::Backend& backend = ensemble_.backend;
   if (backend.dtype == at::kHalf && saved.text.overflows_fp16()) {
     throw InputError({saved.path}, "this model overflows in fp16; use -precision bf16 or fp32");
   }
@@ -81,7 +83,6 @@ void Weights::add(const SavedModel& saved, bool int8, std::int64_t memory) {
     if (is_out_of_memory(error)) throw too_large();
     throw;
   }
-  ensemble_.models.push_back(models_.back().get());
   bytes_ += bytes_of(*models_.back());
   if (bytes_ > memory) throw too_large();
 

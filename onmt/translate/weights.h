@@ -2,7 +2,7 @@
 
 #include "onmt/checkpoint/saved_model.h"
 #include "onmt/translate/engine_options.h"
-#include "onmt/translate/ensemble.h"
+#include "onmt/translate/ensemble/ensemble.h"
 
 namespace onmt {
 
@@ -21,7 +21,7 @@ class Weights {
   // Throws InputError if they take more than `memory`.
   Weights(const EngineOptions& options, std::int64_t memory);
 
-  const Ensemble& ensemble() const { return ensemble_; }
+  const Ensemble& ensemble() const { return *ensemble_; }
   std::int64_t bytes() const { return bytes_; }
 
   // The first model, without its tensors.
@@ -30,10 +30,10 @@ class Weights {
   const InputLimits& limits() const { return limits_; }
 
  private:
-  void add(const SavedModel& saved, bool int8, std::int64_t memory);
+  void add(const SavedModel& saved, ops::Backend& backend, bool int8, std::int64_t memory);
 
   std::vector<std::unique_ptr<Transformer>> models_;
-  Ensemble ensemble_;
+  std::unique_ptr<Ensemble> ensemble_;
   std::optional<SavedModel> description_;
   std::int64_t bytes_ = 0;
   InputLimits limits_;

@@ -12,7 +12,7 @@ from typing import Self, TypeAlias, overload
 
 from . import _native
 from ._calls import WAIT_SECONDS, forward_log, interruptibly
-from ._errors import InputError
+from ._errors import InputError, error_of
 from ._values import Option, Text, encode_options, encode_text
 
 ModelPath: TypeAlias = str | os.PathLike[str]
@@ -177,7 +177,7 @@ class Translator:
             except InputError as error:
                 if first == 0:
                     raise
-                raise InputError(f"after the first {first} pairs, {error}") from None
+                raise error_of(error.kind, f"after the first {first} pairs, {error}") from None
         return scores
 
     def close(self) -> None:

@@ -238,5 +238,52 @@ TEST(Translator, ACallsLanguagesBringTheirT5TasksSettings) {
   EXPECT_NE(score(Translator(t5), longer), score(Translator(t5), french));
 }
 
+TEST(TypedApi, SettingsGiveWhatTheirOptionsDo) {
+  const std::string t5 = source_path("tests/fixtures/huggingface/t5");
+  const Translator typed(
+      t5, ModelSettings{.precision = ModelSettings::Precision::int8,
+                        .threads = 1,
+                        .memory_limit = 1'000'000'000,
+                        .calls = {.src_lang = "en", .tgt_lang = "de", .max_length = 9}});
+  const Translator named(
+      t5, {{"precision", "int8"}, {"src_lang", "en"}, {"tgt_lang", "de"}, {"max_length", "9"}});
+  const Translator::Result ours =
+      typed
+          .submit({{"A dog runs."}},
+                  CallSettings{.beam_size = 3, .n_best = 3, .alpha = 0.5, .verbatim = true})
+          .results[0]
+          .get();
+  const Translator::Result theirs =
+      named
+          .submit({{"A dog runs."}},
+                  {{"beam_size", "3"}, {"n_best", "3"}, {"alpha", "0.5"}, {"verbatim", "true"}})
+          .results[0]
+          .get();
+  ASSERT_EQ(ours.size(), 3);
+  EXPECT_EQ(ours.back().text, theirs.back().text);
+  EXPECT_EQ(ours.back().score, theirs.back().score);
+}
+
+TEST(TypedApi, EachFailureHasItsKind) {
+  const auto is_of = [](Error::Kind kind) {
+    return ::testing::Throws<Error>(::testing::Property(&Error::kind, kind));
+  };
+  using enum Error::Kind;
+  const Translator translator = open_plain({{"memory_limit", "1MB"}});
+  EXPECT_THAT([] { open_plain({{"beam", "4"}}); }, is_of(option));
+  EXPECT_THAT([&] { translator.submit({{"A"}}, CallSettings{.beam_size = 0}); }, is_of(option));
+  EXPECT_THAT([] { Translator("absent.safetensors"); }, is_of(model));
+  EXPECT_THAT([&] { translator.translate("\xff"); }, is_of(input));
+  EXPECT_THAT([&] { translator.score({{"", "A"}}); }, is_of(input));
+  EXPECT_THAT(
+      [&] {
+        translator.submit({{"A dog runs."}}, CallSettings{.beam_size = 1000}).results[0].get();
+      },
+      is_of(memory));
+  Translator::Submission endless =
+      open_plain().submit({{"A"}}, CallSettings{.min_length = 50'000, .max_length = 50'000});
+  EXPECT_THAT([&] { endless.results[0].get(); }, is_of(cancelled));
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -14,6 +14,7 @@
 #include "onmt/options/recipes.h"
 #include "onmt/options/render.h"
 #include "tests/support/files.h"
+#include "tests/support/option_tables.h"
 #include "tests/support/refusal.h"
 
 namespace onmt::testing {
@@ -73,7 +74,7 @@ TEST_F(Declarations, DocsListEveryOption) {
 }
 
 TEST_F(Declarations, DocsSayWhatBecomesOfEveryOpenNmtOption) {
-  const std::string page = file_bytes(source_path("docs/migrating.md"));
+  const std::string page = file_bytes(source_path("docs/reference/opennmt-py.md"));
   const std::string differences = page.substr(0, page.find("\n## Every option"));
   std::set<std::string> same;
   for (const auto& [program, name] : their_options()) {
@@ -84,7 +85,7 @@ TEST_F(Declarations, DocsSayWhatBecomesOfEveryOpenNmtOption) {
     if ((steers_loading || is_declared(name)) && !differs) same.insert(name);
   }
   expect_generated(
-      "docs/migrating.md",
+      "docs/reference/opennmt-py.md",
       fmt::format("\n### The same\n\n`{}`.\n\n### Renamed, without effect, or refused\n\n{}",
                   fmt::join(same, "`, `"), markdown_foreign_keys(sets_)));
 }

@@ -56,16 +56,16 @@ TEST(EveryCard, TheRehearsalMatchesTheRealAllocator) {
     for (const char* kernels : {"auto", "libtorch"}) {
       options["gpu_kernels"] = kernels;
       MockRun run(shipped_model(options));
-      run.pass(1, 2);  // cuBLAS takes its workspaces.
+      run.micro_batch(1, 2);  // cuBLAS takes its workspaces.
       Learner twin(run.config->learning(), run.learner.model().spec(), {}, run.backend.rehearsal());
       for (const auto& [pairs, length] : {std::pair{2730, 3}, {292, 28}, {32, 256}, {8, 1000}}) {
-        const PassShape shape{pairs, {length, length - 1}};
+        const MicroBatchShape shape{pairs, {length, length - 1}};
         const auto rehearsed = static_cast<double>(peak_during(at::kMeta, [&] {
           twin.learn(*twin.backend().kernels, {shape.example()},
-                     run.config->learning().regime_at(1, 1), {});
+                     run.config->learning().mode_at(1, 1), {});
         }));
         const auto real = static_cast<double>(
-            peak_during(kMockCard, [&] { run.pass(shape.pairs, shape.lengths.src); }));
+            peak_during(kMockCard, [&] { run.micro_batch(shape.pairs, shape.lengths.src); }));
         SCOPED_TRACE(::testing::PrintToString(std::tuple(options, pairs, length)));
         EXPECT_LE(real, rehearsed * 1.01);
         // For wide heads, LibTorch's blocks differ from card to card, and the plan takes the
@@ -76,7 +76,7 @@ TEST(EveryCard, TheRehearsalMatchesTheRealAllocator) {
   }
 }
 
-// Case 6 of docs/memory.md. bench/memory.py reads what this prints.
+// Case 6 of docs/benchmarks.md. bench/memory.py reads what this prints.
 TEST(Allocator, NllbTrainsAtFullSizeWithinItsLimits) {
   const c10::InferenceMode without_autograd;
   const OptionValues lora{{"lora_layers", "[linear_query, linear_values]"}, {"lora_rank", "16"}};
@@ -103,10 +103,11 @@ TEST(Allocator, NllbTrainsAtFullSizeWithinItsLimits) {
     const ScopedLimit cap(meter, limit);
     meter.reset_peak();
     Learner learner(config->learning(), spec, {}, backend);
-    for (const PassShape& shape : {PassShape{20, {200, 198}}, PassShape{136, {30, 28}}}) {
+    for (const MicroBatchShape& shape :
+         {MicroBatchShape{20, {200, 198}}, MicroBatchShape{136, {30, 28}}}) {
       const Batch batch = shape.example();
       learner.learn(*backend.kernels, planner.training().cut(batch).front(),
-                    config->learning().regime_at(1, 1), {.smoothing = 0.1F});
+                    config->learning().mode_at(1, 1), {.smoothing = 0.1F});
       learner.apply(1, 1, {.step = 1, .optimizer_steps = 1});
     }
     EXPECT_LE(meter.peak(), planner.plan().peak());

@@ -6,11 +6,12 @@
 namespace onmt::testing {
 namespace {
 
-Traffic pass_of_big(const char* kernels) {
+Traffic micro_batch_of_big(const char* kernels) {
   MockRun run(shipped_model({{"gpu_kernels", kernels}}));
-  const Traffic traffic = traffic_of([&] { run.pass(585, 28); });
-  fmt::print("A pass of Big with gpu_kernels: {} is {} launches and {:.1f} GB outside GEMMs\n",
-             kernels, traffic.launches, static_cast<double>(traffic.bytes) / 1e9);
+  const Traffic traffic = traffic_of([&] { run.micro_batch(585, 28); });
+  fmt::print(
+      "A micro-batch of Big with gpu_kernels: {} is {} launches and {:.1f} GB outside GEMMs\n",
+      kernels, traffic.launches, static_cast<double>(traffic.bytes) / 1e9);
   return traffic;
 }
 
@@ -20,7 +21,8 @@ double launches_in_a_step_of_base(const char* kernels, SearchOptions options = {
     options.beam_size = 4;
     options.max_length = steps;
     return traffic_of([&] {
-             search_with({run.backend, {&run.learner.model()}}, {options, {}, MockRun::kPieces},
+             search_with(Ensemble{run.backend, {&run.learner.model()}},
+                         {options, {}, MockRun::kPieces},
                          std::vector<Request>(512, {TokenIds(28, 5)}), 512);
            })
         .launches;
@@ -46,10 +48,10 @@ TEST(Process, RoundsTheOperandsOfGemmsOnlyIfTf32IsSet) {
 }
 
 TEST(Launches, APassOfBig) {
-  const Traffic ours = pass_of_big("auto");
+  const Traffic ours = micro_batch_of_big("auto");
   EXPECT_LE(ours.launches, 500);
   EXPECT_LE(ours.bytes, 30e9);
-  EXPECT_GT(pass_of_big("libtorch").bytes, 50e9);
+  EXPECT_GT(micro_batch_of_big("libtorch").bytes, 50e9);
 }
 
 TEST(Launches, ABeamStepOfBase) {
@@ -67,7 +69,7 @@ TEST(Launches, AnOddVocabularyIsPaddedAndTakenInShardsOf1024Rows) {
     return count;
   };
   const std::int64_t before = launches_of("gpu13cross_entropy");
-  run.pass(128, 32);
+  run.micro_batch(128, 32);
   EXPECT_EQ(launches_of("gpu13cross_entropy") - before, 128 * 32 / 1024);
   EXPECT_EQ(run.learner.model().generator().weight.values.size(0), 256'208);
 }
@@ -77,7 +79,7 @@ TEST(Launches, APositionBiasAddsFew) {
     MockRun run(shipped_model({{"position_encoding", "false"},
                                {"max_relative_positions", reach},
                                {"relative_positions_buckets", reach[0] == '-' ? "0" : "32"}}));
-    EXPECT_LE(traffic_of([&] { run.pass(585, 28); }).launches, 500) << reach;
+    EXPECT_LE(traffic_of([&] { run.micro_batch(585, 28); }).launches, 500) << reach;
   }
 }
 

@@ -33,11 +33,10 @@ struct MockRun {
         backend(ops::make_backend(kMockCard, config->update.model_dtype, config->device)),
         learner(config->learning(), spec_of(*config, vocabulary), {}, backend) {}
 
-  // Of `pairs` pairs with this many tokens on each side, markers included.
-  void pass(std::int64_t pairs, std::int64_t length) {
-    const Batch batch = PassShape{pairs, {length, length - 1}}.example();
-    learner.learn(*backend.kernels, {batch}, config->learning().regime_at(1, 1),
-                  {.smoothing = 0.1F});
+  // Of `pairs` pairs with this many tokens on each side, special tokens included.
+  void micro_batch(std::int64_t pairs, std::int64_t length) {
+    const Batch batch = MicroBatchShape{pairs, {length, length - 1}}.example();
+    learner.learn(*backend.kernels, {batch}, config->learning().mode_at(1, 1), {.smoothing = 0.1F});
   }
 
   c10::InferenceMode without_autograd;

@@ -100,22 +100,6 @@ TEST_F(Tables, HaveTheirColumnsChosenByHeadingOrNumber) {
   EXPECT_THAT([&] { pairs(bytes, "tsv_columns: [2]"); }, is_refused("must name two"));
 }
 
-TEST_F(Tables, AreReadOnAResumeAsTheRunHasReadThem) {
-  OptionSet declared;
-  options.describe(declared);
-  const auto resumed_from = [&](const OptionValues& stored) {
-    configure("data: {a: {path_tsv: a.tsv}}");
-    options.keep_table_options(stored);
-    return std::pair(options.corpora[0].table.header, options.corpora[0].table.quotes);
-  };
-  const std::pair<std::optional<bool>, std::optional<bool>> inferred;
-  const decltype(inferred) literal{false, false};
-  EXPECT_EQ(resumed_from({{"data", "{a: {path_tsv: a.tsv}}"}}), literal);
-  EXPECT_EQ(resumed_from(declared.values()), literal);
-  EXPECT_EQ(resumed_from({}), inferred);
-  EXPECT_EQ(resumed_from(declared.values()), inferred);
-}
-
 TEST_F(Tables, MayBeCsvIfTheNameSaysSo) {
   for (const char* bytes : {"en,de\n\"Yes, \"\"sir\"\"\",Ja; gern\n",
                             "en;de\r\n\"Yes, \"\"sir\"\"\";\"Ja; gern\"\r\n"}) {

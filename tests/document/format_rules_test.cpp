@@ -164,8 +164,8 @@ TEST(HtmlRules, TheTreeAndTheAttributesAreTheStandards) {
            "<table><thead translate=no><tr><th>keep<tbody><tr><td>turn</table>",
            "<table><caption translate=no>keep<tr><td>turn</table>",
            "<p translate=no>keep<footer>turn</footer><p translate=no>keep<nav>turn</nav>",
-           "<select><optgroup translate=no><option value=1>keep<optgroup label=\"turn\"><option "
-           "value=2>turn</select>",
+           ("<select><optgroup translate=no><option value=1>keep<optgroup label=\"turn\">"
+            "<option value=2>turn</select>"),
            "<ul><li translate=no>keep<ul><li>keep</ul>keep<li>turn</ul>",
            "<div translate=no><table><td></div>keep</table><p translate=maybe>keep</div>turn",
            "<h1 translate=no>keep</h2>turn", "<head translate=no><title>keep</title><p>turn", fonts,
@@ -188,6 +188,13 @@ TEST(HtmlRules, AControlIsPartOfItsSentenceButNotOfItsNeighbour) {
       "<button>Yes</button><button>No</button>",
       of_format("html"), model);
   EXPECT_THAT(model.seen, ElementsAre("Click the red button to go.", "Sure?", "Yes", "No"));
+}
+
+TEST(HtmlRules, AnUnknownElementIsPartOfItsSentence) {
+  FakeModel model;
+  translated("<p>Ask <g id=1>the <o:p>old</o:p> man</g> now<aside>Later</aside>", of_format("html"),
+             model);
+  EXPECT_THAT(model.seen, ElementsAre("Ask the old man now", "Later"));
 }
 
 TEST(HtmlRules, APageSaysItsEncodingAndItsLanguage) {

@@ -65,8 +65,8 @@ TEST_F(Documents, AMalformedFileLeavesNoOutput) {
   EXPECT_THAT(translate("", "-inline_tags -report_align"), Refuses({"report_align needs plain"}));
 }
 
-TEST_F(Documents, NewFlagsLeaveOldAbbreviationsAlone) {
-  EXPECT_THAT(translate("A dog.\n", "-pr fp32 -beam 2"), Says({}));
+TEST_F(Documents, OurFlagsLeaveOpenNmtsAbbreviationsAlone) {
+  EXPECT_THAT(translate("A dog.\n", "-prec fp32 -beam 2 -verb"), Says({}));
 }
 
 }  // namespace

@@ -246,14 +246,16 @@ TEST_F(Experiments, APairOfNamedPipesNeverHangs) {
   for (const std::string order : {"a b", "b a"}) {
     const std::string feed = "(for pipe in " + order + "; do cat text >$pipe; done) & ";
     succeed("bash -c '" + feed + "onmt_score -metrics BLEU -ref a -hyp b'");
-    EXPECT_THAT(split_lines(succeed("bash -c '" + feed + translate +
-                                    " -src a -tgt b -score_only -output -'")
-                                .output),
-                SizeIs(1500));
+    EXPECT_THAT(
+        split_lines(succeed(fmt::format("bash -c '{}{} -src a -tgt b -score_only -output -'", feed,
+                                        translate))
+                        .output),
+        SizeIs(1500));
   }
   for (const std::string opening : {"3>a 4<b", "4<b 3>a"})
-    succeed("bash -c '" + translate + " -src a -output b & exec " + opening +
-            "; echo A dog. >&3; read line <&4; exec 3>&-; wait'");
+    succeed(fmt::format(
+        "bash -c '{} -src a -output b & exec {}; echo A dog. >&3; read line <&4; exec 3>&-; wait'",
+        translate, opening));
 }
 
 TEST_F(Experiments, NoFileIsReplacedOrOpenedUpUnasked) {

@@ -1,4 +1,4 @@
-// Input past the limits of docs/reliability.md, under a cap on memory and on processor time.
+// Input past the limits of docs/reference/errors.md, under a cap on memory and on processor time.
 #include "tests/end_to_end/programs.h"
 
 namespace onmt::testing {

@@ -142,11 +142,6 @@ TEST_F(OwnFiles, MayLieInTheHomeFolder) {
   succeed(command);
   EXPECT_TRUE(exists(at_step(6, "home/runs/m")));
   EXPECT_FALSE(exists("~"));
-
-  // The first release made a folder of that name, and a run in it goes on.
-  succeed("mkdir ./~; mv home/runs ./~");
-  EXPECT_THAT(run(command + " -resume -train_steps 7"),
-              Says({"Resuming from ~/runs/m", "move it there"}));
 }
 
 TEST_F(OwnFiles, ADryRunRefusesTheTokenisersThatTrainingDoes) {
@@ -169,10 +164,11 @@ TEST_F(OwnFiles, ADryRunRefusesTheTokenisersThatTrainingDoes) {
 TEST_F(OwnFiles, ARunOfTheFirstReleaseGoesOnAsItBegan) {
   succeed("cp -r '" + source_path("tests/fixtures/checkpoints/version1-table") + "' old");
   for (const char* last : {"4", "6"}) {
-    EXPECT_THAT(
-        run(std::string("cd old; onmt_train -config run.yaml -resume -train_steps ") + last),
-        Says({"Resuming from", "Corpus pairs: 5 pairs",
-              "0.00% of the source, 0.00% of the target"}));
+    const Outcome outcome =
+        run(std::string("cd old; onmt_train -config run.yaml -resume -train_steps ") + last);
+    EXPECT_THAT(outcome, Says({"Resuming from", "Corpus pairs: 5 pairs",
+                               "0.00% of the source, 0.00% of the target"}));
+    EXPECT_THAT(outcome.log, Not(HasSubstr("data was")));
   }
   const Tensors resumed = tensors(at_step(6, "old/m"));
   for (const auto& [name, values] : tensors(at_step(2, "old/m")))

@@ -191,5 +191,25 @@ TEST_F(Recovery, ACheckpointOfFormatVersion1TranslatesAndResumes) {
               AreNear(numbers(file_lines(fixtures + ".resumed.scores")), 0.01));
 }
 
+// Each was saved at step 4, having validated twice. The scores are those that its own release gave
+// then, and at step 8.
+TEST_F(Recovery, ARunOfEachLaterReleaseGoesOnAsItWouldHaveThere) {
+  for (const std::string release : {"version1-dabb8b1", "version2"}) {
+    SCOPED_TRACE(release);
+    const std::string fixtures = source_path("tests/fixtures/checkpoints/");
+    const auto stored = [&](const char* name) {
+      return numbers(file_lines(fixtures + release + name));
+    };
+    succeed("rm -rf run");
+    write("later.yaml", file_bytes(fixtures + "later.yaml"));
+    write(at_step(4), file_bytes(fixtures + release + ".safetensors"));
+    EXPECT_THAT(scores(at_step(4)), AreNear(stored(".scores"), 1e-3));
+    const Outcome resumed = succeed("onmt_train -config later.yaml -resume -train_steps 8");
+    EXPECT_THAT(resumed.log, AllOf(HasSubstr("Resuming from"), Not(HasSubstr("afresh")),
+                                   Not(HasSubstr("no longer count"))));
+    EXPECT_THAT(scores(at_step(8)), AreNear(stored(".resumed.scores"), 0.01));
+  }
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -53,5 +53,15 @@ TEST_F(Surroundings, TheDefaultLimitHeedsUlimit) {
               Says({"Batches that need more are split"}));
 }
 
+TEST_F(Surroundings, ProgramsWithoutTensorsLoadNoLibTorch) {
+  const auto libraries = [&](const std::string& name) {
+    return succeed("ldd $(command -v " + name + ")").output;
+  };
+  EXPECT_THAT(libraries("onmt_train"), HasSubstr("libtorch"));
+  for (const char* name : {"onmt_build_vocab", "onmt_report", "onmt_score"})
+    EXPECT_THAT(libraries(name), AllOf(Not(HasSubstr("libtorch")), Not(HasSubstr("libc10"))))
+        << name;
+}
+
 }  // namespace
 }  // namespace onmt::testing

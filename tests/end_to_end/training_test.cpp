@@ -169,5 +169,18 @@ TEST_F(Training, BigModelsArePlannedWithoutGpuOrCorpus) {
   EXPECT_FALSE(exists("run"));
 }
 
+TEST_F(Training, GivesALossTermApartFromTheCrossEntropy) {
+  const std::string flags = "-train_steps 1 -dropout 0.3 -consistency simcut -consistency_weight ";
+  EXPECT_THAT(train(flags + "1"), Says({"consistency_loss: "}));
+  succeed("onmt_report run/m");
+  EXPECT_THAT(bytes("report.html"), HasSubstr("consistency_loss"));
+  const nlohmann::json light = records("train").back();
+  EXPECT_THAT(train(flags + "4 -save_model heavy"), Says({}));
+  const nlohmann::json heavy = records("train", "heavy").back();
+  EXPECT_EQ(heavy["xent"], light["xent"]);
+  EXPECT_NEAR(heavy["consistency_loss"].get<double>() / light["consistency_loss"].get<double>(), 4,
+              1e-3);
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -1,13 +1,11 @@
 # Each <name>_fuzzer.cpp is a libFuzzer program; `make fuzz` builds and runs them.
+add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
+  onmt_instrumented_program(${name} address ${source})
+  target_compile_options(${name} PRIVATE -O0)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-
-  # Linking only the layers that it includes keeps the build of one fuzzer short.
-  file(STRINGS ${source} layers REGEX "^#include \"onmt/")
-  list(TRANSFORM layers REPLACE "^#include \"onmt/([a-z_]+)/.*" "\\1_layer")
-  list(REMOVE_DUPLICATES layers)
-  target_link_libraries(${name} PRIVATE ${layers})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  add_dependencies(fuzzers ${name})
 endforeach()

@@ -66,7 +66,7 @@ void expect_their_ids(const TextModel& text, const std::string& name) {
     EXPECT_EQ(codec.encode_source(sources[line]).ids, theirs["source_ids"].get<TokenIds>());
     TokenIds target = codec.encode_target(targets[line]).ids;
     EXPECT_EQ(codec.decode(target), theirs["target_text"].get<std::string>());
-    target.push_back(text.markers().end);
+    target.push_back(text.special_ids().end);
     EXPECT_EQ(target, theirs["target_ids"].get<TokenIds>());
   }
 }
@@ -153,13 +153,13 @@ TEST(PretrainedText, TextSpeltLikeAMarkerIsOnlyText) {
   const TextModel text = Folder("bart").text();
   const TextCodec codec(text);
   const TokenIds ids = codec.encode_target("a </s> <s> <mask>").ids;
-  EXPECT_EQ(std::ranges::count(ids, text.markers().end), 0);
+  EXPECT_EQ(std::ranges::count(ids, text.special_ids().end), 0);
   EXPECT_EQ(codec.decode(ids), "a </s> <s> <mask>");
 }
 
 TEST(PretrainedText, AWrongLanguageListsTheNearest) {
   const auto naming = [](const char* folder, const char* source, const char* target) {
-    return [=] { return TextCodec(Folder(folder).text({source, target})).opening(); };
+    return [=] { return TextCodec(Folder(folder).text({source, target})).forced_start(); };
   };
   EXPECT_THAT(naming("nllb", "eng_Latn", "deu_Cyrl"), IsRefused("tgt_lang", "are: deu_Latn"));
   EXPECT_THAT(naming("nllb", "eng_Latn", "German"), IsRefused("it has: dan_Latn, deu_Latn, eng"));
@@ -169,7 +169,7 @@ TEST(PretrainedText, AWrongLanguageListsTheNearest) {
 TEST(PretrainedText, ALanguageMayHaveAnyOfItsCodes) {
   const auto reads = [](const char* folder, const char* source, const char* target) {
     const TextCodec codec(Folder(folder).text({source, target}));
-    return std::pair(codec.encode_source("A dog.").ids, codec.opening());
+    return std::pair(codec.encode_source("A dog.").ids, codec.forced_start());
   };
   EXPECT_EQ(reads("nllb", "zh-TW", "de-DE"), reads("nllb", "zho_Hant", "deu_Latn"));
   EXPECT_EQ(reads("m2m100", "en-US", "deu_Latn"), reads("m2m100", "en", "de"));
@@ -218,7 +218,7 @@ TEST(PretrainedText, GenerationSettingsAreCountedOurWay) {
           .text();
   EXPECT_EQ(old.generation.search.at("max_length"), "8");
   EXPECT_EQ(old.steps.language.tgt, "dan_Latn");
-  EXPECT_THAT(TextCodec(old).opening(), ElementsAre(222));
+  EXPECT_THAT(TextCodec(old).forced_start(), ElementsAre(222));
   EXPECT_THAT(TextCodec(old).banned(), ElementsAre(3));
 }
 

@@ -7,7 +7,7 @@ namespace onmt::testing {
 namespace {
 
 const Batch kBatch = random_pairs(5, 12, 3);
-const Regime kNoisy{
+const TrainingMode kNoisy{
     .dropout = 0.2F, .attention_dropout = 0.2F, .ffn_dropout = 0.3F, .update_key = 9};
 
 struct Subject {
@@ -18,15 +18,16 @@ struct Subject {
   }
 
   // Returns the loss, and leaves the gradients.
-  Tensor learn(const Regime& regime = {}, const ops::Kernels& kernels = ops::CpuKernels(),
-               std::size_t pass_size = 99) {
+  Tensor learn(const TrainingMode& mode = {}, const ops::Kernels& kernels = ops::CpuKernels(),
+               std::size_t micro_batch_size = 99) {
     model.parameters().flat_gradient().zero_();
     Tensor loss = at::zeros({});
-    for (std::size_t first = 0; first < kBatch.size(); first += pass_size) {
+    for (std::size_t first = 0; first < kBatch.size(); first += micro_batch_size) {
       const auto pairs =
-          std::span(kBatch).subspan(first, std::min(pass_size, kBatch.size() - first));
-      loss += TrainingLoss(model).learn(kernels, pack_pairs(pairs, {}, regime.update_key, at::kCPU),
-                                        regime, {0.1F})[0];
+          std::span(kBatch).subspan(first, std::min(micro_batch_size, kBatch.size() - first));
+      const Tensor sums = TrainingLoss(model).learn(
+          kernels, pack_pairs(pairs, {}, mode.update_key, at::kCPU), mode, {0.1F});
+      loss += sums[0] + sums.slice(0, ops::Loss::kColumns).sum();
     }
     return loss;
   }
@@ -71,7 +72,7 @@ TEST_P(EachArchitecture, UnderDropoutNeitherKernelsNorPassesNorRecomputationChan
   EXPECT_FALSE(close(whole, subject.gradient(), 0.05));
   EXPECT_TRUE(close(subject.gradient(kNoisy, ops::Kernels()), whole));
   EXPECT_TRUE(close(subject.gradient(kNoisy, ops::CpuKernels(), 2), whole));
-  Regime recomputing = kNoisy;
+  TrainingMode recomputing = kNoisy;
   recomputing.recompute_attention = recomputing.recompute_feed_forward = true;
   EXPECT_TRUE(subject.gradient(recomputing).equal(whole));
 }
@@ -80,16 +81,16 @@ TEST_P(EachArchitecture, UnderDropoutTheGradientIsTheSlopeOfTheLoss) {
   OptionValues smooth = options_;
   smooth.try_emplace("pos_ffn_activation_fn", "gelu");
   Subject subject(smooth);
-  Regime regime = kNoisy;
-  regime.layer_dropout = 0.3F;
-  regime.final_dropout = 0.2F;
-  const Tensor gradient = subject.gradient(regime);
+  TrainingMode mode = kNoisy;
+  mode.layer_dropout = 0.3F;
+  mode.final_dropout = 0.2F;
+  const Tensor gradient = subject.gradient(mode);
   const Tensor step = gradient / gradient.norm() * 0.004;
   const Tensor& weights = subject.model.parameters().flat_master();
   weights.add_(step);
-  const Tensor above = subject.learn(regime);
+  const Tensor above = subject.learn(mode);
   weights.sub_(2 * step);
-  EXPECT_TRUE(close((above - subject.learn(regime)) / 2, gradient.dot(step), 2e-3));
+  EXPECT_TRUE(close((above - subject.learn(mode)) / 2, gradient.dot(step), 2e-3));
 }
 
 // Ranks send a gradient off as soon as it is called final.
@@ -103,12 +104,12 @@ void expect_final_gradients_to_stay(const OptionValues& options) {
         when_called_final.try_emplace(index, parameters[index].gradient.clone());
     }
   };
-  Regime regime = kNoisy;
+  TrainingMode mode = kNoisy;
   for (const float layer_dropout : {0.0F, 0.4F}) {
-    regime.layer_dropout = layer_dropout;
+    mode.layer_dropout = layer_dropout;
     when_called_final.clear();
     TrainingLoss(subject.model)
-        .learn(ops::CpuKernels(), pack_pairs(kBatch, {}, regime.update_key, at::kCPU), regime,
+        .learn(ops::CpuKernels(), pack_pairs(kBatch, {}, mode.update_key, at::kCPU), mode,
                {.smoothing = 0.1F, .on_final = on_final});
     EXPECT_FALSE(when_called_final.empty());
     for (const auto& [index, gradient] : when_called_final) {
@@ -175,16 +176,16 @@ TEST(Lora, HasTheGradientsOfTheMergedModel) {
 
 TEST(Lora, UnderItsDropoutTheGradientIsTheSlopeOfTheLossInAnyPasses) {
   Subject subject({{"lora_layers", kEveryProjection}, {"pos_ffn_activation_fn", "silu"}});
-  const Regime regime{.update_key = 9, .lora_dropout = 0.4F};
-  const Tensor gradient = subject.gradient(regime);
+  const TrainingMode mode{.update_key = 9, .lora_dropout = 0.4F};
+  const Tensor gradient = subject.gradient(mode);
   EXPECT_FALSE(close(gradient, subject.gradient(), 0.05));
-  EXPECT_TRUE(close(subject.gradient(regime, ops::Kernels(), 2), gradient));
+  EXPECT_TRUE(close(subject.gradient(mode, ops::Kernels(), 2), gradient));
   const Tensor step = gradient / gradient.norm() * 0.004;
   const Tensor& weights = subject.model.parameters().flat_master();
   weights.add_(step);
-  const Tensor above = subject.learn(regime);
+  const Tensor above = subject.learn(mode);
   weights.sub_(2 * step);
-  EXPECT_TRUE(close((above - subject.learn(regime)) / 2, gradient.dot(step), 2e-3));
+  EXPECT_TRUE(close((above - subject.learn(mode)) / 2, gradient.dot(step), 2e-3));
 }
 
 TEST(Transformer, GuidedAlignmentHasTheTextbooksGradient) {

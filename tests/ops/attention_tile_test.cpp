@@ -8,7 +8,7 @@ namespace onmt::testing {
 namespace {
 
 // The most query rows, key rows and scores of any tile.
-std::array<std::int64_t, 3> largest_tile(ops::Attention attention, const PassShape& shape,
+std::array<std::int64_t, 3> largest_tile(ops::Attention attention, const MicroBatchShape& shape,
                                          at::Device device) {
   Sided<ops::Segments> segments;
   for (const Side side : kSides) {
@@ -36,10 +36,10 @@ TEST(AttentionTiles, TheRehearsedOneBoundsThoseOfEverySmallerPass) {
     const std::int64_t heads = 16 << random.below(5);
     const ops::Attention attention{.heads = {heads, heads, up_to(96)},
                                    .window = trial % 4 == 0 ? up_to(50) : 0};
-    const PassShape large{up_to(12), {up_to(400), up_to(400)}};
+    const MicroBatchShape large{up_to(12), {up_to(400), up_to(400)}};
     const auto shrunk = [&](std::int64_t size) { return size + 1 - up_to(up_to(size)); };
-    const PassShape small{shrunk(large.pairs),
-                          {shrunk(large.lengths.src), shrunk(large.lengths.tgt)}};
+    const MicroBatchShape small{shrunk(large.pairs),
+                                {shrunk(large.lengths.src), shrunk(large.lengths.tgt)}};
     EXPECT_THAT(largest_tile(attention, small, at::kCPU),
                 ::testing::Pointwise(::testing::Le(), largest_tile(attention, large, meta)))
         << trial;

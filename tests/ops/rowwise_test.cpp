@@ -84,7 +84,7 @@ TEST(Rowwise, MasksHaveTheirRateAndAreIndependent) {
     return (a * b).mean().item<double>();
   };
   const Tensor dropped = draw();
-  dropout.site = 77777;
+  dropout.dropout_id = 77777;
   EXPECT_NEAR(dropped.mean().item<double>(), 0.25, 0.003);
   for (const Tensor& other : {draw(), dropped.roll(1, 0), dropped.roll(1, 1)}) {
     EXPECT_NEAR(both_dropped(dropped, other), 0.25 * 0.25, 0.002);

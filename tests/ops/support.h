@@ -45,7 +45,7 @@ inline Tensor plain_mask(const ops::Dropout& dropout, std::int64_t columns,
   double* element = mask.data_ptr<double>();
   for (const std::int32_t key :
        std::span(dropout.row_keys.data_ptr<std::int32_t>(), mask.size(0))) {
-    const std::uint32_t seed = hash(key + dropout.site + head * kHeadStride);
+    const std::uint32_t seed = hash(key + dropout.dropout_id + head * kHeadStride);
     for (std::uint32_t column = 0; column < columns; ++column) {
       const bool kept =
           std::cmp_greater_equal(hash(seed + column * kColumnStride) >> 8, threshold(dropout.rate));

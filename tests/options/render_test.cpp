@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "tests/options/loading.h"
+#include "tests/support/option_tables.h"
 
 namespace onmt::testing {
 namespace {

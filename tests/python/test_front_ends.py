@@ -3,9 +3,11 @@
 import json
 import re
 import subprocess
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 from urllib.request import Request, urlopen
 
 import pyonmt
@@ -27,12 +29,12 @@ SUBWORDS = {
 
 
 @contextmanager
-def serving(model):
+def serving(model: str | Path) -> Iterator[Callable[[str, object], Any]]:
     command = ["onmt_server", "-model", model, "-beam_size", "1", "-ip", "127.0.0.1", "-port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         url = next(line.split()[-1] for line in server.stderr if "Listening on" in line)
 
-        def post(path, body):
+        def post(path: str, body: object) -> object:
             headers = {"Content-Type": "application/json"}
             with urlopen(Request(url + path, json.dumps(body).encode(), headers)) as reply:
                 return json.load(reply)
@@ -44,7 +46,7 @@ def serving(model):
             server.communicate(timeout=60)
 
 
-def validated(folder):
+def validated(folder: Path) -> tuple[Path, list[str]]:
     """A checkpoint, and the translations of its validation."""
     corpus = {"path_src": str(OPENNMT / "probe.en"), "path_tgt": str(OPENNMT / "probe.de")}
     config = SUBWORDS | {

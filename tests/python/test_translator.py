@@ -75,7 +75,7 @@ def test_many_pairs_are_scored_in_order(plain: pyonmt.Translator) -> None:
 
 
 def test_a_call_chooses_its_language() -> None:
-    nllb = pyonmt.Translator(HUGGINGFACE / "nllb", tgt_lang="dan_Latn", beam_size=1)
+    nllb = pyonmt.Translator(HUGGINGFACE / "nllb", tgt_lang="dan_Latn", beam_size=1, verbatim=True)
     expected = [json.loads(line)["greedy"] for line in lines(HUGGINGFACE / "nllb.jsonl")]
     assert texts(nllb.translate(lines(HUGGINGFACE / "varied.src"), tgt_lang="deu_Latn")) == expected
 
@@ -125,7 +125,7 @@ def test_mistakes_are_named(plain: pyonmt.Translator) -> None:
         (lambda: open_plain(beam_size=0), pyonmt.Error, "beam_size"),
         (lambda: open_plain(beam_size={}), TypeError, "'beam_size' must be .* not dict"),
         (lambda: plain.translate("a", threads=2), pyonmt.InputError, "for a single call"),
-        (lambda: plain.translate(["a", "\ud800"]), pyonmt.InputError, "segment 2 is not valid"),
+        (lambda: plain.translate(["a", "\ud800"]), pyonmt.InputError, "segment 2: invalid"),
         (lambda: plain.translate(["a", None]), TypeError, "not NoneType"),
         (lambda: plain.translate(["a"], prefix=[]), pyonmt.InputError, "0 prefixes"),
         (lambda: plain.score(("ab", "cd")), TypeError, "pairs"),
@@ -137,7 +137,7 @@ def test_mistakes_are_named(plain: pyonmt.Translator) -> None:
 def test_a_text_fails_alone_and_a_call_can_be_cancelled(plain: pyonmt.Translator) -> None:
     endless = plain.submit(SOURCES[0], **ENDLESS)
     mixed = plain.submit([b"\xff", SOURCES[1]])
-    with pytest.raises(pyonmt.InputError, match="segment 1 is not valid UTF-8"):
+    with pytest.raises(pyonmt.InputError, match="segment 1: invalid UTF-8"):
         mixed.result(0)
     assert (len(mixed), mixed.result(-1).text, mixed.done(1)) == (2, EXPECTED[1], True)
     with pytest.raises(TimeoutError):

@@ -120,11 +120,20 @@ std::vector<std::string> architecture_names() {
   return names;
 }
 
-std::vector<std::vector<Hypothesis>> search_with(const Ensemble& ensemble, const SearchRules& rules,
+std::vector<std::vector<Hypothesis>> search_with(const InferenceModel& ensemble,
+                                                 const SearchRules& rules,
                                                  std::vector<Request> requests,
                                                  std::int64_t batch) {
-  Batcher batcher(ensemble, {{BatchType::sents, batch}, at::get_num_threads()});
-  return search_all(batcher, std::make_shared<SearchRules>(rules), std::move(requests));
+  Scheduler scheduler(ensemble, {{BatchType::sents, batch}, at::get_num_threads()});
+  const auto shared = std::make_shared<SearchRules>(rules);
+  std::vector<Job> jobs(requests.size());
+  std::ranges::transform(requests, jobs.begin(),
+                         [&](Request& request) { return Job{std::move(request), shared}; });
+  std::vector<std::vector<Hypothesis>> results(jobs.size());
+  scheduler.run(std::move(jobs), {}, [&](std::size_t index, JobResult result) {
+    results[index] = std::move(result.hypotheses);
+  });
+  return results;
 }
 
 Session::Session(const OptionValues& changes, at::Device device, std::int64_t limit,
@@ -135,7 +144,7 @@ Session::Session(const OptionValues& changes, at::Device device, std::int64_t li
   planner.emplace(config->learning(), config->data, config->validation, spec, backend, limit,
                   std::nullopt);
   live_before = memory_meter(device).live();
-  learner.emplace(config->learning(), spec, Markers{}, backend);
+  learner.emplace(config->learning(), spec, SpecialIds{}, backend);
   learner->set_weights(random_weights(config->initialisation, 1));
 }
 

@@ -6,7 +6,8 @@
 #include "onmt/device/memory_meter.h"
 #include "onmt/ranks/ranks.h"
 #include "onmt/train/planning.h"
-#include "onmt/translate/batcher.h"
+#include "onmt/translate/ensemble/ensemble.h"
+#include "onmt/translate/scheduler.h"
 
 namespace onmt::testing {
 
@@ -31,8 +32,9 @@ Batch random_pairs(int count, int longest, std::uint64_t seed, TokenId vocabular
 const std::map<std::string, OptionValues>& architectures();
 std::vector<std::string> architecture_names();
 
-// The n-best lists from a batcher of its own, with this many sentences at once.
-std::vector<std::vector<Hypothesis>> search_with(const Ensemble& ensemble, const SearchRules& rules,
+// The n-best lists from a scheduler of its own, with this many sentences at once.
+std::vector<std::vector<Hypothesis>> search_with(const InferenceModel& ensemble,
+                                                 const SearchRules& rules,
                                                  std::vector<Request> requests, std::int64_t batch);
 
 // A learner with its plan, driven as the trainer drives it.

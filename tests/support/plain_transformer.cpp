@@ -196,13 +196,13 @@ PlainTransformer::Attended PlainTransformer::run(const std::string& stack, const
 Tensor PlainTransformer::log_probs(const TokenIds& source, const TokenIds& target) const {
   const Tensor memory = run("encoder", source, {}, -1, false).output;
   return linear("generator",
-                run("decoder", joined({Markers().start}, target), memory, -1, false).output)
+                run("decoder", joined({SpecialIds().start}, target), memory, -1, false).output)
       .log_softmax(1);
 }
 
 Tensor PlainTransformer::cross_attention(const Pair& pair, int layer, bool sees_future) const {
   const Tensor memory = run("encoder", pair.src, {}, -1, false).output;
-  return run("decoder", joined({Markers().start}, pair.tgt), memory, layer, sees_future).weights;
+  return run("decoder", joined({SpecialIds().start}, pair.tgt), memory, layer, sees_future).weights;
 }
 
 Tensor PlainTransformer::loss(const Batch& batch, double smoothing) const {
@@ -210,7 +210,7 @@ Tensor PlainTransformer::loss(const Batch& batch, double smoothing) const {
   Tensor sum = at::zeros({}, at::kDouble);
   for (const Pair& pair : batch) {
     sum = sum + at::cross_entropy_loss(log_probs(pair.src, pair.tgt),
-                                       as_tensor(joined(pair.tgt, {Markers().end})), {},
+                                       as_tensor(joined(pair.tgt, {SpecialIds().end})), {},
                                        at::Reduction::Sum, -100, smoothing);
     if (alignment.lambda_align == 0) continue;
     const Tensor weights = cross_attention(pair, alignment.layer(options_.architecture()),

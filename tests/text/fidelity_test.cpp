@@ -124,7 +124,7 @@ TEST(OnmtTokenizer, DecodesBytePieces) {
 }
 
 // The pieces are pyonmttok 1.38's.
-TEST(OnmtTokenizer, KeepsAMarkWithItsLetterExceptInAModelOfTheFirstRelease) {
+TEST(OnmtTokenizer, KeepsAMarkWithItsLetterUnlessTheModelWasTrainedOtherwise) {
   const testing::TempDir dir;
   TransformOptions options{.transforms = {TransformKind::onmt_tokenize}};
   options.sides.src = {.subword_model = dir.write("merges", "#version: 0.2\nकि ता\n"),
@@ -139,7 +139,7 @@ TEST(OnmtTokenizer, KeepsAMarkWithItsLetterExceptInAModelOfTheFirstRelease) {
   };
   EXPECT_THAT(cut("किताब"), ElementsAre("किता", "ब"));
   EXPECT_THAT(cut("\u0301e\u0301\u0302ทั้ง"), ElementsAre("\u0301", "e\u0301\u0302", "ทั้", "ง"));
-  blobs.erase("src_joins_marks");
+  blobs["src_cuts_marks"] = "true";
   EXPECT_THAT(cut("किताब"), ElementsAre("क", "ि", "त", "ा", "ब"));
 }
 

@@ -106,9 +106,9 @@ TEST(TextCodec, OutputHoldsNoLineBreak) {
 
 TEST(TextModel, FindsMarkersBySpelling) {
   const TextModel model({"<unk>", "<blank>", "a"}, {"<s>", "<blank>", "</s>", "<unk>"}, "</s>");
-  EXPECT_EQ(model.markers().start, 2);
-  EXPECT_EQ(model.markers().end, 2);
-  EXPECT_EQ(model.markers().unknown, 3);
+  EXPECT_EQ(model.special_ids().start, 2);
+  EXPECT_EQ(model.special_ids().end, 2);
+  EXPECT_EQ(model.special_ids().unknown, 3);
   EXPECT_THAT([] { TextModel(kTokens, kTokens, "<go>"); }, is_refused("lacks '<go>'"));
 }
 

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "onmt/translate/batcher.h"
+#include "onmt/translate/scheduler.h"
 #include "tests/support/cuda_imitations.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
@@ -66,7 +66,7 @@ TEST(StandIn, FlashAttentionTakesOverAt64Tokens) {
   const auto calls_for = [&](std::int64_t length, const char* precision) {
     Session session(fusable({{"model_dtype", precision}, {"layers", "1"}}), stand_in_device());
     calls = 0;
-    session.update({PassShape{1, {length, 3}}.example()});
+    session.update({MicroBatchShape{1, {length, 3}}.example()});
     return calls;
   };
   EXPECT_EQ(calls_for(63, "bf16"), 0);
@@ -159,7 +159,7 @@ TEST(StandIn, FusedKernelsStayWithinThePlan) {
                     stand_in_device());
     MemoryMeter& meter = memory_meter(stand_in_device());
     meter.reset_peak();
-    for (const PassShape& shape : session.planner->training().workload().extremes())
+    for (const MicroBatchShape& shape : session.planner->training().workload().extremes())
       session.update({shape.example()});
     EXPECT_LE(meter.peak() - session.live_before, session.planner->plan().peak());
   }
@@ -183,12 +183,12 @@ TEST(StandIn, AnUpdateHasOneHostRead) {
 
 TEST(StandIn, EveryFourthDecodingStepHasAHostReadEvenWithBans) {
   Session session(kLikeBig, stand_in_device());
-  const Markers markers;
+  const SpecialIds special_ids;
   const auto counts_for = [&](int steps) {
     stand_in_counts() = {};
     search_with(session.ensemble(),
                 {{.beam_size = 4, .min_length = steps, .max_length = steps, .ban_unk_token = true},
-                 markers,
+                 special_ids,
                  kVocabulary},
                 std::vector<Request>(2, {{5, 6, 7}}), 2);
     return stand_in_counts();

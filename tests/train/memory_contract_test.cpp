@@ -1,4 +1,4 @@
-// The plan against the meter, and small versions of the five cases in docs/memory.md.
+// The plan against the meter, and small versions of the five cases in docs/benchmarks.md.
 #include "onmt/translate/scoring.h"
 #include "tests/support/models.h"
 #include "tests/support/refusal.h"
@@ -18,7 +18,7 @@ std::int64_t peak_of(Session& session, const Batch& batch) {
   return peak_of(session, [&] { session.update({batch}); });
 }
 
-std::int64_t activations(const OptionValues& options, const PassShape& shape) {
+std::int64_t activations(const OptionValues& options, const MicroBatchShape& shape) {
   Session session(options);
   return peak_of(session, shape.example()) - session.planner->plan().resident();
 }
@@ -27,13 +27,13 @@ void expect_plan_to_hold(const OptionValues& options, std::int64_t vocabulary, a
   Session session(options, device, kUnlimited, vocabulary);
   const MemoryPlan& plan = session.planner->plan();
   const Workload& workload = session.planner->training().workload();
-  const std::int64_t worst = peak_of(session, plan.largest_pass.example());
+  const std::int64_t worst = peak_of(session, plan.largest_micro_batch.example());
   EXPECT_LE(worst, plan.peak());
   EXPECT_LE(plan.peak(), worst * 1.1);
   // Shapes that the plan never rehearsed.
   for (const int length : {3, 11, 27}) {
     const Lengths lengths{length, length - 2};
-    EXPECT_LE(peak_of(session, PassShape{workload.most_pairs(lengths), lengths}.example()),
+    EXPECT_LE(peak_of(session, MicroBatchShape{workload.most_pairs(lengths), lengths}.example()),
               plan.peak());
   }
   EXPECT_LE(peak_of(session, random_pairs(workload.most_pairs({30, 30}), 30, 1)), plan.peak());
@@ -116,7 +116,7 @@ TEST(MemoryCap, SplitsAndRecomputesToTheSameResult) {
   const MemoryPlan& whole = roomy.planner->plan();
   const std::int64_t limit = whole.resident() + whole.activations * 2 / 5;
   const std::vector<Batch> batches{random_pairs(16, 30, 1), random_pairs(170, 1, 2),
-                                   PassShape{1, {512, 510}}.example()};
+                                   MicroBatchShape{1, {512, 510}}.example()};
   roomy.update(batches);
 
   Session tight(kSgd, at::kCPU, limit);
@@ -139,7 +139,8 @@ TEST(MemoryCap, AnUpdateThatStillFailsIsRedoneOnce) {
   MemoryMeter& meter = memory_meter(at::kCPU);
   {
     const ScopedLimit another_process(meter, meter.live() + needed / 4);
-    EXPECT_THROW(squeezed.planner->try_worst_passes(*squeezed.learner), c10::OutOfMemoryError);
+    EXPECT_THROW(squeezed.planner->try_largest_micro_batches(*squeezed.learner),
+                 c10::OutOfMemoryError);
     squeezed.update(batches);
   }
   EXPECT_EQ(squeezed.state, calm.state);
@@ -202,7 +203,7 @@ TEST(MemoryCases, NothingLeaksInAThousandRounds) {
 TEST(MemoryCases, EachLayerAddsTheSame) {
   const auto at_depth = [](int depth) {
     Session session({{"layers", std::to_string(depth)}, {"attention_dropout", "0.1"}});
-    return static_cast<double>(peak_of(session, PassShape{4, {128, 126}}.example()));
+    return static_cast<double>(peak_of(session, MicroBatchShape{4, {128, 126}}.example()));
   };
   const double per_layer = at_depth(2) - at_depth(1);
   EXPECT_NEAR((at_depth(4) - at_depth(2)) / 2, per_layer, 0.01 * per_layer);
@@ -214,11 +215,11 @@ TEST(MemoryCases, TenTimesTheInputLeavesThePeakAlone) {
   const Ensemble ensemble{session.learner->backend(), {&session.learner->model()}};
   const SearchRules rules{{.beam_size = 2, .max_length = 4}, {}, kVocabulary};
   const auto peak_for = [&](std::int64_t lines) {
-    const Batch pairs = PassShape{lines, {9, 9}}.example();
+    const Batch pairs = MicroBatchShape{lines, {9, 9}}.example();
     const std::vector<Request> requests(lines, {pairs[0].src});
     return static_cast<double>(peak_of(session, [&] {
-      Batcher batcher(ensemble, {{BatchType::sents, 32}});
-      score_all(batcher, rules, pairs);
+      Scheduler scheduler(ensemble, {{BatchType::sents, 32}});
+      score_all(scheduler, std::make_shared<SearchRules>(rules), pairs);
       search_with(ensemble, rules, requests, 4);
     }));
   };
@@ -233,7 +234,7 @@ TEST(MemoryCases, LongInputsCostMemoryInProportionOnEveryDevice) {
                        {"use_ckpting", "[ffn, mha]"},
                        {"attention_dropout", "0.1"}},
                       device);
-      return peak_of(session, PassShape{1, {length, 8}}.example());
+      return peak_of(session, MicroBatchShape{1, {length, 8}}.example());
     };
     EXPECT_LE(for_length(6000), 4 * for_length(1500));
   }

@@ -5,7 +5,7 @@
 
 #include "onmt/base/random.h"
 #include "onmt/train/updater.h"
-#include "onmt/translate/batcher.h"
+#include "onmt/translate/scheduler.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 
@@ -65,7 +65,7 @@ std::int64_t awkward_length(RandomStream& random, std::int64_t longest) {
 Batch awkward_batch(RandomStream& random, const Workload& workload) {
   const Lengths lengths{awkward_length(random, workload.longest.src),
                         awkward_length(random, workload.longest.tgt)};
-  Batch batch = PassShape{workload.most_pairs(lengths), lengths}.example();
+  Batch batch = MicroBatchShape{workload.most_pairs(lengths), lengths}.example();
   const bool is_mixed = random.below(3) == 0;
   for (Pair& pair : batch) {
     for (TokenIds* side : {&pair.src, &pair.tgt}) {
@@ -87,14 +87,15 @@ void expect_to_train_within_plan(Session& session, RandomStream& random) {
     work();
     return meter.peak() - session.live_before;
   };
-  EXPECT_LE(peak_of([&] { session.planner->try_worst_passes(*session.learner); }), plan.peak());
+  EXPECT_LE(peak_of([&] { session.planner->try_largest_micro_batches(*session.learner); }),
+            plan.peak());
   for (int round = 0; round < 4; ++round) {
     const Batch batch = awkward_batch(random, session.planner->training().workload());
     SCOPED_TRACE(fmt::format("{} pairs of up to {} + {}", batch.size(), batch.back().src.size(),
                              batch.back().tgt.size()));
     EXPECT_LE(peak_of([&] { session.update({batch}); }), plan.peak());
-    for (const Pass& pass : session.planner->validation().cut(batch)) {
-      EXPECT_LE(peak_of([&] { learner.evaluate(*learner.backend().kernels, pass.pairs); }),
+    for (const MicroBatch& micro_batch : session.planner->validation().cut(batch)) {
+      EXPECT_LE(peak_of([&] { learner.evaluate(*learner.backend().kernels, micro_batch.pairs); }),
                 plan.peak());
     }
   }
@@ -140,7 +141,7 @@ TEST(PlanProperty, AShorterPassWithLargerTilesIsCovered) {
     meter.reset_peak();
     for (const std::int64_t length : {361, 511, 513}) {
       const Lengths lengths{std::min<std::int64_t>(length + 1, 512), length};
-      session.update({PassShape{1100 / (length + 2), lengths}.example()});
+      session.update({MicroBatchShape{1100 / (length + 2), lengths}.example()});
     }
     EXPECT_LE(meter.peak() - session.live_before, limit);
   }

@@ -1,5 +1,5 @@
 #include "onmt/train/updater.h"
-#include "onmt/translate/batcher.h"
+#include "onmt/translate/scheduler.h"
 #include "tests/support/models.h"
 #include "tests/support/stand_in.h"
 

@@ -30,8 +30,8 @@ std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject,
         TokenIds longer = tokens;
         longer.push_back(token);
         const bool banned =
-            (token == kMarkers.end && step <= options.min_length) ||
-            (token == kMarkers.unknown && options.ban_unk_token) ||
+            (token == kSpecialIds.end && step <= options.min_length) ||
+            (token == kSpecialIds.unknown && options.ban_unk_token) ||
             repeats_an_ngram(longer, options.block_ngram_repeat, subject.may_repeat);
         const double factor =
             std::ranges::count(tokens, token) > 0 ? options.repetition_penalty : 1;
@@ -41,11 +41,11 @@ std::vector<std::pair<double, TokenIds>> naive_search(const Subject& subject,
     }
     std::ranges::sort(candidates, std::greater());
     candidates.resize(options.beam_size);
-    const bool best_ends = candidates.front().second.back() == kMarkers.end;
+    const bool best_ends = candidates.front().second.back() == kSpecialIds.end;
     const double length = options.length_penalty == LengthPenalty::wu ? (step + 6) / 6.0 : step + 1;
     beam.clear();
     for (auto [sum, tokens] : candidates) {
-      const bool ends = tokens.back() == kMarkers.end;
+      const bool ends = tokens.back() == kSpecialIds.end;
       if (ends) tokens.pop_back();
       if (ends || step == options.max_length) {
         finished.emplace_back(
@@ -121,7 +121,7 @@ std::vector<std::pair<double, TokenIds>> naive_refilling_search(const Subject& s
     std::ranges::sort(all, std::greater());
     for (int rank = 0; rank < 2 * options.beam_size; ++rank) {
       auto [sum, tokens] = all[rank];
-      const bool ends = tokens.back() == kMarkers.end;
+      const bool ends = tokens.back() == kSpecialIds.end;
       if (ends) tokens.pop_back();
       if (!ends && std::ssize(beam) < options.beam_size) beam.emplace_back(sum, tokens);
       if ((ends || step == options.max_length) && rank < options.beam_size)
@@ -223,8 +223,8 @@ TEST(Search, ResultsAreTheSameToTheBitInAnyBatchAndOrder) {
 TEST(Search, TheLengthLimitIsEachSentencesOwn) {
   EXPECT_EQ(SearchOptions({.max_length_ratio = 1.5}).step_limit(3, 0), 9);
   // Both sentences are in one batch, and neither may end by itself.
-  SearchRules rules({.max_length_ratio = 1}, kMarkers, kVocabulary);
-  rules.removed = {kMarkers.end};
+  SearchRules rules({.max_length_ratio = 1}, kSpecialIds, kVocabulary);
+  rules.removed = {kSpecialIds.end};
   const Results results =
       search_with(Subject().ensemble, rules, {{TokenIds(4, 5)}, {TokenIds(7, 5)}}, 2);
   EXPECT_EQ(results[0][0].tokens.size(), 9);
@@ -251,7 +251,7 @@ TEST(Search, SamplesFollowTheTemperedAndTruncatedDistribution) {
                                 .random_sampling_topp = top_p,
                                 .random_sampling_temp = 0.7};
     for (const auto& result : subject.search(options, requests, 500)) {
-      counts[result[0].tokens.empty() ? kMarkers.end : result[0].tokens[0]] += 1;
+      counts[result[0].tokens.empty() ? kSpecialIds.end : result[0].tokens[0]] += 1;
     }
     EXPECT_LT((counts / counts.sum() - expected / expected.sum()).abs().max().item<double>(),
               0.025);
@@ -302,7 +302,7 @@ TEST(Search, AStepwisePenaltyDecidesWhichHypothesesGoOn) {
         const Tensor log_probs = subject.next_log_probs(request.source, tokens);
         for (TokenId token = 0; token < kVocabulary; ++token) {
           const double longer = sum + log_probs[token].item<double>();
-          if (token != kMarkers.end)
+          if (token != kSpecialIds.end)
             std::get<2>(all.emplace_back(longer - penalty, longer, tokens)).push_back(token);
         }
       }
@@ -321,9 +321,11 @@ TEST(Scoring, ForcedPrefixesAndEnsemblesHaveTheTextbooksScores) {
   const Subject second(architectures().at("shaw"));
   const Batch pairs = random_pairs(6, 7, 8);
   for (const bool average_probabilities : {false, true}) {
-    const SearchRules rules{{.avg_raw_probs = average_probabilities}, kMarkers, kVocabulary};
-    Batcher one(first.ensemble, {{BatchType::sents, 4}});
-    Batcher both({first.ensemble.backend, {&first.model, &second.model}}, {{BatchType::sents, 4}});
+    const auto rules = std::make_shared<SearchRules>(
+        SearchOptions{.avg_raw_probs = average_probabilities}, kSpecialIds, kVocabulary);
+    const Ensemble pair_of_models(first.ensemble.backend(), {&first.model, &second.model});
+    Scheduler one(first.ensemble, {{BatchType::sents, 4}});
+    Scheduler both(pair_of_models, {{BatchType::sents, 4}});
     const auto alone = score_all(one, rules, pairs);
     const auto together = score_all(both, rules, pairs);
     for (std::size_t index = 0; index < pairs.size(); ++index) {
@@ -331,7 +333,7 @@ TEST(Scoring, ForcedPrefixesAndEnsemblesHaveTheTextbooksScores) {
       const Tensor a = first.plain->log_probs(pair.src, pair.tgt);
       const Tensor b = second.plain->log_probs(pair.src, pair.tgt);
       const Tensor labels =
-          at::cat({at::tensor(pair.tgt), at::tensor(kMarkers.end)}).to(at::kLong).unsqueeze(1);
+          at::cat({at::tensor(pair.tgt), at::tensor(kSpecialIds.end)}).to(at::kLong).unsqueeze(1);
       const Tensor mean =
           average_probabilities ? ((a.exp() + b.exp()) / 2).log() : ((a + b) / 2).log_softmax(1);
       EXPECT_NEAR(alone[index], a.gather(1, labels).sum().item<double>(), 1e-4);

@@ -8,19 +8,19 @@ namespace onmt::testing {
 
 using Results = std::vector<std::vector<Hypothesis>>;
 
-inline constexpr Markers kMarkers;
+inline constexpr SpecialIds kSpecialIds;
 
 // Ends its sentences after a few tokens, though its weights are random.
 inline void terse_weights(const Parameter& parameter, const RowRange& into) {
   lively_weights(parameter, into);
-  if (parameter.name == "generator.bias") into.values[kMarkers.end].add_(1.2);
+  if (parameter.name == "generator.bias") into.values[kSpecialIds.end].add_(1.2);
 }
 
 struct Subject {
   explicit Subject(const OptionValues& options = {}, at::Device device = at::kCPU,
                    at::ScalarType dtype = at::kFloat, bool int8 = false)
       : model(spec_of(*small_config(options))), ensemble{backend_on(device, dtype), {&model}} {
-    model.parameters().load_for_inference(ensemble.backend, int8, terse_weights);
+    model.parameters().load_for_inference(ensemble.backend(), int8, terse_weights);
     Transformer twin(model.spec());
     twin.parameters().allocate_for_training(ops::make_backend(at::kCPU, at::kFloat));
     twin.parameters().fill(terse_weights);
@@ -29,7 +29,7 @@ struct Subject {
 
   Results search(const SearchOptions& options, const std::vector<Request>& requests,
                  std::int64_t batch = 5) const {
-    return search_with(ensemble, {options, kMarkers, kVocabulary, may_repeat}, requests, batch);
+    return search_with(ensemble, {options, kSpecialIds, kVocabulary, may_repeat}, requests, batch);
   }
 
   Tensor next_log_probs(const TokenIds& source, const TokenIds& target) const {

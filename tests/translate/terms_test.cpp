@@ -18,7 +18,7 @@ TEST(SteeredSearch, EveryResultHoldsEveryTermAndHasTheModelsScore) {
       EXPECT_TRUE(holds(found.tokens, {7, 9, 7}) &&
                   (holds(found.tokens, {11, 5}) || holds(found.tokens, {12})));
       TokenIds steps = found.tokens;
-      if (!found.cut) steps.push_back(kMarkers.end);
+      if (!found.cut) steps.push_back(kSpecialIds.end);
       const Tensor log_probs =
           subject.plain->log_probs(requests[index].source, found.tokens).detach();
       double sum = 0;

@@ -12,7 +12,7 @@ struct WideSubject {
       lively_weights(parameter, into);
       if (parameter.name == "generator.weight") into.values.mul_(sharpness);
     };
-    model.parameters().load_for_inference(ensemble.backend, /*int8=*/false, weights);
+    model.parameters().load_for_inference(ensemble.backend(), /*int8=*/false, weights);
   }
 
   // [vocabulary]: what follows the tokens, by scoring every continuation.
@@ -20,7 +20,7 @@ struct WideSubject {
     Batch pairs(kLargeVocabulary, {source, tokens});
     for (TokenId token = 0; token < kLargeVocabulary; ++token) pairs[token].tgt.push_back(token);
     const Tensor losses =
-        model.score(*ensemble.backend.kernels, pack_pairs(pairs, {}, std::nullopt, at::kCPU), 0)
+        model.score(*ensemble.backend().kernels, pack_pairs(pairs, {}, std::nullopt, at::kCPU), 0)
             .view({kLargeVocabulary, std::ssize(tokens) + 2, -1});
     const Tensor own = losses.select(1, std::ssize(tokens)).select(1, 0).neg().contiguous();
     return {own.data_ptr<float>(), own.data_ptr<float>() + kLargeVocabulary};
@@ -42,7 +42,7 @@ TEST(WideBeam, HoldsTheBestOfAllExtensions) {
       for (const auto& [sum, tokens] : beam) {
         const std::vector<float> log_probs = subject.next_log_probs(request.source, tokens);
         for (TokenId token = 0; token < kLargeVocabulary; ++token) {
-          if (token == Markers().end) continue;
+          if (token == SpecialIds().end) continue;
           all.emplace_back(sum + log_probs[token], tokens).second.push_back(token);
         }
       }
@@ -70,17 +70,14 @@ TEST(LongLists, LeaveTheScoresOfOtherJobsInTheBatchAsTheyAre) {
   std::vector<Request> requests;
   std::vector<Job> jobs;
   for (const Pair& pair : random_pairs(60, 9, 1)) {
-    const std::size_t index = jobs.size();
     requests.push_back({pair.src});
     jobs.push_back(
-        {requests.back(),
-         std::make_shared<SearchRules>(index % 2 ? nucleus : beam),
-         {},
-         [&, index](const JobResult& result) { together[index] = result.hypotheses[0].score; }});
+        {requests.back(), std::make_shared<SearchRules>(jobs.size() % 2 ? nucleus : beam)});
   }
-  Batcher batcher(subject.ensemble, {{BatchType::sents, 60}});
-  batcher.submit(std::move(jobs));
-  batcher.wait_until_idle();
+  Scheduler(subject.ensemble, {{BatchType::sents, 60}})
+      .run(std::move(jobs), {}, [&](std::size_t index, const JobResult& result) {
+        together[index] = result.hypotheses[0].score;
+      });
   for (std::size_t index = 0; index < together.size(); ++index) {
     EXPECT_EQ(together[index],
               search_with(subject.ensemble, index % 2 ? nucleus : beam, {requests[index]}, 1)[0][0]

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "onmt/document/translate_texts.h"
-#include "onmt/translate/scoring.h"
 
 namespace onmt {
 namespace {
@@ -13,26 +12,23 @@ namespace {
 using Links = std::set<std::pair<int, int>>;
 
 // Each target token with the source token that it attends to most.
-std::vector<Links> link_tokens(const Batch& pairs, const EngineSentences& sentences,
-                               const Batcher& batcher) {
+std::vector<Links> link_tokens(const Batch& pairs, const EngineSentences& sentences) {
+  const std::vector<std::vector<float>> weights = sentences.run_forced(JobKind::align, pairs);
   std::vector<Links> all(pairs.size());
-  attend_all(batcher.ensemble(), sentences.direction().rules()->markers, pairs,
-             batcher.limits().batch, [&](std::size_t index, const TokenAttention& weight) {
-               for (int target = 0; target < std::ssize(pairs[index].tgt); ++target) {
-                 int best = 0;
-                 for (int source = 1; source < std::ssize(pairs[index].src); ++source) {
-                   if (weight(target, source) > weight(target, best)) best = source;
-                 }
-                 all[index].emplace(best, target);
-               }
-             });
+  for (std::size_t index = 0; index < pairs.size(); ++index) {
+    const std::size_t width = pairs[index].src.size();
+    for (int target = 0; target < std::ssize(pairs[index].tgt); ++target) {
+      const auto row = std::span(weights[index]).subspan(target * width, width);
+      all[index].emplace(std::ranges::max_element(row) - row.begin(), target);
+    }
+  }
   return all;
 }
 
 }  // namespace
 
 void add_alignments(std::span<Segment> window, const OutputOptions& options,
-                    EngineSentences& sentences, const Batcher& batcher, const std::string& name) {
+                    EngineSentences& sentences, const std::string& name) {
   std::vector<Segment*> owners;
   std::vector<Sided<std::string_view>> texts;
   Batch tokens;
@@ -54,7 +50,7 @@ void add_alignments(std::span<Segment> window, const OutputOptions& options,
     }
   } else {
     try {
-      all = link_tokens(tokens, sentences, batcher);
+      all = link_tokens(tokens, sentences);
     } catch (const DoesNotFit& failure) {
       throw does_not_fit({name, owners[failure.index]->line}, tokens[failure.index].src.size());
     }

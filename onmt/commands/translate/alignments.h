@@ -7,6 +7,6 @@ namespace onmt {
 
 // Gives each segment its links for report_align, as in "0-0 1-2". `name` is the input's.
 void add_alignments(std::span<Segment> window, const OutputOptions& options,
-                    EngineSentences& sentences, const Batcher& batcher, const std::string& name);
+                    EngineSentences& sentences, const std::string& name);
 
 }  // namespace onmt

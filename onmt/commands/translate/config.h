@@ -2,7 +2,7 @@
 
 #include "onmt/document/document_options.h"
 #include "onmt/translate/engine_options.h"
-#include "onmt/translate/search_options.h"
+#include "onmt/translate/search/search_options.h"
 
 namespace onmt {
 

@@ -10,7 +10,6 @@
 #include "onmt/commands/translate/segment_writer.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/document/translate_texts.h"
-#include "onmt/translate/scoring.h"
 #include "onmt/translate/unknown_tokens.h"
 
 namespace onmt {
@@ -26,8 +25,8 @@ class FileTranslation {
       : config_(config),
         io_(config.io),
         name_(input_name(io_.src)),
-        batcher_(engine.batcher()),
-        sentences_(batcher_,
+        device_(engine.scheduler().model().backend().device),
+        sentences_(engine.scheduler(),
                    engine.direction(config.search,
                                     io_.replace_unk || io_.attn_debug || !io_.attn_maps.empty()),
                    engine.weights().limits()),
@@ -77,13 +76,12 @@ class FileTranslation {
     log::info("Total translation time (s): {:.3f}", time);
     log::info("Average translation time (ms): {:.1f}", 1000 * time / static_cast<double>(segments));
     log::info("Tokens per second: {:.1f}", static_cast<double>(tokens) / time);
-    log::info("Peak tensor memory (bytes): {}",
-              memory_meter(batcher_.ensemble().backend.device).peak());
+    log::info("Peak tensor memory (bytes): {}", memory_meter(device_).peak());
   }
 
   void translate_whole(TextSource& source) {
     Progress progress("Translating", "sentences");
-    sentences_.on_progress = [&](std::int64_t count) { progress.advance(count); };
+    sentences_.on_sentence = [&] { progress.advance(1); };
     std::string bytes;
     while (!source.ended() && bytes.size() <= kMaxDocumentBytes) source.read_some(bytes);
     if (source.mark_size() > 0) bytes.insert(0, "\uFEFF");  // It may be all that says UTF-8.
@@ -107,7 +105,7 @@ class FileTranslation {
       if (writer.lines() == 0) require_known_tokens(window);
       if (!io_.tgt.empty() && !io_.tgt_file_prefix) score(window);
       io_.score_only ? progress.advance(std::ssize(window)) : translate(window, progress);
-      if (io_.report_align) add_alignments(window, io_, sentences_, batcher_, name_);
+      if (io_.report_align) add_alignments(window, io_, sentences_, name_);
       for (const Segment& segment : window) notices_.add(segment.notices);
       writer.write(window);
       // A cluster's job has no terminal for the bar.
@@ -169,7 +167,7 @@ class FileTranslation {
       pairs.push_back({segment.pair.src.ids, segment.pair.tgt.ids});
     }
     try {
-      const std::vector<double> scores = score_all(batcher_, *direction().rules(), pairs);
+      const std::vector<double> scores = sentences_.score_all(pairs);
       for (std::size_t index = 0; index < scores.size(); ++index)
         scored[index]->reference_score = scores[index];
     } catch (const DoesNotFit& failure) {
@@ -180,7 +178,7 @@ class FileTranslation {
   const TranslateConfig& config_;
   const OutputOptions& io_;
   std::string name_;
-  Batcher& batcher_;
+  at::Device device_;
   EngineSentences sentences_;
   std::shared_ptr<const GlossaryFile::Terms> terms_;
   TextTranslator translator_;

@@ -1,7 +1,7 @@
 #include "onmt/data/quality/line_traits.h"
 
 #include <fmt/format.h>
-#include <utf8proc.h>
+#include <unicode/uchar.h>
 
 #include <algorithm>
 #include <atomic>
@@ -43,14 +43,14 @@ std::size_t script_of(char32_t code, std::string_view letter) {
 
 // Takes the character beyond ASCII that `text` starts with, and returns its size.
 std::size_t add_wide_character(std::string_view text, LineTraits& traits) {
-  utf8proc_int32_t code = 0;
-  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                     std::ssize(text), &code);
-  if (size < 0) return 1;
-  const char kind = *utf8proc_category_string(code);
-  if (kind != 'L' && kind != 'M' && kind != 'N') return size;
-  append_utf8(traits.essence, utf8proc_tolower(code));
-  const std::size_t script = kind == 'N' ? kNoScript : script_of(code, text.substr(0, size));
+  std::string_view rest = text;
+  const auto code = static_cast<UChar32>(take_code_point(rest));
+  const std::size_t size = text.size() - rest.size();
+  const std::uint32_t category = U_GET_GC_MASK(code);
+  if ((category & (U_GC_L_MASK | U_GC_M_MASK | U_GC_N_MASK)) == 0) return size;
+  append_utf8(traits.essence, u_tolower(code));
+  const std::size_t script =
+      (category & U_GC_N_MASK) != 0 ? kNoScript : script_of(code, text.substr(0, size));
   if (script != kNoScript) traits.scripts.of[script] += size;
   return size;
 }

@@ -71,7 +71,7 @@ const std::string& ModelJudge::decoy_for(const MeasuredPair& pair) const {
 }
 
 // A target that is merely hard scores low after any source, but less so after its own than after a
-// decoy. A cut source shows in the target's second half, and a cut target in its end marker.
+// decoy. A cut source shows in the target's second half, and a cut target in its end token.
 std::vector<ModelJudge::Features> ModelJudge::measure(
     std::span<const MeasuredPair* const> pairs) const {
   std::vector<Sided<std::string_view>> texts;

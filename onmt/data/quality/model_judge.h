@@ -9,7 +9,7 @@
 
 namespace onmt {
 
-// For each pair, a model's log-probability of each target token and then of the end marker; none
+// For each pair, a model's log-probability of each target token and then of the end token; none
 // for a pair that the model cannot take.
 using TokenScorer =
     std::function<std::vector<std::vector<float>>(std::span<const Sided<std::string_view>>)>;

@@ -27,21 +27,23 @@ std::optional<bool> own_choice(const MarkupNode& element) {
 
 }  // namespace
 
-// Custom elements, whose names have a hyphen, count too.
+// As in a browser, any element that the standard does not know counts too.
 bool is_phrasing(std::span<const MarkupNode> siblings, std::size_t index) {
-  static const StringSet kNames{
-      "a",      "abbr", "acronym", "b",     "bdi",  "bdo",    "big",     "br",       "cite",
-      "code",   "data", "del",     "dfn",   "em",   "font",   "i",       "img",      "input",
-      "ins",    "kbd",  "mark",    "meter", "nobr", "output", "picture", "progress", "q",
-      "rp",     "rt",   "ruby",    "s",     "samp", "small",  "source",  "span",     "strike",
-      "strong", "sub",  "sup",     "time",  "tt",   "u",      "var",     "wbr"};
+  static const Regex kStandsApart(
+      "^(?:address|applet|area|article|aside|audio|base|blockquote|body|canvas|caption|center|col|"
+      "colgroup|datalist|d[dlt]|details|dialog|dir|div|embed|fieldset|figcaption|figure|footer|"
+      "form|"
+      "frame|frameset|h[1-6r]|head|header|hgroup|html|iframe|legend|li|link|listing|main|map|"
+      "marquee|"
+      "menu|meta|nav|no(?:embed|frames|script)|object|[ou]l|optgroup|option|p|param|plaintext|pre|"
+      "script|search|section|slot|style|summary|table|t(?:body|d|foot|h|head|r)|template|textarea|"
+      "title|track|video|xmp)$");
   const MarkupNode& node = siblings[index];
   if (node.kind != MarkupNode::Kind::element || node.name == "svg" || node.name == "math")
     return true;
   if (node.name == "select") return is_control_in_sentence(siblings, index);
-  if (node.name == "button" || node.name == "label"
-          ? !is_control_in_sentence(siblings, index)
-          : !kNames.contains(node.name) && node.name.find('-') == std::string::npos)
+  if (node.name == "button" || node.name == "label" ? !is_control_in_sentence(siblings, index)
+                                                    : kStandsApart.occurs_in(node.name))
     return false;
   for (std::size_t child = 0; child < node.children.size(); ++child) {
     if (!is_phrasing(node.children, child)) return false;

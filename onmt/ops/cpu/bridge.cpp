@@ -22,7 +22,7 @@ simd::Block block(const Tensor& x) {
 
 simd::Mask mask(const Dropout& dropout, std::int64_t first_row) {
   if (dropout.rate == 0) return {};
-  return {dropout.rate, dropout.site, dropout.row_keys.data_ptr<std::int32_t>() + first_row};
+  return {dropout.rate, dropout.dropout_id, dropout.row_keys.data_ptr<std::int32_t>() + first_row};
 }
 
 std::int64_t workers_for(std::int64_t operations) {

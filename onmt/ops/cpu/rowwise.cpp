@@ -129,14 +129,14 @@ Tensor CpuKernels::cross_entropy_(const Tensor& logits, const Tensor& targets, f
 Tensor CpuKernels::consistency_loss_(const Tensor& logits, const Tensor& targets, float smoothing,
                                      const Consistency& consistency, float gradient_scale) const {
   const std::int64_t tokens = targets.size(0);
-  const simd::ViewWeights weights{consistency.second_share, consistency.forward,
+  const simd::CopyWeights weights{consistency.second_share, consistency.forward,
                                   consistency.reverse};
-  Tensor statistics = allocate({tokens, 3}, logits.options().dtype(at::kFloat));
+  Tensor statistics = allocate({tokens, 4}, logits.options().dtype(at::kFloat));
   share(tokens, 2 * logits.size(1), [&](std::int64_t first, std::int64_t count) {
     simd::consistency_loss(block(logits).row_range(first, count),
                            block(logits).row_range(tokens + first, count),
                            targets.data_ptr<std::int64_t>() + first, smoothing, weights,
-                           gradient_scale, statistics.data_ptr<float>() + first * 3);
+                           gradient_scale, statistics.data_ptr<float>() + first * 4);
   });
   return statistics;
 }

@@ -45,7 +45,7 @@ void* KernelCall::contiguous(const Tensor& x, at::ScalarType dtype) {
 
 gpu::Mask KernelCall::mask(const Dropout& dropout) {
   if (dropout.rate == 0) return {};
-  return {ints(dropout.row_keys), dropout.site, dropout_hash::threshold(dropout.rate),
+  return {ints(dropout.row_keys), dropout.dropout_id, dropout_hash::threshold(dropout.rate),
           dropout.keep_scale()};
 }
 

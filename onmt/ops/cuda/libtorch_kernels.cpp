@@ -11,13 +11,13 @@
 namespace onmt::ops {
 namespace {
 
-// A fused kernel draws from the device's generator. Seeded by the site, it draws the same mask in
-// the backward pass, in a recomputation, and after a resume.
+// A fused kernel draws from the device's generator. Seeded by the dropout id, it draws the same
+// mask in the backward pass, in a recomputation, and after a resume.
 void seed_generator(const Dropout& dropout, at::Device device) {
   if (dropout.rate == 0 || device.is_meta()) return;
   at::Generator generator = at::globalContext().defaultGenerator(device);
   const std::scoped_lock lock(generator.mutex());
-  generator.set_current_seed(derive_key(dropout.pass_key, dropout.site));
+  generator.set_current_seed(derive_key(dropout.batch_key, dropout.dropout_id));
 }
 
 void note_portable_attention(const Tensor& query, const Heads& heads, const RelativeTerms& relative,

@@ -218,10 +218,10 @@ Tensor CudaKernels::consistency_loss_(const Tensor& logits, const Tensor& target
     return LibTorchKernels::consistency_loss_(logits, targets, smoothing, consistency,
                                               gradient_scale);
   }
-  const Tensor first_view = logits.narrow(0, 0, targets.size(0));
-  Tensor statistics = per_row(first_view, 3);
+  const Tensor first_copy = logits.narrow(0, 0, targets.size(0));
+  Tensor statistics = per_row(first_copy, 4);
   KernelCall call(launcher_.get(), Fusion::cross_entropy, "consistency_loss", logits);
-  call.run(block_per_row(first_view),
+  call.run(block_per_row(first_copy),
            gpu::ConsistencyArguments{.logits = call.rows(logits),
                                      .targets = call.longs(targets),
                                      .statistics = call.floats(statistics),

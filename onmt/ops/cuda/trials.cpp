@@ -90,7 +90,7 @@ Tensor Trials::indices(std::int64_t count, std::int64_t bound) const {
 }
 
 Dropout Trials::dropout(float rate, std::int64_t rows) const {
-  return {.rate = rate, .site = 1, .row_keys = indices(rows, 1 << 30).to(at::kInt)};
+  return {.rate = rate, .dropout_id = 1, .row_keys = indices(rows, 1 << 30).to(at::kInt)};
 }
 
 Segments Trials::sentences() const {

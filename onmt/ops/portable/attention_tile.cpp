@@ -20,7 +20,8 @@ TileExtent sentence_extent(const Attention& attention) {
   return extent;
 }
 
-// Every tile of a pass is cut for its longest sentence, so memory depends on the pass's shape only.
+// Every tile of a micro-batch is cut for its longest sentence, so memory depends on the
+// micro-batch's shape only.
 TileExtent largest_extent(const Attention& attention) {
   const std::int64_t per_head = kTileElements / attention.heads.query;
   const std::int64_t width = attention.heads.width;
@@ -32,9 +33,9 @@ TileExtent largest_extent(const Attention& attention) {
   return extent;
 }
 
-// A shorter pass can have larger tiles, if two of its sentences fit where one of ours does. A
-// tile's tensors grow with B * Q, B * K or B * Q * K. No tile of a pass that is as short and has
-// as few sentences exceeds this one in any of the three.
+// A shorter micro-batch can have larger tiles, if two of its sentences fit where one of ours does.
+// A tile's tensors grow with B * Q, B * K or B * Q * K. No tile of a micro-batch that is as short
+// and has as few sentences exceeds this one in any of the three.
 TileExtent bounding_extent(const Attention& attention) {
   const std::int64_t per_head = kTileElements / attention.heads.query;
   const std::int64_t rows = std::max<std::int64_t>(per_head / attention.heads.width, 1);
@@ -97,7 +98,7 @@ Tile make_bounding_tile(Attention attention) {
 }  // namespace
 
 void for_each_tile(const Attention& attention, const std::function<void(const Tile&)>& visit) {
-  // A rehearsal must need as much as any smaller pass does, and one tile shows that.
+  // A rehearsal must need as much as any smaller micro-batch does, and one tile shows that.
   if (attention.queries->device_offsets.is_meta()) return visit(make_bounding_tile(attention));
   const TileExtent largest = largest_extent(attention);
   const std::int64_t sentences = attention.queries->count();

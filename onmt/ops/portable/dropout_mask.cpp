@@ -24,7 +24,7 @@ Tensor hash_(const Tensor& x) {
 
 Tensor dropout_factors(const Dropout& dropout, const Tensor& row_keys, const Tensor& heads,
                        const Tensor& columns) {
-  Tensor rows = row_keys + bits(dropout.site);
+  Tensor rows = row_keys + bits(dropout.dropout_id);
   if (heads.defined()) rows = rows + heads * bits(dropout_hash::kHeadStride);
   const Tensor draws =
       logical_shift(hash_(hash_(rows) + columns * bits(dropout_hash::kColumnStride)), 8);

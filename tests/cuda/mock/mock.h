@@ -8,7 +8,8 @@
 // build. LibTorch's host code and caching allocator run as they would on a GPU, and so does NVRTC.
 // Launches are checked against the card's limits and counted, but compute nothing. Device memory
 // cannot be touched, and whatever is copied from it reads as zeros. Zeros agree with each other and
-// are finite, which is how the programs pass their start-up check and their guards against NaN.
+// are finite, which is how the programs pass their start-up check and their guards against
+// NaN.
 //
 // ONMT_MOCK_CARD    The compute capability: 75, 86, 89 (the default), 90 or 120.
 // ONMT_MOCK_REPORT  A file in which to list, at exit, each kernel's launches and its symbol.

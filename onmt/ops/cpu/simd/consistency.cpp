@@ -1,4 +1,4 @@
-// The loss of two views of a token. With gap = logits of p - logits of q,
+// The loss of two copies of a token. With gap = logits of p - logits of q,
 //   KL(p || q) = E_p[gap] - (log-sum of p - log-sum of q),
 // and its slope is p (gap - E_p[gap]) in p's logits and q - p in q's.
 #include "onmt/ops/cpu/simd/consistency.h"
@@ -14,8 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace onmt::ops::simd::HWY_NAMESPACE {
 
-// What one view's row comes to, once its logits have become exp(logit - peak).
-struct View {
+// What one copy's row comes to, once its logits have become exp(logit - peak).
+struct Copy {
   float inverse_mass;
   float log_sum;
   float expected_gap;
@@ -24,7 +24,7 @@ struct View {
   bool is_correct;
 };
 
-View exponentiate_view(float* z, const float* gap, std::int64_t size, std::int64_t target,
+Copy exponentiate_copy(float* z, const float* gap, std::int64_t size, std::int64_t target,
                        float smoothing) {
   Vector best = splat(kMinusInfinity);
   Vector sum = splat(0);
@@ -50,7 +50,7 @@ View exponentiate_view(float* z, const float* gap, std::int64_t size, std::int64
 }
 
 void consistency_loss(const Block& first, const Block& second, const std::int64_t* targets,
-                      float smoothing, const ViewWeights& weights, float gradient_scale,
+                      float smoothing, const CopyWeights& weights, float gradient_scale,
                       float* statistics) {
   static thread_local Scratch scratch;
   const std::int64_t size = first.columns;
@@ -61,12 +61,12 @@ void consistency_loss(const Block& first, const Block& second, const std::int64_
   const Vector forward = splat(gradient_scale * weights.forward);
   const Vector reverse = splat(gradient_scale * weights.reverse);
 
-  for (std::int64_t row = 0; row < first.rows; ++row, statistics += 3) {
+  for (std::int64_t row = 0; row < first.rows; ++row, statistics += 4) {
     float* x = input_row(first, row, gap + size);
     float* y = input_row(second, row, gap + 2 * size);
     for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(hn::Sub(at.load(x), at.load(y)), gap); });
-    const View one = exponentiate_view(x, gap, size, targets[row], smoothing);
-    const View other = exponentiate_view(y, gap, size, targets[row], smoothing);
+    const Copy one = exponentiate_copy(x, gap, size, targets[row], smoothing);
+    const Copy other = exponentiate_copy(y, gap, size, targets[row], smoothing);
 
     for_each_chunk(size, [&](auto at) HWY_ATTR {
       const Vector p = hn::Mul(at.load(x), splat(one.inverse_mass));
@@ -85,8 +85,8 @@ void consistency_loss(const Block& first, const Block& second, const std::int64_
     write_row(y, second, row);
 
     const float shift = one.log_sum - other.log_sum;
-    statistics[0] = std::lerp(one.smoothed_loss, other.smoothed_loss, weights.second_share) +
-                    weights.forward * (one.expected_gap - shift) +
+    statistics[0] = std::lerp(one.smoothed_loss, other.smoothed_loss, weights.second_share);
+    statistics[3] = weights.forward * (one.expected_gap - shift) +
                     weights.reverse * (shift - other.expected_gap);
     statistics[1] = one.plain_loss;
     statistics[2] = one.is_correct ? 1 : 0;
@@ -101,7 +101,7 @@ namespace onmt::ops::simd {
 
 HWY_EXPORT(consistency_loss);
 void consistency_loss(const Block& first, const Block& second, const std::int64_t* targets,
-                      float smoothing, const ViewWeights& weights, float gradient_scale,
+                      float smoothing, const CopyWeights& weights, float gradient_scale,
                       float* statistics) {
   HWY_DYNAMIC_DISPATCH(consistency_loss)
   (first, second, targets, smoothing, weights, gradient_scale, statistics);

@@ -5,15 +5,15 @@
 namespace onmt::ops::simd {
 
 // As ops::Consistency.
-struct ViewWeights {
+struct CopyWeights {
   float second_share = 0;
   float forward = 0;
   float reverse = 0;
 };
 
-// Overwrites both views' logits with their gradients. `statistics` is [rows, 3].
+// Overwrites both copies' logits with their gradients. `statistics` is [rows, 4].
 void consistency_loss(const Block& first, const Block& second, const std::int64_t* targets,
-                      float smoothing, const ViewWeights& weights, float gradient_scale,
+                      float smoothing, const CopyWeights& weights, float gradient_scale,
                       float* statistics);
 
 }  // namespace onmt::ops::simd

@@ -38,7 +38,7 @@ struct Block {
 
 struct Mask {
   float rate = 0;
-  std::uint32_t site = 0;
+  std::uint32_t dropout_id = 0;
   const std::int32_t* row_keys = nullptr;  // Starts at the block's first row.
 };
 

@@ -264,7 +264,7 @@ HWY_INLINE void softmax(float* row, std::int64_t size) {
 class RowMask {
  public:
   RowMask(const Mask& mask, std::int64_t row, std::int64_t head = 0)
-      : seed_(dropout_hash::hash(static_cast<std::uint32_t>(mask.row_keys[row]) + mask.site +
+      : seed_(dropout_hash::hash(static_cast<std::uint32_t>(mask.row_keys[row]) + mask.dropout_id +
                                  static_cast<std::uint32_t>(head) * dropout_hash::kHeadStride)),
         threshold_(dropout_hash::threshold(mask.rate)),
         scale_(1 / (1 - mask.rate)) {}

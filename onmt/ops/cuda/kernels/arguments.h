@@ -32,7 +32,7 @@ struct Rows {
 // See dropout_hash.h. Without keys, nothing is dropped.
 struct Mask {
   const int* row_keys;
-  unsigned site;
+  unsigned dropout_id;
   int threshold;
   float keep_scale;
 };

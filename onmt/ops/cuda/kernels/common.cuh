@@ -202,7 +202,7 @@ class RowMask {
  public:
   __device__ RowMask(const Mask& mask, int row, unsigned head = 0) : mask_(mask) {
     using namespace dropout_hash;
-    if (mask.row_keys) seed_ = hash(mask.row_keys[row] + mask.site + head * kHeadStride);
+    if (mask.row_keys) seed_ = hash(mask.row_keys[row] + mask.dropout_id + head * kHeadStride);
   }
 
   // What the column is multiplied by: 0 or 1 / (1 - rate).

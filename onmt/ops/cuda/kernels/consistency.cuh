@@ -4,8 +4,8 @@
 
 namespace onmt::ops::gpu {
 
-// What one view's row of logits comes to.
-struct ViewLoss {
+// What one copy's row of logits comes to.
+struct CopyLoss {
   float log_sum;
   float smoothed;
   float plain;
@@ -14,7 +14,7 @@ struct ViewLoss {
 
 // The whole block must call it.
 template <class T>
-__device__ ViewLoss view_loss(const T* logits, int target, const ConsistencyArguments& a) {
+__device__ CopyLoss copy_loss(const T* logits, int target, const ConsistencyArguments& a) {
   const float target_logit = to_float(logits[target]);
   LogSumExp softmax;
   float sum = 0;
@@ -33,7 +33,7 @@ __device__ ViewLoss view_loss(const T* logits, int target, const ConsistencyArgu
           target_logit >= softmax.peak};
 }
 
-// A block takes both views of one token, and overwrites their logits with the gradients.
+// A block takes both copies of one token, and overwrites their logits with the gradients.
 template <class T>
 __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const ConsistencyArguments a) {
   T* first_row = row_of<T>(a.logits, blockIdx.x);
@@ -41,8 +41,8 @@ __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const Consis
   const int target = static_cast<int>(a.targets[blockIdx.x]);
   const int start = threadIdx.x * kChunkSize;
   const int stride = blockDim.x * kChunkSize;
-  const ViewLoss first = view_loss(first_row, target, a);
-  const ViewLoss second = view_loss(second_row, target, a);
+  const CopyLoss first = copy_loss(first_row, target, a);
+  const CopyLoss second = copy_loss(second_row, target, a);
 
   float forward_kl = 0;
   float reverse_kl = 0;
@@ -62,9 +62,9 @@ __global__ void __launch_bounds__(kMostRowThreads) consistency_loss(const Consis
   forward_kl = reduce_block(forward_kl, Plus());
   reverse_kl = reduce_block(reverse_kl, Plus());
   if (threadIdx.x == 0) {
-    float* statistics = a.statistics + 3 * Int64{blockIdx.x};
-    statistics[0] = first.smoothed + a.second_share * (second.smoothed - first.smoothed) +
-                    a.forward * forward_kl + a.reverse * reverse_kl;
+    float* statistics = a.statistics + 4 * Int64{blockIdx.x};
+    statistics[0] = first.smoothed + a.second_share * (second.smoothed - first.smoothed);
+    statistics[3] = a.forward * forward_kl + a.reverse * reverse_kl;
     statistics[1] = first.plain;
     statistics[2] = first.is_correct ? 1 : 0;
   }
