@@ -37,7 +37,8 @@ def write_corpus(stem: Path, pairs: Iterable[Pair]) -> dict[str, Path]:
 def clean(arguments: argparse.Namespace, config: Settings, flags: Settings) -> Finished:
     work: Path = arguments.work
     (work / "config.yaml").write_text(json.dumps(config, default=str), "utf-8")
-    command = [arguments.bin / "onmt_clean", *as_flags({"config": work / "config.yaml"} | flags)]
+    flags = {"config": work / "config.yaml", "overwrite": True} | flags
+    command = [arguments.bin / "onmt_clean", *as_flags(flags)]
     return run(command, work / "clean.log")
 
 

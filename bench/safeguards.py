@@ -43,8 +43,8 @@ def letters(language: str, files: tuple[str, str], bench: Bench) -> Iterator[Fin
     """
     source = given(bench, files[0])
     known = {word.lower() for word in words_of(reference_file(files[1]).read_text("utf-8"))}
-    tokenizer = json.loads((model_named(bench, "t5-small").ours / "tokenizer.json").read_bytes())
-    writable = set("".join(piece for piece, _ in tokenizer["model"]["vocab"]))
+    vocabulary = model_named(bench, "t5-small").exported / "shared_vocabulary.json"
+    writable = set("".join(json.loads(vocabulary.read_bytes())))
     outputs = translate(bench, "t5-small", source, tgt_lang=language).lines
     mended = [
         word
