@@ -60,7 +60,8 @@ TEST_F(EveryCardRuns, TheBigRecipeAtFullSize) {
 
 TEST_F(OnTheMock, AT5sAttentionTakesOurKernels) {
   const std::string t5 = source_path("tests/fixtures/huggingface/t5");
-  write("tune.yaml", "data: {batch: {path_src: batch.en, path_tgt: batch.de}}\n");
+  write("tune.yaml",
+        "data: {batch: {path_src: batch.en, path_tgt: batch.de}}\nsrc_lang: en\ntgt_lang: de\n");
   const auto has_fused_attention =
       ::testing::Field(&Outcome::log, Not(HasSubstr("no fused kernel")));
   EXPECT_THAT(succeed("ONMT_MOCK_REPORT=trained onmt_train -config tune.yaml -device cuda "
