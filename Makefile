@@ -81,7 +81,7 @@ test-address:
 test-sanitizers: TARGETS = sanitized_tests fuzzers
 test-sanitizers: build
 	ctest --test-dir $(BUILD) -C sanitized -L sanitized -j $(JOBS) --output-on-failure
-	$(MAKE) fuzz FUZZ_SECONDS=4 FUZZ_FLAGS="-seed=1 -verbosity=0"
+	$(MAKE) fuzz FUZZ_SECONDS=5 FUZZ_FLAGS="-seed=1 -runs=1500 -print_funcs=0 -verbosity=0"
 
 install package test-install: TARGETS = programs onmt
 install: build
