@@ -85,7 +85,7 @@ function(onmt_sanitized_test name sanitizer)
 endfunction()
 
 foreach(layer data text metrics base options formats report document)  # The slowest first.
-  onmt_sanitized_test(${layer} address)
+  onmt_sanitized_test(${layer} address --gtest_filter=-Quality.AModel*)  # Those take minutes.
 endforeach()
 onmt_sanitized_test(data thread --gtest_filter=*Stream*)
 onmt_sanitized_test(translate thread --gtest_filter=Scheduler.*)

@@ -171,8 +171,8 @@ TEST(HtmlRules, TheTreeAndTheAttributesAreTheStandards) {
            "<h1 translate=no>keep</h2>turn", "<head translate=no><title>keep</title><p>turn", fonts,
            "<textarea placeholder=\"turn\">keep</textarea><iframe title=\"turn\"></iframe>",
            "<meta name=Description content=\"turn\"><meta name=robots content=keep>",
-           "<input type=submit value=\"turn\"><input type=submit name=n value=keep><input "
-           "value=keep>",
+           "<input type=submit value=\"turn\">",
+           "<input type=submit name=n value=keep><input value=keep>turn",
            "<p>turn <code title=\"turn\">keep</code> turn",
            "<pre translate=yes>turn\n  turn</pre>"}) {
     std::string expected = page;
