@@ -31,6 +31,9 @@ onmt_find_plain_library(sentencepiece_train sentencepiece_trainer.h)
 onmt_find_plain_library(xxhash xxhash.h)
 onmt_find_plain_library(protobuf-lite google/protobuf/message_lite.h)
 onmt_find_plain_library(pcre2-8 pcre2.h)
+onmt_find_plain_library(cmark-gfm cmark-gfm.h)
+onmt_find_plain_library(cmark-gfm-extensions cmark-gfm-core-extensions.h)
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)  # The library is loaded only for a download.
 
 # The shared libarchive would load OpenSSL, for formats that we do not read.
 # The static one needs only the compression libraries, and iconv where the C library has none.

@@ -42,7 +42,7 @@ foreach(program IN LISTS programs)
 endforeach()
 
 file(GLOB corpus_scripts data/*.sh)
-install(DIRECTORY config examples DESTINATION ${CMAKE_INSTALL_DATADIR}/onmt)
+install(DIRECTORY config deploy examples DESTINATION ${CMAKE_INSTALL_DATADIR}/onmt)
 install(DIRECTORY data/sample DESTINATION ${CMAKE_INSTALL_DATADIR}/onmt/data)
 install(PROGRAMS ${corpus_scripts} DESTINATION ${CMAKE_INSTALL_DATADIR}/onmt/data)
 install(FILES data/multi30k.sha256 DESTINATION ${CMAKE_INSTALL_DATADIR}/onmt/data)

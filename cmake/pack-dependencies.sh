@@ -8,12 +8,12 @@ trap 'rm -rf "$prefix"' EXIT
 checkout=$(realpath "$(dirname "$0")/..")
 cd "$1"
 
-libraries=(boost_context boost_program_options
+libraries=(boost_context boost_program_options cmark-gfm cmark-gfm-extensions
   bz2 fmt gmock gmock_main gtest gtest_main hwy hwy_contrib hwy_test iconv icui18n icuuc lz4 pcre2-8
   protobuf-lite sentencepiece sentencepiece_train spdlog stdc++ xml2 xxhash yaml-cpp z zstd)
 files=(include/{absl,fmt,gmock,google,gtest,hwy,nlohmann,libxml2,spdlog,unicode,yaml-cpp}
   include/{httplib,iconv,pcre2,sentencepiece_{model.pb,processor,trainer},xxhash,zconf,zlib}.h
-  include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
+  include/cmark-gfm*.h include/curl include/archive{,_entry}.h lib/libarchive.a lib/liblzma.so.*
   lib/cmake/{fmt,GTest,hwy,spdlog,yaml-cpp} share/cmake/nlohmann_json)
 
 # All of Boost's headers would be 180 MB, so only those that ours lead to are taken.

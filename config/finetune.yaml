@@ -1,11 +1,10 @@
-# Adapts a pretrained English-German model to one domain, on one small GPU. docs/guides/translate.md says
-# how to download it; the corpora are your own.
+# Adapts a pretrained English-German model to one domain, on one small GPU. The corpora are yours.
 #
 #   onmt_train -config config/finetune.yaml
 #   onmt_translate -config config/finetune.yaml
 
-# The folder supplies the architecture, the tokeniser, the dropout and the search settings.
-train_from: models/t5-small
+# The model supplies the architecture, the tokeniser, the dropout and the search settings.
+train_from: google-t5/t5-small
 
 # These choose T5's prompt, or a multilingual model's tags.
 src_lang: en

@@ -1,11 +1,10 @@
 # Teaches SmolLM2-135M to translate Multi30k's captions, with LoRA, on a CPU. config/multi30k.yaml says
 # where the corpus comes from.
 #
-#   hf download HuggingFaceTB/SmolLM2-135M-Instruct --local-dir models/SmolLM2-135M-Instruct
 #   onmt_train -config config/smollm2-lora.yaml -resume
 #   onmt_translate -config config/smollm2-lora.yaml
 
-train_from: models/SmolLM2-135M-Instruct
+train_from: HuggingFaceTB/SmolLM2-135M-Instruct
 
 # Every pair is computed with its prompt, so a short one trains faster. The checkpoints keep it.
 prompt: "{src_lang}: {src}\n{tgt_lang}:"

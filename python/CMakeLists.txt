@@ -28,7 +28,7 @@ set(CMAKE_INSTALL_MESSAGE NEVER)
 add_link_options(LINKER:--as-needed LINKER:--strip-all)
 set(warnings -Wall -Wextra -Werror)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 execute_process(COMMAND ${Python_EXECUTABLE} -c
   "import importlib.util; print(importlib.util.find_spec('torch').submodule_search_locations[0])"

@@ -6,13 +6,12 @@ set -euo pipefail
 python=$1 build=$2 layers=$3
 env=$build/wheel/env
 
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-  echo "The wheel needs Python 3.11 or later; name one, as in make wheel PYTHON=python3.12" >&2
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || {
+  echo "The wheel needs Python 3.10 or later; name one, as in make wheel PYTHON=python3.12" >&2
   exit 1
 }
-requirements=$("$python" -c 'import sys, tomllib
-print("#", sys.base_prefix, sys.implementation.cache_tag)
-print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' <pyproject.toml)
+requirements=$("$python" -c 'import sys; print("#", sys.base_prefix, sys.implementation.cache_tag)'
+  sed -nE '/^requires = \[/,/^\]/ s/^ *"(.*)",$/\1/p' pyproject.toml)
 
 if [[ ! -f $env/requirements.txt || $(<"$env/requirements.txt") != "$requirements" ]]; then
   echo "Installing torch and the wheel's build tools in $env" >&2

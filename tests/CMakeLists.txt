@@ -20,7 +20,7 @@ function(onmt_tests name)
     target_precompile_headers(${name}_test REUSE_FROM torch_test_support)
   endif()
   # Test programs share the cores, so each takes one thread unless it asks, and none spins.
-  set(environment OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive)
+  set(environment OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive HF_HUB_OFFLINE=1)
   if(NOT ARG_SHARDS)
     add_test(NAME ${name} COMMAND ${name}_test)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
@@ -81,7 +81,7 @@ function(onmt_sanitized_test name sanitizer)
   add_dependencies(sanitized_tests ${program})
   add_test(NAME ${name}_${sanitizer} COMMAND ${program} ${ARGN} CONFIGURATIONS sanitized)
   set_tests_properties(${name}_${sanitizer} PROPERTIES LABELS sanitized
-    ENVIRONMENT_MODIFICATION "OMP_NUM_THREADS=set:1;ONMT_TEST_DATA=unset:")
+    ENVIRONMENT_MODIFICATION "OMP_NUM_THREADS=set:1;HF_HUB_OFFLINE=set:1;ONMT_TEST_DATA=unset:")
 endfunction()
 
 foreach(layer data text metrics base options formats report document)  # The slowest first.

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 
+#include <set>
 #include "onmt/base/error.h"
 
 namespace onmt::log {
@@ -69,6 +70,15 @@ void copy_to(const std::string& path) {
   } catch (const spdlog::spdlog_ex& error) {
     throw InputError({path}, fmt::format("cannot write the log here: {}", error.what()));
   }
+}
+
+void warn_once(const std::string& message) {
+  constexpr std::size_t kMostRemembered = 1000;
+  static std::mutex said_mutex;
+  static std::set<std::string> said;
+  const std::scoped_lock lock(said_mutex);
+  if (said.size() == kMostRemembered) said.clear();
+  if (said.insert(message).second) write(Level::warning, message);
 }
 
 }  // namespace onmt::log

@@ -14,6 +14,9 @@ enum class Level { info, warning, error };
 
 void write(Level level, std::string_view message);
 
+// For what a program that is called many times would otherwise say each time.
+void warn_once(const std::string& message);
+
 // From now on, messages go to this function alone, one at a time. An empty one undoes that.
 void redirect(std::function<void(Level, std::string_view)> callback);
 

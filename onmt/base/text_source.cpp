@@ -151,7 +151,8 @@ void TextSource::detect_compression() {
 void TextSource::detect_encoding() {
   // Waiting only for the rest of a mark lets a one-letter line on a pipe be answered at once.
   if (!ended_ && encoded_.size() < 3 && !encoded_.ends_with('\n')) return;
-  if (const auto kind = unreadable_kind(encoded_); !kind.empty()) {
+  if (const auto kind = unreadable_kind(encoded_);
+      !kind.empty() && !(takes_zip && encoded_.starts_with("PK"))) {
     throw InputError({name_}, "this file is " + kind);
   }
   const ByteOrderMark mark = byte_order_mark(encoded_);

@@ -46,6 +46,8 @@ class TextSource {
 
   bool regular_file() const { return regular_file_; }
 
+  bool takes_zip = false;  // Its bytes then come as they are, and are not refused.
+
  private:
   void detect_compression();
   void detect_encoding();

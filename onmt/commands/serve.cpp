@@ -41,12 +41,23 @@ void share_out_memory(std::vector<ModelEntry>& entries, const DeviceOptions& ser
   }
 }
 
+std::string glossary_folder_of(const ServerConfig& config) {
+  if (!config.glossary_folder.empty()) return config.glossary_folder;
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  return (state != nullptr && *state != 0
+              ? state
+              : fmt::format("{}/.local/state", home != nullptr ? home : ".")) +
+         "/onmt/glossaries";
+}
+
 std::vector<Route> all_routes(Service& service, const LanguagePairs& pairs,
                               const ServerConfig& config, bool needs_key) {
   std::vector<Route> routes;
   for (const auto& some :
        {own_routes(service, config.url_root), opennmt_routes(service, config.url_root),
-        libretranslate_routes(service, pairs, needs_key, config.max_request_size.bytes)})
+        libretranslate_routes(service, pairs, needs_key, config.max_request_size.bytes),
+        deepl_routes(service, pairs, glossary_folder_of(config))})
     routes.insert(routes.end(), some.begin(), some.end());
   return routes;
 }
@@ -54,9 +65,9 @@ std::vector<Route> all_routes(Service& service, const LanguagePairs& pairs,
 std::atomic<bool> was_hung_up = false;
 
 // A file that has been emptied or removed revokes its keys too.
-Tokens keys_read_again(const ServerConfig& config) {
+std::vector<ApiKey> keys_read_again(const ServerConfig& config) {
   try {
-    Tokens keys = config.api_keys();
+    std::vector<ApiKey> keys = config.api_keys();
     log::info("API keys read again: {}", keys.size());
     return keys;
   } catch (const InputError& error) {
@@ -74,7 +85,7 @@ bool is_loopback(const std::string& ip) {
 void find_model_config(ServerConfig& config) {
   constexpr const char* kDefault = "available_models/conf.json";
   std::vector<std::string>& models = config.engine.models;
-  if (!config.model_config.empty()) return;
+  if (!config.model_config.empty() || !config.models.IsNull()) return;
   if (models.empty() && std::filesystem::exists(kDefault)) config.model_config = kDefault;
   if (models.size() == 1 && models.front().ends_with(".json"))
     config.model_config = std::exchange(models, {}).front();
@@ -85,7 +96,8 @@ void find_model_config(ServerConfig& config) {
 void serve_command(Arguments arguments) {
   ServerConfig config;
   LoadedConfig loaded = load_own_config(
-      "onmt_server", "Serves models over HTTP, in LibreTranslate's and OpenNMT-py's protocols.",
+      "onmt_server",
+      "Serves models over HTTP, in DeepL's, LibreTranslate's and OpenNMT-py's protocols.",
       config.options, arguments);
   if (loaded.reply) return write_file("-", *loaded.reply);
   find_model_config(config);
@@ -98,7 +110,7 @@ void serve_command(Arguments arguments) {
     inputs.insert(inputs.end(), entry.paths.begin(), entry.paths.end());
   open_log(config.log_file, inputs_of(config.engine.transform, inputs));
   loaded.problems.report();
-  const Tokens keys = config.api_keys();
+  const std::vector<ApiKey> keys = config.api_keys();
   if (keys.empty() && !is_loopback(config.ip))
     log::warning("Anyone who can reach {} can use this server; see -api_key_file", config.ip);
 
@@ -108,8 +120,9 @@ void serve_command(Arguments arguments) {
   Service service(std::move(entries), config.max_requests, config.max_request_size.bytes);
   const LanguagePairs pairs(service, config.langid_model);
   config.allowed_hosts.push_back(config.ip);
-  Guard guard(service, {!keys.empty(), config.allowed_origins, config.allowed_hosts, config.debug});
-  guard.set_keys(keys);
+  const Guard guard(service,
+                    {!keys.empty(), config.allowed_origins, config.allowed_hosts, config.debug});
+  service.keys().replace(keys);
   // The spare connections answer health checks and tell others that the server is busy.
   constexpr int kSpareConnections = 64;
   HttpServer server(guard.guarded(all_routes(service, pairs, config, !keys.empty())),
@@ -124,7 +137,7 @@ void serve_command(Arguments arguments) {
   while (graceful.stop_signal() == 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     for (const auto& model : service.models()) model->unload_if_idle();
-    if (was_hung_up.exchange(false)) guard.set_keys(keys_read_again(config));
+    if (was_hung_up.exchange(false)) service.keys().replace(keys_read_again(config));
   }
   log::info("Finishing the requests that were accepted");
   server.finish();

@@ -4,6 +4,7 @@
 #include "onmt/commands/config.h"
 #include "onmt/commands/process.h"
 #include "onmt/commands/translate/translate_file.h"
+#include "onmt/commands/translate/translate_project.h"
 #include "onmt/device/memory_meter.h"
 #include "onmt/interop/open_model.h"
 
@@ -12,9 +13,13 @@ namespace {
 
 std::vector<std::string> inputs_of(const TranslateConfig& config, const std::string& config_path) {
   const OutputOptions& io = config.io;
-  std::vector<std::string> inputs{
-      io.src,     io.tgt, io.phrase_table, config.document.glossary, config.engine.rerank_model,
-      config_path};
+  std::vector<std::string> inputs{io.is_project() ? "" : io.src,
+                                  io.tgt,
+                                  io.phrase_table,
+                                  config.document.glossary,
+                                  config.engine.rerank_model,
+                                  io.translation_memory,
+                                  config_path};
   for (const std::string& model : config.engine.models) inputs.push_back(resolve_model_path(model));
   return inputs_of(config.engine.transform, std::move(inputs));
 }
@@ -23,8 +28,9 @@ std::vector<std::string> inputs_of(const TranslateConfig& config, const std::str
 
 void translate_command(Arguments arguments) {
   Config all;
-  auto loaded = all.load(Program::translate,
-                         "Translates or scores lines of text, or a whole document.", arguments);
+  auto loaded =
+      all.load(Program::translate,
+               "Translates or scores lines of text, a document, or a folder of them.", arguments);
   if (!loaded) return;
   TranslateConfig& config = all.translate;
   config.resolve(loaded->problems);
@@ -37,9 +43,12 @@ void translate_command(Arguments arguments) {
     config.engine.models = {RunFiles(all.train.run.save_model).best().path};
     log::info("Translating with {}", config.engine.models.front());
   }
-  const std::vector<std::string> inputs =
-      inputs_of(all.train.data, inputs_of(config, loaded->path));
-  require_distinct(config.io.output, inputs);
+  std::vector<std::string> inputs = inputs_of(all.train.data, inputs_of(config, loaded->path));
+  const std::vector<ProjectFile> project =
+      config.io.is_project() ? project_files(config) : std::vector<ProjectFile>();
+  if (project.empty()) require_distinct(config.io.output, inputs);
+  for (const ProjectFile& file : project) require_distinct(file.output, inputs);
+  for (const ProjectFile& file : project) inputs.push_back(file.source);
   if (!config.io.notices.empty()) require_distinct(config.io.notices, inputs);
   open_log(config.io.log_file, inputs);
   loaded->problems.report();
@@ -54,7 +63,7 @@ void translate_command(Arguments arguments) {
   if (!config.io.score_only) {
     config.search.adopt(engine.search_defaults(), config.options, config.engine.models.front());
   }
-  translate_file(config, engine);
+  project.empty() ? translate_file(config, engine) : translate_project(config, project, engine);
 }
 
 }  // namespace onmt

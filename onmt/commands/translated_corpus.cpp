@@ -60,7 +60,7 @@ class TranslatedCorpus {
       if (option != nullptr && option->changes_results && option->name != "memory_limit")
         settings_ += fmt::format("{}: {}\n", option->name, option->text());
     }
-    job_.io.src = corpus.path[given_];
+    job_.io.sources = {corpus.path[given_]};
     job_.io.resume = true;
     job_.document.src_format = "lines";
     job_.engine.replaces_transforms = settings.contains("transforms");

@@ -102,7 +102,7 @@ Location Document::location(std::size_t offset) const {
 }
 
 std::size_t Document::add(Passage passage, std::size_t offset, const Regex* placeholders) {
-  passages_.push_back({std::move(passage), location(offset), placeholders});
+  passages_.push_back({std::move(passage), location(offset), placeholders, offset});
   return passages_.size() - 1;
 }
 
@@ -112,6 +112,32 @@ void Document::edit(TextRange range, Rewrite rewrite) {
 
 void Document::edit(TextRange range, std::string replacement) {
   edit(range, [replacement = std::move(replacement)](const Writer&) { return replacement; });
+}
+
+Document::Content Document::embed(Document part) {
+  const std::size_t first = passages_.size();
+  passages_.insert(passages_.end(), part.passages_.begin(), part.passages_.end());
+  return [first, own = std::make_shared<const Document>(std::move(part))](const Writer& writer) {
+    return writer.write(*own, first);
+  };
+}
+
+void Document::number_passages() {
+  std::int64_t number = 0;
+  for (SourcePassage& passage : passages_) passage.at = {start_.file, ++number};
+}
+
+void Document::overrule(std::vector<std::pair<TextRange, std::string>> replacements) {
+  const auto is_overruled = [&](TextRange range) {
+    const auto next = std::ranges::upper_bound(replacements, range.begin, {},
+                                               [](const auto& each) { return each.first.begin; });
+    return next != replacements.begin() && range.end <= next[-1].first.end;
+  };
+  std::erase_if(edits_, [&](const auto& edit) { return is_overruled(edit.first); });
+  for (SourcePassage& passage : passages_) {
+    if (is_overruled({passage.offset, passage.offset + 1})) passage.fragments.clear();
+  }
+  for (auto& [range, bytes] : replacements) edit(range, std::move(bytes));
 }
 
 std::string Document::write(std::span<const Passage* const> translations, Notices& notices) const {
@@ -129,7 +155,7 @@ Document::Writer::Writer(const Document& document, std::span<const Passage* cons
 }
 
 bool Document::Writer::is_unchanged(std::size_t passage) const {
-  return translation(passage) == document_.passages_[passage].fragments;
+  return translation(passage) == source(passage);
 }
 
 void Document::Writer::add_notice(std::size_t passage, Notice::Kind kind,

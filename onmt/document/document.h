@@ -54,10 +54,22 @@ class Document {
   void edit(TextRange range, Rewrite rewrite);
   void edit(TextRange range, std::string replacement);
 
+  // Takes on the passages of a file within this one, once that has been read. The result writes it.
+  using Content = std::function<std::string(const Writer&)>;
+  Content embed(Document part);
+
+  // For a file without lines: notices then name a passage's number.
+  void number_passages();
+
+  // Puts these bytes in the place of whatever the reader has found in each range, and that is no
+  // longer translated. The ranges go from left to right.
+  void overrule(std::vector<std::pair<TextRange, std::string>> replacements);
+
   // What the format's rules have forced is added to the notices.
   std::string write(std::span<const Passage* const> translations, Notices& notices) const;
 
   Treatment treatment;
+  Tokens columns;       // Of a table: the headings of those to translate.
   std::string summary;  // For the log, if the reader leaves parts of the file alone.
 
  private:
@@ -76,6 +88,9 @@ class Document::Writer {
 
   Writer(const Document& document, std::span<const Passage* const> translations, Notices& notices);
 
+  const Passage& source(std::size_t passage) const {
+    return document_.passages_[passage].fragments;
+  }
   const Passage& translation(std::size_t passage) const { return *translations_[passage]; }
   bool is_unchanged(std::size_t passage) const;
   void add_notice(std::size_t passage, Notice::Kind kind, std::string message) const;
@@ -86,6 +101,11 @@ class Document::Writer {
 
   // Escapes the text, and copies the markup.
   std::string write(std::span<const Fragment> fragments, const Escape& escape) const;
+
+  // An embedded document, whose passages start with this one.
+  std::string write(const Document& part, std::size_t first) const {
+    return part.write(translations_.subspan(first, part.passages_.size()), notices_);
+  }
 
  private:
   const Document& document_;

@@ -17,6 +17,8 @@ void DocumentOptions::describe(OptionSet& option) {
          "The kind of file; auto goes by its name, and takes any other text as lines.");
   option("src_encoding", src_encoding,
          "For text that is not Unicode and does not say so, as in windows-1252.");
+  option("columns", columns, "The headings of a CSV or TSV file's columns to translate.")
+      .verbatim();
   describe_treatment(option);
 }
 
@@ -36,12 +38,14 @@ void DocumentOptions::describe_treatment(OptionSet& option) {
          "Regular expressions, in PCRE2's syntax, whose matches come through unchanged.")
       .verbatim();
   option("glossary", glossary,
-         "Lines of a source term, a tab and the target term that its translation must have.");
+         "Source terms, and the target terms that their translations must have: TSV, CSV or TBX.");
 }
 
 void DocumentOptions::choose_format(const std::string& path) {
   if (src_format != "auto") return;
   const FileFormat* format = verbatim ? nullptr : format_of_file(path);
+  // Each cell of a line is translated apart in any case.
+  if (format != nullptr && format->name == "tsv" && columns.empty()) format = nullptr;
   src_format = format != nullptr ? format->name : "lines";
   if (const std::string_view kind = unsupported_kind_of_file(path); !kind.empty() && !verbatim) {
     throw InputError({path},

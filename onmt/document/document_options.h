@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "onmt/document/formats/tags.h"
 #include "onmt/document/protection.h"
 
 namespace onmt {
@@ -13,16 +14,18 @@ class OptionSet;
 struct DocumentOptions {
   std::string src_format = "auto";
   std::string src_encoding;
+  Tokens columns;
   bool verbatim = false;
   std::optional<bool> split_sentences;
   bool inline_tags = false;
   std::vector<SpanKind> protect;
   std::vector<std::string> protect_pattern;
   std::string glossary;
-  bool keeps_line_breaks = false;  // Even for a model that is given its texts whole.
+  bool keeps_line_breaks = false;     // Even for a model that is given its texts whole.
+  std::optional<TagRoles> tag_roles;  // For inline_tags, if the text may be a whole XML document.
 
   void describe(OptionSet& option);
-  void describe_treatment(OptionSet& option);  // All but src_format and src_encoding.
+  void describe_treatment(OptionSet& option);  // All but what describes the file.
   void check(const OptionSet& options, Problems& problems) const;
 
   // Settles "auto" by a file's name. Throws InputError for a kind of file that we would garble.

@@ -26,6 +26,8 @@ class Glossary {
   // message that is returned; otherwise that is empty.
   std::string add(std::string_view source, std::string_view target, std::int64_t line);
 
+  bool empty() const { return entries_.empty(); }
+
   // Whole words only, and of terms that overlap the longest. A term in lower case matches any case;
   // one with capitals matches only itself, or its words in capitals.
   std::vector<TermUse> find(std::string_view sentence) const;

@@ -77,9 +77,12 @@ std::int64_t count_filled(const Tokens& cells) {
 }  // namespace
 
 // A title above the table has no separator, so each row may tell until one has two cells.
-GlossaryFile::GlossaryFile(const std::string& path) {
+GlossaryFile::GlossaryFile(const std::string& path) : name_(input_name(path)) {
+  if (Regex(R"((?i)\.(?:tbx|xml)(?:\.\w{2,3})?$)").occurs_in(path)) {
+    termbase_.emplace(TextSource(path));
+    return;
+  }
   LineReader reader(path);
-  name_ = reader.name();
   char separator = '\t';
   bool knows_separator = false;
   while (const std::optional<Line> line = reader.next()) {
@@ -139,7 +142,8 @@ std::optional<Sided<std::size_t>> GlossaryFile::columns_headed_by(
 GlossaryFile::Terms GlossaryFile::read_terms(const Sided<std::string>& languages) const {
   Terms terms;
   std::optional<Sided<std::size_t>> columns;
-  for (const Row& row : rows_) {
+  if (termbase_) columns = {0, 1};
+  for (const Row& row : termbase_ ? termbase_->entries(languages) : rows_) {
     if (!columns && count_filled(row.cells) > 1) {
       columns = columns_headed_by(row, languages);
       if (columns) continue;
@@ -168,7 +172,7 @@ std::shared_ptr<const GlossaryFile::Terms> GlossaryFile::terms(
   for (const Notice& notice : std::span(notices).first(std::min(notices.size(), kRowsNamed)))
     log::warning("{}:{}: {}", name_, notice.line, notice.message);
   if (notices.size() > kRowsNamed) log::warning("{}: {} rows are left out", name_, notices.size());
-  if (rows_.empty()) log::warning("{}: the glossary has no entries", name_);
+  if (terms->glossary.empty()) log::warning("{}: the glossary has no entries", name_);
   return terms;
 }
 

@@ -6,12 +6,14 @@
 
 #include "onmt/document/glossary.h"
 #include "onmt/document/notice.h"
+#include "onmt/document/tbx.h"
 #include "onmt/text/sides.h"
 
 namespace onmt {
 
 // A table of terms: a source and a target in each row, or a column for each language under a
-// header. It may be a spreadsheet's export. Threads can share one.
+// header. It may be a spreadsheet's export, or a termbase if its name is .tbx. Threads can share
+// one.
 class GlossaryFile {
  public:
   // For one pair of languages.
@@ -29,10 +31,7 @@ class GlossaryFile {
   std::shared_ptr<const Terms> terms(const Sided<std::string>& languages) const;
 
  private:
-  struct Row {
-    std::int64_t line;
-    Tokens cells;
-  };
+  using Row = Termbase::Entry;
 
   std::optional<Sided<std::size_t>> columns_headed_by(const Row& row,
                                                       const Sided<std::string>& languages) const;
@@ -40,7 +39,8 @@ class GlossaryFile {
 
   std::string name_;
   std::vector<Row> rows_;
-  mutable std::mutex mutex_;  // Guards the next one.
+  std::optional<Termbase> termbase_;  // Instead of the rows.
+  mutable std::mutex mutex_;          // Guards the next one.
   mutable std::map<std::pair<std::string, std::string>, std::shared_ptr<const Terms>> by_languages_;
 };
 

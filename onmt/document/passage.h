@@ -31,6 +31,7 @@ struct Fragment {
   // Where the markup lies in what was read. A tag that was found within text has its `text`
   // instead.
   TextRange markup;
+  std::string number = {};  // What the model reads for an object that is a count.
 };
 
 // A paragraph, a heading or a cell: what is translated together. Its translation has each fragment
@@ -41,6 +42,25 @@ inline std::size_t text_bytes(const Passage& passage) {
   std::size_t bytes = 0;
   for (const Fragment& fragment : passage) bytes += fragment.text.size();
   return bytes;
+}
+
+// Joins it to the text before it, if both are text.
+inline void append(Passage& passage, Fragment fragment) {
+  if (fragment.kind == Fragment::Kind::text && !passage.empty() &&
+      passage.back().kind == fragment.kind) {
+    passage.back().text += fragment.text;
+  } else {
+    passage.push_back(std::move(fragment));
+  }
+}
+
+// Without its markup.
+inline std::string text_of(const Passage& passage) {
+  std::string text;
+  for (const Fragment& fragment : passage) {
+    if (fragment.is_text()) text += fragment.text;
+  }
+  return text;
 }
 
 }  // namespace onmt

@@ -28,6 +28,13 @@ class StandIns {
     return word;
   }
 
+  std::string for_object(const Fragment& object) {
+    if (object.number.empty()) return next(ProtectedSpan::StandIn::code, "");
+    if (!taken_) find_taken();
+    return taken_->contains(object.number) ? next(ProtectedSpan::StandIn::number, "")
+                                           : object.number;
+  }
+
   // Whether the model can read a number as itself, and be understood to mean this one.
   bool is_only_one(const std::string& number) {
     if (!taken_) find_taken();
@@ -139,7 +146,7 @@ class Lifter {
 
   void add_markup(const Fragment& fragment) {
     if (fragment.kind == Fragment::Kind::object)
-      return add_substitute(stand_ins_.next(ProtectedSpan::StandIn::code, ""), fragment, false);
+      return add_substitute(stand_ins_.for_object(fragment), fragment, false);
     const std::size_t here = plain_.text.size();
     plain_.boundaries.push_back(here);
     if (fragment.kind != Fragment::Kind::wrap) plain_.anchors.push_back(here);

@@ -8,6 +8,7 @@
 #include "onmt/document/assembly.h"
 #include "onmt/document/checks.h"
 #include "onmt/document/draft.h"
+#include "onmt/document/icu_message.h"
 #include "onmt/document/sentences.h"
 #include "onmt/document/terms.h"
 #include "onmt/options/yaml.h"
@@ -67,13 +68,6 @@ bool has_word(std::string_view own_words) {
   return kWord.occurs_in(own_words);
 }
 
-// Its branches are sentences of their own, among keywords that must not change.
-bool is_icu_message(const Passage& passage) {
-  static const Regex kChoice(R"(\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,)");
-  return std::ranges::any_of(passage,
-                             [](const Fragment& each) { return kChoice.occurs_in(each.text); });
-}
-
 // One passage, from its sentences to its translations.
 class PassageWork {
  public:
@@ -82,7 +76,7 @@ class PassageWork {
         treatment_(*task.treatment),
         source_(passage_.fragments, *treatment_.protection, passage_.placeholders,
                 treatment_.guards ? &model : nullptr),
-        is_left_alone_(treatment_.guards && is_icu_message(passage_.fragments)) {
+        is_left_alone_(treatment_.guards && IcuMessage::is_in(passage_.fragments)) {
     for (const TextRange& range : sentence_ranges(source_, treatment_, model)) {
       const std::int64_t key =
           treatment_.first_key + passage_.at.line +
@@ -100,7 +94,9 @@ class PassageWork {
         continue;
       }
       if (treatment_.glossary != nullptr) sentence.terms = treatment_.glossary->find(words);
-      ++waiting;
+      if (treatment_.memory != nullptr)
+        sentence.translations = treatment_.memory->recall(sentence.request);
+      if (sentence.translations.empty()) ++waiting;
     }
   }
   PassageWork(const PassageWork&) = delete;
@@ -157,7 +153,8 @@ class PassageWork {
                kProse.occurs_in(each.fragment.text);
       };
       if (is_left_alone_)
-        return {{Notice::Kind::unchanged, "an ICU plural or select is copied, not translated"}};
+        return {{Notice::Kind::unchanged,
+                 "this ICU message is malformed or too intricate, so it is copied"}};
       if (!treatment_.guards || std::ranges::none_of(source_.substitutes, is_prose)) return {};
       return {{Notice::Kind::unchanged, "the model cannot read this text, so it is copied"}};
     }
@@ -222,7 +219,7 @@ void translate_passages(
   std::vector<std::pair<std::size_t, Sentence*>> owners;
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     for (Sentence& sentence : works.emplace_back(tasks[index], model).sentences) {
-      if (sentence.is_copied) continue;
+      if (!sentence.translations.empty()) continue;
       sources.push_back(sentence.request);
       owners.emplace_back(index, &sentence);
     }
@@ -230,6 +227,8 @@ void translate_passages(
   }
   model.translate(sources, [&](std::size_t source, Ranked translations) {
     const auto [index, sentence] = owners[source];
+    if (TranslationMemory* memory = tasks[index].treatment->memory)
+      memory->add(sentence->request, translations.front());
     sentence->translations = std::move(translations);
     --works[index].waiting;
     finish_if_done(index);

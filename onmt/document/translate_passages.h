@@ -4,6 +4,7 @@
 #include "onmt/document/passage.h"
 #include "onmt/document/protection.h"
 #include "onmt/document/sentence_model.h"
+#include "onmt/document/translation_memory.h"
 
 namespace onmt {
 
@@ -13,15 +14,17 @@ struct Treatment {
   bool splits_sentences = false;
   bool guards = false;  // Whatever is no word to the model goes round it.
   const Protection* protection = nullptr;
-  const Glossary* glossary = nullptr;  // May be null.
-  std::string prefix;                  // What the translation must start with.
-  std::int64_t first_key = 0;          // Tells its random draws from those of other texts.
+  const Glossary* glossary = nullptr;   // May be null.
+  TranslationMemory* memory = nullptr;  // Likewise.
+  std::string prefix;                   // What the translation must start with.
+  std::int64_t first_key = 0;           // Tells its random draws from those of other texts.
 };
 
 struct SourcePassage {
   Passage fragments;
   Location at;
   const Regex* placeholders = nullptr;  // Those of its format, if that says which they are.
+  std::size_t offset = 0;               // In its document.
 };
 
 struct PassageTask {

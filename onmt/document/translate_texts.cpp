@@ -5,6 +5,7 @@
 #include "onmt/base/encoding.h"
 #include "onmt/base/utf8.h"
 #include "onmt/document/formats/formats.h"
+#include "onmt/document/passage_queue.h"
 #include "onmt/text/unicode.h"
 
 namespace onmt {
@@ -48,7 +49,8 @@ TextTranslator::TextTranslator(DocumentOptions options, SentenceModel& model,
 Treatment TextTranslator::treatment_for(std::string& text, bool is_verbatim) const {
   Treatment treatment{.reading = model_.reading_of(options_.is_file() ? std::string_view() : text),
                       .protection = &protection_,
-                      .glossary = glossary_.get()};
+                      .glossary = glossary_.get(),
+                      .memory = memory};
   SentenceModel::Reading& reading = treatment.reading;
   reading.is_verbatim = is_verbatim;
   treatment.guards = reading.mends_spelling() && reading.unit != TextUnit::article;
@@ -85,17 +87,19 @@ Document TextTranslator::read(Text text) const {
 
   Document document(std::move(text.at), std::move(text.bytes), options_.src_encoding);
   document.treatment = std::move(treatment);
-  (options_.is_file()     ? format_named(options_.src_format)->read
-   : options_.inline_tags ? read_tagged_text
-   : by_lines             ? read_lines
-                          : read_whole_text)(document);
+  document.columns = options_.columns;
+  if (options_.is_file()) {
+    format_named(options_.src_format)->read(document);
+  } else if (options_.inline_tags) {
+    read_tagged_text(document, options_.tag_roles);
+  } else {
+    by_lines ? read_lines(document) : read_whole_text(document);
+  }
   return document;
 }
 
 void TextTranslator::translate(std::span<const Document> documents,
                                const SentenceModel::OnEnd& on_end) const {
-  // Enough to fill batches, and few enough that their words and links take little memory.
-  constexpr std::size_t kPassagesAtOnce = 4096;
   std::vector<std::vector<std::vector<TranslatedPassage>>> results(documents.size());
   std::vector<std::size_t> waiting(documents.size());
   const auto finish = [&](std::size_t index) {
@@ -108,30 +112,20 @@ void TextTranslator::translate(std::span<const Document> documents,
     on_end(index, std::move(ranked));
   };
 
-  std::vector<PassageTask> tasks;
-  std::vector<std::size_t> owners;
-  std::size_t bytes = 0;
-  const auto run_tasks = [&] {
-    translate_passages(tasks, model_, [&](std::size_t task, std::vector<TranslatedPassage> ranks) {
-      const std::size_t owner = owners[task];
-      results[owner][tasks[task].passage - documents[owner].passages().data()] = std::move(ranks);
-      if (--waiting[owner] == 0) finish(owner);
-    });
-    tasks.clear();
-    owners.clear();
-    bytes = 0;
-  };
+  PassageQueue queue(model_, bytes_at_once);
   for (std::size_t index = 0; index < documents.size(); ++index) {
-    results[index].resize(waiting[index] = documents[index].passages().size());
-    if (waiting[index] == 0) finish(index);
-    for (const SourcePassage& passage : documents[index].passages()) {
-      tasks.push_back({&passage, &documents[index].treatment});
-      owners.push_back(index);
-      bytes += text_bytes(passage.fragments);
-      if (tasks.size() == kPassagesAtOnce || bytes >= bytes_at_once) run_tasks();
+    const std::vector<SourcePassage>& passages = documents[index].passages();
+    results[index].resize(waiting[index] = passages.size());
+    if (passages.empty()) finish(index);
+    for (std::size_t passage = 0; passage < passages.size(); ++passage) {
+      queue.add({&passages[passage], &documents[index].treatment},
+                [&, index, passage](std::vector<TranslatedPassage> ranks) {
+                  results[index][passage] = std::move(ranks);
+                  if (--waiting[index] == 0) finish(index);
+                });
     }
   }
-  run_tasks();
+  queue.flush();
 }
 
 std::vector<Ranked> TextTranslator::translate(std::span<const Document> documents) const {

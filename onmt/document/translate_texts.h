@@ -34,6 +34,9 @@ class TextTranslator {
   // Passages are taken on until they have this much text. The work takes up to 200 times as much.
   std::size_t bytes_at_once = 4 << 20;
 
+  // For the documents that are read from here on. May be null.
+  TranslationMemory* memory = nullptr;
+
  private:
   Treatment treatment_for(std::string& text, bool is_verbatim) const;
 

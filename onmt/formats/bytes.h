@@ -48,6 +48,17 @@ std::string bytes_of(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
+template <class Number>
+std::string numbers_as(std::initializer_list<std::uint64_t> numbers) {
+  std::string bytes;
+  for (const std::uint64_t number : numbers) bytes += bytes_of(static_cast<Number>(number));
+  return bytes;
+}
+
+inline constexpr auto le16 = numbers_as<std::uint16_t>;
+inline constexpr auto le32 = numbers_as<std::uint32_t>;
+inline constexpr auto le64 = numbers_as<std::uint64_t>;
+
 // Parsers see only bytes; this puts the file's name on what they throw.
 template <class Parse>
 auto naming_file(const std::string& path, Parse parse) {

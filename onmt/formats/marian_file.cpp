@@ -1,7 +1,6 @@
 #include "onmt/formats/marian_file.h"
 
 #include <fmt/ranges.h>
-#include <zlib.h>
 
 #include <charconv>
 #include <cmath>
@@ -71,10 +70,12 @@ TensorView parse_npy(std::string_view bytes) {
 MarianContents parse_npz(std::string_view bytes) {
   if (!is_zip(bytes)) throw InputError("this is no .npz file");
   MarianContents contents;
-  for (const auto& [name, array, crc] : stored_zip_entries(bytes)) {
-    if (crc32_z(0, reinterpret_cast<const Bytef*>(array.data()), array.size()) != crc)
+  for (const ZipEntry& entry : stored_zip_entries(bytes)) {
+    if (crc32_of(entry.bytes) != entry.crc)
       throw InputError("the file is damaged: an array does not match its checksum");
-    add_item({std::string(name.substr(0, name.rfind(kNpySuffix))), parse_npy(array)}, contents);
+    add_item(
+        {std::string(entry.name.substr(0, entry.name.rfind(kNpySuffix))), parse_npy(entry.bytes)},
+        contents);
   }
   return contents;
 }

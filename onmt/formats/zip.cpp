@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <zlib.h>
 #include "onmt/formats/bytes.h"
 
 namespace onmt {
@@ -65,10 +66,8 @@ std::string_view zip64_field(std::string_view extra_fields) {
 
 ZipEntry read_entry(ByteCursor& directory, std::string_view archive) {
   expect(directory, kDirectoryEntry);
-  if (directory.skip(6).read<u16>() != 0) {
-    throw InputError(
-        "this zip archive is compressed, so torch.save did not write it, nor Marian; unzip it");
-  }
+  const auto flags = directory.skip(4).read<u16>();
+  const auto method = directory.read<u16>();
   const auto crc = directory.skip(4).read<u32>();
   u64 stored_size = directory.read<u32>();
   u64 size = directory.read<u32>();
@@ -86,14 +85,23 @@ ZipEntry read_entry(ByteCursor& directory, std::string_view archive) {
   ByteCursor local = record_at(archive, offset, kLocalHeader);
   const auto local_name_size = local.skip(22).read<u16>();
   const auto local_extra_size = local.read<u16>();
-  return {name, local.skip(local_name_size).skip(local_extra_size).take(size), crc};
+  return {name,
+          local.skip(local_name_size).skip(local_extra_size).take(method == 0 ? size : stored_size),
+          crc,
+          size,
+          method,
+          (flags & 1) != 0};
 }
 
 }  // namespace
 
+std::uint32_t crc32_of(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
 bool is_zip(std::string_view bytes) { return bytes.starts_with(kLocalHeader); }
 
-std::vector<ZipEntry> stored_zip_entries(std::string_view archive) {
+std::vector<ZipEntry> zip_entries(std::string_view archive) {
   const auto [count, offset] = find_directory(archive);
   ByteCursor directory(archive);
   directory.skip(offset);
@@ -103,6 +111,15 @@ std::vector<ZipEntry> stored_zip_entries(std::string_view archive) {
     entries.push_back(read_entry(directory, archive));
     total += entries.back().bytes.size();
     if (total > archive.size()) throw InputError("the zip archive is damaged: entries overlap");
+  }
+  return entries;
+}
+
+std::vector<ZipEntry> stored_zip_entries(std::string_view archive) {
+  std::vector<ZipEntry> entries = zip_entries(archive);
+  if (std::ranges::count(entries, 0, &ZipEntry::method) < std::ssize(entries)) {
+    throw InputError(
+        "this zip archive is compressed, so torch.save did not write it, nor Marian; unzip it");
   }
   return entries;
 }

@@ -3,23 +3,13 @@
 #include <zlib.h>
 
 #include "onmt/formats/bytes.h"
+#include "onmt/formats/zip.h"
 
 namespace onmt {
 namespace {
 
 constexpr std::uint16_t kZip64Version = 45;
 constexpr std::uint32_t kSeeZip64 = 0xFFFFFFFF;  // In place of a size or an offset.
-
-template <class Number>
-std::string numbers_as(std::initializer_list<std::uint64_t> numbers) {
-  std::string bytes;
-  for (const std::uint64_t number : numbers) bytes += bytes_of(static_cast<Number>(number));
-  return bytes;
-}
-
-constexpr auto le16 = numbers_as<std::uint16_t>;
-constexpr auto le32 = numbers_as<std::uint32_t>;
-constexpr auto le64 = numbers_as<std::uint64_t>;
 
 std::string extra_field(std::uint16_t tag, const std::string& bytes) {
   return le16({tag, bytes.size()}) + bytes;
@@ -30,8 +20,8 @@ std::string extra_field(std::uint16_t tag, const std::string& bytes) {
 // What an entry's own header and its line in the directory have in common.
 std::string ZipWriter::shared_fields(const Entry& entry, std::size_t extra_bytes) {
   constexpr std::uint16_t kUtf8Names = 1 << 11;
-  constexpr std::uint16_t kFirstDay = 1 << 5 | 1;  // 1 January 1980
-  return le16({kZip64Version, kUtf8Names, /*method=*/0, /*time=*/0, kFirstDay}) +
+
+  return le16({kZip64Version, kUtf8Names, /*method=*/0, /*time=*/0, kFirstZipDay}) +
          le32({entry.crc, kSeeZip64, kSeeZip64}) + le16({entry.name.size(), extra_bytes});
 }
 

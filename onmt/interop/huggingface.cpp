@@ -266,4 +266,6 @@ std::optional<SavedModel> outline_language_model(const std::string& folder) {
   return SavedModel{folder, options, outline_language_model_text(config, family)};
 }
 
+void require_known_family(const std::string& folder) { family_of(read_model_config(folder)); }
+
 }  // namespace onmt

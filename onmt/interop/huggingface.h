@@ -15,4 +15,7 @@ SavedModel describe_huggingface(const std::string& folder);  // Without its tens
 // any other path.
 std::optional<SavedModel> outline_language_model(const std::string& folder);
 
+// Throws as import_huggingface does, if its config.json is not of a model that we run.
+void require_known_family(const std::string& folder);
+
 }  // namespace onmt

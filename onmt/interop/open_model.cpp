@@ -6,6 +6,8 @@
 #include "onmt/base/mapped_file.h"
 #include "onmt/checkpoint/checkpoint.h"
 #include "onmt/formats/opennmt_writer.h"
+#include "onmt/hub/repository.h"
+#include "onmt/interop/hub_model.h"
 #include "onmt/interop/huggingface.h"
 #include "onmt/interop/marian.h"
 #include "onmt/interop/opennmt.h"
@@ -17,6 +19,7 @@ namespace onmt {
 namespace fs = std::filesystem;
 
 std::string resolve_model_path(const std::string& path) {
+  if (is_hub_name(path)) return hub_folder(path);
   if (fs::path(path).extension() != ".pt") return path;
   const fs::path ours = fs::path(path).replace_extension(".safetensors");
   return fs::exists(ours) && (!fs::exists(path) || are_twins(path, ours)) ? ours.string() : path;
@@ -28,10 +31,11 @@ std::vector<std::string> files_behind(const std::string& path) {
 }
 
 std::vector<std::string> model_files(const std::string& path) {
-  if (!fs::is_directory(path)) return {resolve_model_path(path)};
+  const std::string found = resolve_model_path(path);
+  if (!fs::is_directory(found)) return {found};
   const std::set<fs::path> kinds{".safetensors", ".bin", ".json", ".spm", ".model", ".npz", ".yml"};
   std::set<std::string> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(found)) {
     const fs::path& file = entry.path();
     if (kinds.contains(file.extension()) || file.filename() == "merges.txt") files.insert(file);
   }

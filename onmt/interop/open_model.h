@@ -6,7 +6,7 @@ namespace onmt {
 
 // A missing X.pt stands for X.safetensors, so that scripts written for OpenNMT-py keep working. So
 // does an X.pt that training wrote as its twin, since ours has the tokeniser and the training
-// state.
+// state. A name on the hub stands for its folder in the cache, which is downloaded if need be.
 std::string resolve_model_path(const std::string& path);
 
 // The path and its twin, as far as they exist.

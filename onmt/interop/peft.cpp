@@ -7,7 +7,9 @@
 #include "onmt/base/line_reader.h"
 #include "onmt/base/log.h"
 #include "onmt/formats/huggingface_folder.h"
+#include "onmt/hub/repository.h"
 #include "onmt/interop/export.h"
+#include "onmt/interop/hub_model.h"
 #include "onmt/interop/huggingface.h"
 #include "onmt/interop/language_model_text.h"
 
@@ -48,27 +50,14 @@ std::vector<Target> targets_in(const Transformer& model, const Family& family) {
   return targets;
 }
 
-// Where `transformers` would have downloaded it to.
-fs::path in_hub_cache(std::string name) {
-  const auto variable = [](const char* key, const fs::path& otherwise) {
-    const char* value = std::getenv(key);
-    return value != nullptr ? fs::path(value) : otherwise;
-  };
-  const fs::path home = variable(
-      "HF_HOME", variable("XDG_CACHE_HOME", variable("HOME", "") / ".cache") / "huggingface");
-  replace_all(name, "/", "--");
-  const fs::path repository = variable("HF_HUB_CACHE", home / "hub") / ("models--" + name);
-  if (!fs::exists(repository / "refs/main")) return {};
-  constexpr std::size_t kMostBytes = 256;
-  return repository / "snapshots" /
-         join(split_words(read_text_file(repository / "refs/main", kMostBytes)));
-}
-
 std::string base_folder(const JsonFile& config, const fs::path& folder) {
   const auto name = config.get<std::string>("base_model_name_or_path", "");
-  for (const fs::path& place : {fs::path(name), folder / name, in_hub_cache(name), folder}) {
-    if (!place.empty() && fs::exists(place / "config.json")) return place;
+  for (const fs::path& place :
+       {fs::path(name), folder / name, HubRepository(name).cached("main"), folder}) {
+    if (!place.empty() && fs::exists(place / "config.json") && HuggingFaceWeights::are_in(place))
+      return place;
   }
+  if (is_hub_name(name)) return hub_folder(name);
   if (name.empty())
     throw InputError({config.path()},
                      "it names no base model; put that one's folder in base_model_name_or_path");

@@ -9,25 +9,15 @@
 namespace onmt {
 namespace {
 
-// The time depends on the guess's length alone, and so tells nothing of a key.
-bool is_among_keys(std::string_view guess, const std::vector<std::string>& keys) {
-  bool is_found = false;
-  for (const std::string& key : keys) {
-    volatile std::size_t difference = guess.size() ^ key.size();
-    for (std::size_t index = 0; index < guess.size(); ++index)
-      difference = difference | static_cast<unsigned char>(guess[index] ^ key[index % key.size()]);
-    is_found |= difference == 0;
-  }
-  return is_found;
-}
-
 std::string key_of(const HttpRequest& request) {
-  constexpr std::string_view kBearer = "bearer ";
-  if (const std::string header = request.header("Authorization");
-      case_folded(repair_utf8(header)).starts_with(kBearer))
-    return header.substr(kBearer.size());
-  if (const auto field = request.fields.find("api_key"); field != request.fields.end())
-    return field->second;
+  static const Regex kScheme(R"((?i)^(?:Bearer|DeepL-Auth-Key) )");
+  const std::string header = request.header("Authorization");
+  if (const auto scheme = kScheme.find(header); !scheme.empty())
+    return header.substr(scheme[0].end);
+  for (const char* name : {"api_key", "auth_key"}) {
+    if (const auto field = request.fields.find(name); field != request.fields.end())
+      return field->second;
+  }
   try {
     return RequestParameters(request).text("api_key");
   } catch (const HttpError&) {
@@ -39,7 +29,7 @@ HttpReply answer_or_explain(const Route& route, const HttpRequest& request) {
   try {
     return route.answer(request);
   } catch (const HttpError& error) {
-    return error_reply(error.status, error.what());
+    return error_reply(error.status, error.what(), error.seconds_to_wait);
   } catch (const InputError& error) {
     return error_reply(400, error.what());
   } catch (const Cancelled& error) {
@@ -88,11 +78,6 @@ std::optional<std::string> foreign_origin(const HttpRequest& request) {
 
 }  // namespace
 
-void Guard::set_keys(Tokens keys) {
-  const std::scoped_lock lock(mutex_);
-  keys_ = std::move(keys);
-}
-
 // Empty if there is none.
 std::string Guard::objection_to(const Route& route, const HttpRequest& request) const {
   using enum Route::Access;
@@ -103,23 +88,34 @@ std::string Guard::objection_to(const Route& route, const HttpRequest& request) 
   if (route.access < linked && origin && !is_listed(*origin, rules_.origins))
     return fmt::format("pages of '{}' may not use this server; see allowed_origins",
                        excerpt(*origin));
-  if (route.access != with_key || !rules_.needs_key) return {};
-  const std::string key = key_of(request);
-  const std::scoped_lock lock(mutex_);
-  return is_among_keys(key, keys_) ? "" : "Invalid API key";
+  return {};
+}
+
+HttpReply Guard::answer_with_key(const Route& route, HttpRequest request) const {
+  const std::optional<ApiKey> key = service_.keys().find(key_of(request));
+  if (!key) return error_reply(403, "Invalid API key");
+  request.key = &*key;
+  Route counted = route;
+  counted.answer = [&](const HttpRequest& own) {
+    service_.keys().count_request(*key);
+    return route.answer(own);
+  };
+  return answer_or_explain(counted, request);
 }
 
 HttpReply Guard::answer(const Route& route, const HttpRequest& request) const {
   const auto start = std::chrono::steady_clock::now();
   const std::string objection = objection_to(route, request);
-  HttpReply reply =
-      objection.empty() ? answer_or_explain(route, request) : error_reply(403, objection);
+  HttpReply reply = !objection.empty() ? error_reply(403, objection)
+                    : route.access == Route::Access::with_key && rules_.needs_key
+                        ? answer_with_key(route, request)
+                        : answer_or_explain(route, request);
   if (const std::string origin = header_of(request, "Origin");
       !origin.empty() && is_listed(origin, rules_.origins)) {
     reply.headers.insert(
         {{"Access-Control-Allow-Origin", is_listed("*", rules_.origins) ? "*" : origin},
          {"Access-Control-Allow-Headers", "Authorization, Content-Type"},
-         {"Access-Control-Allow-Methods", "GET, POST"},
+         {"Access-Control-Allow-Methods", "GET, POST, DELETE"},
          {"Vary", "Origin"}});
   }
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;

@@ -17,21 +17,17 @@ class Guard {
 
   Guard(Service& service, Rules rules) : service_(service), rules_(std::move(rules)) {}
 
-  // At any time, from any thread.
-  void set_keys(Tokens keys);
-
   // The routes, each with a browser's preflight. They turn exceptions into replies, and count and
   // perhaps log each request. The guard must outlive them.
   std::vector<Route> guarded(const std::vector<Route>& routes) const;
 
  private:
   std::string objection_to(const Route& route, const HttpRequest& request) const;
+  HttpReply answer_with_key(const Route& route, HttpRequest request) const;
   HttpReply answer(const Route& route, const HttpRequest& request) const;
 
   Service& service_;
   Rules rules_;
-  mutable std::mutex mutex_;  // Guards the next one.
-  Tokens keys_;
 };
 
 }  // namespace onmt

@@ -95,11 +95,12 @@ thread_local int this_refusal = 0;  // A status, if its body is not to be read.
 
 }  // namespace
 
-HttpReply error_reply(int status, const std::string& message) {
-  const nlohmann::json body{{"status", "error"}, {"error", message}};
+HttpReply error_reply(int status, const std::string& message, std::int64_t seconds_to_wait) {
+  const nlohmann::json body{{"status", "error"}, {"error", message}, {"message", message}};
   HttpReply reply{.body = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
                   .status = status};
-  if (status == 429 || status == 503) reply.headers["Retry-After"] = "1";
+  if (status == 429 || status == 503)
+    reply.headers["Retry-After"] = std::to_string(seconds_to_wait);
   return reply;
 }
 
@@ -200,9 +201,10 @@ HttpServer::HttpServer(const std::vector<Route>& routes, const Limits& limits)
       }
       this_client->set_our_turn(false);
     };
-    route.method == Route::Method::get    ? server.Get(route.path, handler)
-    : route.method == Route::Method::post ? server.Post(route.path, handler)
-                                          : server.Options(route.path, handler);
+    route.method == Route::Method::get      ? server.Get(route.path, handler)
+    : route.method == Route::Method::post   ? server.Post(route.path, handler)
+    : route.method == Route::Method::remove ? server.Delete(route.path, handler)
+                                            : server.Options(route.path, handler);
   }
 }
 

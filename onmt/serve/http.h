@@ -13,6 +13,8 @@ namespace onmt {
 
 inline constexpr std::size_t kMostValuesInRequest = 100'000;
 
+struct ApiKey;
+
 struct HttpRequest {
   struct File {
     std::string name;
@@ -24,6 +26,7 @@ struct HttpRequest {
   std::optional<File> file;                        // The form's part that is named "file".
   std::function<std::string(const char*)> header;  // Empty if there is none.
   std::function<bool()> client_left;
+  const ApiKey* key = nullptr;  // If the route needs one.
 };
 
 struct HttpReply {
@@ -36,16 +39,18 @@ struct HttpReply {
 // Its message goes to the client.
 class HttpError : public std::runtime_error {
  public:
-  HttpError(int status, const std::string& message) : std::runtime_error(message), status(status) {}
+  HttpError(int status, const std::string& message, std::int64_t seconds_to_wait = 1)
+      : std::runtime_error(message), status(status), seconds_to_wait(seconds_to_wait) {}
 
   int status;
+  std::int64_t seconds_to_wait;
 };
 
-// {"error": message}, with Retry-After if the server is only busy.
-HttpReply error_reply(int status, const std::string& message);
+// With the message under each protocol's name for it, and Retry-After if the server is only busy.
+HttpReply error_reply(int status, const std::string& message, std::int64_t seconds_to_wait = 1);
 
 struct Route {
-  enum class Method { get, post, options };
+  enum class Method { get, post, remove, options };
   enum class Access {
     with_key,
     without_key,

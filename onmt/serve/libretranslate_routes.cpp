@@ -4,10 +4,10 @@
 
 #include "onmt/base/utf8.h"
 #include "onmt/document/formats/formats.h"
-#include "onmt/document/formats/tags.h"
 #include "onmt/options/yaml.h"
 #include "onmt/serve/downloads.h"
 #include "onmt/serve/language_pairs.h"
+#include "onmt/serve/pair_translation.h"
 #include "onmt/serve/routes.h"
 #include "onmt/text/languages.h"
 #include "onmt/text/unicode.h"
@@ -26,30 +26,22 @@ Tokens file_extensions() {
   return extensions;
 }
 
-Tokens without_tags(Tokens texts) {
-  for (std::string& text : texts) markup_tag().replace_all(text, " ");
-  return texts;
-}
-
 // What would be translated of a file, since its own syntax would pass for English. No memory is
 // set aside for this yet, so it reads only small files, and one at a time.
-std::string prose_of(const std::string& bytes, const FileFormat& format,
-                     const std::string& target) {
+std::string prose_of(const std::string& bytes, const FileFormat& format, const std::string& target,
+                     const Tokens& columns) {
   constexpr std::size_t kMostBytes = 1 << 20;
-  if (bytes.size() > kMostBytes) return "";
+  constexpr std::size_t kMostWork = 96 << 20;
+  if (bytes.size() > kMostBytes || work_bytes({bytes}, format.name, 0, 1) > kMostWork) return "";
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   Document file({"file"}, bytes);
   const Protection protection({}, {});
   file.treatment = {.reading = {.languages = {"", target}}, .protection = &protection};
+  file.columns = columns;
   format.read(file);
   std::string prose;
-  for (const SourcePassage& passage : file.passages()) {
-    for (const Fragment& fragment : passage.fragments) {
-      if (fragment.is_text()) prose += fragment.text;
-    }
-    prose += ' ';
-  }
+  for (const SourcePassage& passage : file.passages()) prose += text_of(passage.fragments) + ' ';
   return prose;
 }
 
@@ -114,24 +106,16 @@ class LibreTranslateProtocol {
     const std::string format = parameters.text("format");
     const std::string target = pairs_.code_for(parameters.required_text("target"));
     const auto sources = sources_of(
-        parameters, target, [&] { return format == "html" ? without_tags(texts) : texts; },
+        parameters, target,
+        [&] { return format.empty() || format == "text" ? texts : without_tags(texts); },
         texts.size());
-    if (!format.empty() && format != "text" && format != "html")
+    const bool is_plain = format.empty() || format == "text";
+    if (!is_plain && (format_named(format) == nullptr || is_archive(format)))
       throw HttpError(400, fmt::format("{} format is not supported", excerpt(format)));
     const int alternatives = std::min(parameters.count("alternatives"), kMostAlternatives);
-    std::map<std::string, std::vector<std::size_t>> by_source;
-    for (std::size_t index = 0; index < texts.size(); ++index)
-      by_source[sources[index].language].push_back(index);
-    std::vector<Ranked> results(texts.size());
-    for (const auto& [source, places] : by_source) {
-      Tokens own;
-      for (const std::size_t index : places) own.push_back(std::move(texts[index]));
-      auto found = format == "html"
-                       ? run(request, parameters, {source, target}, own, "html", 1)
-                       : run(request, parameters, {source, target}, own, "lines", 1 + alternatives);
-      for (std::size_t index = 0; index < places.size(); ++index)
-        results[places[index]] = std::move(found[index]);
-    }
+    const std::vector<Ranked> results =
+        run(request, parameters, std::move(texts), sources, target, is_plain ? "lines" : format,
+            is_plain ? 1 + alternatives : 1);
 
     Json reply;
     const auto add = [&](const char* name, const Json& value) {
@@ -155,7 +139,16 @@ class LibreTranslateProtocol {
     if (!kHost.occurs_in(request.header("Host")))
       throw HttpError(400, "Invalid request: bad Host header");
     const std::string name = repair_utf8(request.file->name);
-    const FileFormat* format = format_of_file(name);
+    const std::string given = parameters.text("src_format");
+    // An upload has no folder to tell that its XML is Android's, but no other is read.
+    const FileFormat* format =
+        given.empty() ? format_of_file("values/" + name) : format_named(given);
+    if (!given.empty() && format == nullptr)
+      throw HttpError(400, fmt::format("{} format is not supported", excerpt(given)));
+    if (format != nullptr && (format->name == "csv" || format->name == "tsv") &&
+        !parameters.has("columns"))
+      throw HttpError(400,
+                      "Invalid request: a table needs columns, the headings of those to translate");
     if (format == nullptr && !case_folded(name).ends_with(".txt"))
       throw HttpError(400, "Invalid request: the file must be one of " + join(file_extensions()));
     Document file({"file"}, std::string(request.file->bytes));
@@ -163,18 +156,19 @@ class LibreTranslateProtocol {
     const Tokens texts{file.text()};
     const std::string target = pairs_.code_for(parameters.required_text("target"));
     const auto prose = [&] {
-      return format ? Tokens{prose_of(file.text(), *format, target)} : texts;
+      return format ? Tokens{prose_of(file.text(), *format, target, parameters.texts("columns"))}
+                    : texts;
     };
-    const Sided<std::string> pair{sources_of(parameters, target, prose, 1).front().language,
-                                  target};
-    ScoredText result = run(request, parameters, pair, texts,
-                            format ? std::string(format->name) : "lines", 1)[0][0];
+    ScoredText result = run(request, parameters, texts, sources_of(parameters, target, prose, 1),
+                            target, format ? std::string(format->name) : "lines", 1)[0][0];
 
     const std::string stored = downloads_.add(
-        std::string(name).insert(name.rfind('.'), "_" + pair.tgt), std::move(result.text));
+        std::string(name).insert(std::min(name.rfind('.'), name.size()), "_" + target),
+        std::move(result.text));
     const char* scheme = request.header("X-Forwarded-Proto") == "https" ? "https" : "http";
     Json reply{{"translatedFileUrl",
-                fmt::format("{}://{}/download_file/{}", scheme, request.header("Host"), stored)}};
+                fmt::format("{}://{}{}/download_file/{}", scheme, request.header("Host"),
+                            forwarded_prefix(request), stored)}};
     reply["notices"] = notices_as_json(result.notices);
     if (result.is_cut()) reply["cut"] = true;
     return json_reply(reply);
@@ -200,21 +194,15 @@ class LibreTranslateProtocol {
   }
 
   std::vector<Ranked> run(const HttpRequest& request, const RequestParameters& parameters,
-                          const Sided<std::string>& pair, const Tokens& texts,
-                          const std::string& format, int n_best) {
-    const std::vector<Service::Leg> legs = pairs_.route(pair);
-    Service::Turn turn(service_, *legs.back().model, request);
-    if (legs.size() > 1) turn.start_with(legs.front());
-    CallOptions call = legs.back().call_for(turn.model());
-    call.document.src_format = format;
-    call.document.keeps_line_breaks = true;
-    call.document.inline_tags = false;
-    call.report_align = false;
-    const int beam =
-        call.search.narrow_beam_size > 0 ? call.search.narrow_beam_size : call.search.beam_size;
-    call.search.n_best = n_best;
-    call.search.set_beam(beam);
-    return turn.translate(texts, call, parameters);
+                          Tokens texts, std::span<const LanguagePairs::Detection> sources,
+                          const std::string& target, const std::string& format, int n_best) {
+    PairRequest wanted{std::move(texts), {}, target, n_best, [&](DocumentOptions& options) {
+                         options.src_format = format;
+                         options.columns = parameters.texts("columns");
+                       }};
+    for (const LanguagePairs::Detection& source : sources)
+      wanted.sources.push_back(source.language);
+    return translate_pairs(service_, pairs_, request, parameters, std::move(wanted));
   }
 
   Service& service_;

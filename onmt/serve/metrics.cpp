@@ -14,13 +14,17 @@ void ServerMetrics::count_request(const std::string& route, int status, double s
     times.within[bucket] += seconds <= kBuckets[bucket] ? 1 : 0;
 }
 
-void ServerMetrics::count_translated(std::int64_t sentences, std::int64_t tokens) {
+void ServerMetrics::count_translated(const std::string& model, const Sided<std::string>& pair,
+                                     std::int64_t sentences, std::int64_t tokens) {
+  const std::string labels =
+      fmt::format("model={:?},source={:?},target={:?}", model, pair.src, pair.tgt);
   const std::scoped_lock lock(mutex_);
-  sentences_ += sentences;
-  tokens_ += tokens;
+  sentences_[labels] += sentences;
+  tokens_[labels] += tokens;
 }
 
-std::string ServerMetrics::text(int translating, int models_loaded) const {
+std::string ServerMetrics::text(int translating, int models_loaded,
+                                const std::map<std::string, ApiKeys::Use>& keys) const {
   const std::scoped_lock lock(mutex_);
   std::string text;
   const auto declare = [&](const char* name, const char* type, const char* help) {
@@ -31,8 +35,23 @@ std::string ServerMetrics::text(int translating, int models_loaded) const {
     declare(name, type, help);
     text += fmt::format("onmt_{} {}\n", name, value);
   };
-  single("sentences_total", "counter", "Sentences translated.", sentences_);
-  single("tokens_total", "counter", "Tokens of their translations.", tokens_);
+  const auto counters = [&](const char* name, const char* help,
+                            const std::map<std::string, std::int64_t>& by_labels) {
+    declare(name, "counter", help);
+    for (const auto& [labels, count] : by_labels)
+      text += fmt::format("onmt_{}{{{}}} {}\n", name, labels, count);
+  };
+  const auto by_key = [&](std::int64_t ApiKeys::Use::* field) {
+    std::map<std::string, std::int64_t> counts;
+    for (const auto& [name, use] : keys) counts[fmt::format("key={:?}", name)] = use.*field;
+    return counts;
+  };
+  counters("sentences_total", "Sentences translated.", sentences_);
+  counters("tokens_total", "Tokens of their translations.", tokens_);
+  counters("key_requests_total", "Requests by the name of their key.",
+           by_key(&ApiKeys::Use::requests));
+  counters("key_characters_total", "Characters sent for translation, likewise.",
+           by_key(&ApiKeys::Use::characters));
   single("requests_translating", "gauge", "Requests that are being translated.", translating);
   single("models_loaded", "gauge", "Models in memory.", models_loaded);
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include "onmt/serve/api_keys.h"
+#include "onmt/text/sides.h"
 
 namespace onmt {
 
@@ -13,10 +15,13 @@ class ServerMetrics {
  public:
   // `route` is the route's own pattern, so no client can add a label.
   void count_request(const std::string& route, int status, double seconds);
-  void count_translated(std::int64_t sentences, std::int64_t tokens);
+  // The names are the server's own, too.
+  void count_translated(const std::string& model, const Sided<std::string>& pair,
+                        std::int64_t sentences, std::int64_t tokens);
 
   // In Prometheus's text format.
-  std::string text(int translating, int models_loaded) const;
+  std::string text(int translating, int models_loaded,
+                   const std::map<std::string, ApiKeys::Use>& keys) const;
 
  private:
   static constexpr std::array kBuckets{0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0};
@@ -30,8 +35,8 @@ class ServerMetrics {
   mutable std::mutex mutex_;
   std::map<std::pair<std::string, int>, std::int64_t> requests_;
   std::map<std::string, Times> times_;
-  std::int64_t sentences_ = 0;
-  std::int64_t tokens_ = 0;
+  std::map<std::string, std::int64_t> sentences_;  // These two are by their labels.
+  std::map<std::string, std::int64_t> tokens_;
 };
 
 }  // namespace onmt

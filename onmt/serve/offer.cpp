@@ -124,4 +124,15 @@ std::optional<OptionValues> Offer::options_for(const Sided<std::string>& pair) c
   return std::nullopt;
 }
 
+Sided<std::string> Offer::pair_for(const Sided<std::string>& languages) const {
+  const auto among = [](const std::string& language, const Tokens& codes) {
+    if (std::ranges::count(codes, language) > 0) return language;
+    return language.empty() && codes.size() == 1
+               ? codes.front()
+               : nearest_language(language, codes).value_or("other");
+  };
+  const std::string source = among(languages.src, sources_);
+  return {source, among(languages.tgt, targets_from(source))};
+}
+
 }  // namespace onmt

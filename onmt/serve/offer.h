@@ -21,6 +21,9 @@ class Offer {
   // The options that choose this pair; nothing if it is not offered.
   std::optional<OptionValues> options_for(const Sided<std::string>& pair) const;
 
+  // The offered pair that these languages are; "other" for a side that is none.
+  Sided<std::string> pair_for(const Sided<std::string>& languages) const;
+
   // The options that the model is loaded with. NLLB cannot be without languages, so it gets some.
   const OptionValues& at_loading() const { return at_loading_; }
   bool needs_a_pair() const { return needs_a_pair_; }

@@ -33,8 +33,14 @@ std::vector<Route> own_routes(Service& service, const std::string& url_root) {
       fixed_route("/page.css", {web_file("page.css"), "text/css; charset=utf-8"}, linked),
       fixed_route("/page.js", {web_file("page.js"), "text/javascript; charset=utf-8"}, linked),
       fixed_route("/health", json_reply({{"status", "ok"}}), anywhere),
-      fixed_route(url_root + "/health", json_reply({{"status", "ok"}}), anywhere),
-      fixed_route("/openapi.json", {specification}, with_key)};
+      fixed_route(url_root + "/health", json_reply({{"status", "ok"}}), anywhere)};
+  routes.push_back({Route::Method::get, "/openapi.json",
+                    [specification = Json::parse(specification)](const HttpRequest& request) {
+                      Json own = specification;
+                      if (const std::string prefix = forwarded_prefix(request); !prefix.empty())
+                        own["servers"] = Json::array({{{"url", prefix}}});
+                      return json_reply(own);
+                    }});
   routes.push_back({Route::Method::get, "/metrics", [&service](const HttpRequest&) {
                       return HttpReply{service.metrics_text(), "text/plain; version=0.0.4"};
                     }});

@@ -4,6 +4,7 @@
 
 #include "onmt/base/utf8.h"
 #include "onmt/options/scalar.h"
+#include "onmt/text/regex.h"
 
 namespace onmt {
 namespace {
@@ -32,6 +33,14 @@ Json parse_json(std::string_view text) {
 
 HttpReply json_reply(const Json& body) {
   return {body.dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+std::string forwarded_prefix(const HttpRequest& request) {
+  static const Regex kPath(R"(^((?:/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*+)/?\z)");
+  const std::string header = request.header("X-Forwarded-Prefix");
+  const std::vector<TextRange> path = kPath.find(header);
+  if (path.empty()) throw HttpError(400, "Invalid request: bad X-Forwarded-Prefix header");
+  return std::string(path[1].of(header));
 }
 
 RequestParameters::RequestParameters(const HttpRequest& request) {

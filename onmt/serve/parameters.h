@@ -13,6 +13,9 @@ Json parse_json(std::string_view text);
 
 HttpReply json_reply(const Json& body);
 
+// The path under which a proxy has put the server, as in "/mt"; empty if there is none.
+std::string forwarded_prefix(const HttpRequest& request);
+
 // A request's named values: from a JSON object, a form or the query, as each client likes. A value
 // of the wrong type is an HttpError.
 class RequestParameters {

@@ -11,6 +11,7 @@ namespace onmt {
 // What the server's config says of one model.
 struct ModelEntry {
   int id = 0;
+  std::string name;  // For the metrics; by default the id.
   std::vector<std::string> paths;
   OptionValues options;  // As for a TranslatorConfig, without the languages.
   Sided<std::string> languages;

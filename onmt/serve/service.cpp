@@ -1,6 +1,8 @@
 #include "onmt/serve/service.h"
 
 #include "onmt/base/log.h"
+#include "onmt/document/formats/formats.h"
+#include "onmt/serve/request_glossary.h"
 #include "onmt/text/unicode.h"
 
 namespace onmt {
@@ -8,48 +10,6 @@ namespace {
 
 // A request that has more is a document, and yields to the others.
 constexpr std::size_t kShortRequestBytes = 8 << 10;
-
-std::size_t glossary_bytes(const RequestParameters& parameters) {
-  constexpr std::size_t kMostBytes = 512 << 10;
-  if (!parameters.has("glossary")) return 0;
-  const Json& given = parameters["glossary"];
-  const std::size_t bytes =
-      given.is_object() ? json_reply(given).body.size() : parameters.text("glossary").size();
-  if (bytes > kMostBytes)
-    throw HttpError(413,
-                    fmt::format("a request's glossary may have at most {} KiB", kMostBytes >> 10));
-  return bytes;
-}
-
-// Null if the request has none. It is an object of terms, or text with a tab in each line.
-std::shared_ptr<const Glossary> glossary_of(const RequestParameters& parameters) {
-  constexpr std::size_t kLongestTerm = 200;
-  if (!parameters.has("glossary")) return nullptr;
-  const Json& given = parameters["glossary"];
-  auto glossary = std::make_shared<Glossary>();
-  std::int64_t line = 0;
-  const auto add = [&](const Tokens& terms) {
-    if (terms.size() != 2 || trimmed(terms[0]).empty() || trimmed(terms[1]).empty())
-      throw InputError({"glossary", line}, "expected a source term and a target term");
-    if (std::max(terms[0].size(), terms[1].size()) > kLongestTerm)
-      throw HttpError(
-          413, fmt::format("glossary:{}: a term may have at most {} bytes", line, kLongestTerm));
-    const std::string conflict = glossary->add(terms[0], terms[1], line);
-    if (!conflict.empty()) throw InputError({"glossary", line}, conflict);
-  };
-  if (given.is_object()) {
-    for (const auto& [source, target] : given.items()) {
-      ++line;
-      add({source, target.is_string() ? target.get<std::string>() : ""});
-    }
-    return glossary;
-  }
-  for (const std::string& row : split_fields(parameters.text("glossary"), '\n')) {
-    ++line;
-    if (!is_blank(row)) add(split_fields(row, '\t'));
-  }
-  return glossary;
-}
 
 std::shared_ptr<LoadedModel> acquire_or_refuse(ServedModel& model) {
   try {
@@ -105,7 +65,8 @@ std::shared_ptr<void> Service::admit(std::size_t bytes) {
 
 std::string Service::metrics_text() const {
   const std::scoped_lock lock(mutex_);
-  return metrics_.text(requests_, std::ranges::count_if(models_, &ServedModel::is_loaded));
+  return metrics_.text(requests_, std::ranges::count_if(models_, &ServedModel::is_loaded),
+                       keys_.totals());
 }
 
 CallOptions Service::Leg::call_for(const LoadedModel& loaded) const {
@@ -126,8 +87,15 @@ Service::Turn::Turn(Service& service, ServedModel& model, const HttpRequest& req
 }
 
 Service::Turn::~Turn() {
-  if (sentences_)
-    service_.metrics_.count_translated(sentences_->counts().sentences, sentences_->counts().tokens);
+  if (first_sentences_) count(*first_served_, *first_sentences_);
+  if (sentences_) count(served_, *sentences_);
+}
+
+void Service::Turn::count(const ServedModel& model, const EngineSentences& sentences) const {
+  const ModelEntry& entry = model.entry();
+  service_.metrics_.count_translated(entry.name.empty() ? std::to_string(entry.id) : entry.name,
+                                     model.offer().pair_for(sentences.direction().languages()),
+                                     sentences.counts().sentences, sentences.counts().tokens);
 }
 
 Caller Service::Turn::caller() const {
@@ -136,6 +104,7 @@ Caller Service::Turn::caller() const {
 }
 
 void Service::Turn::start_with(const Leg& leg) {
+  first_served_ = leg.model;
   first_running_ = acquire_or_refuse(*leg.model);
   const Engine& engine = first_running_->engine();
   first_sentences_.emplace(engine.scheduler(),
@@ -169,7 +138,8 @@ void Service::Turn::wait_for_memory(std::size_t bytes) {
 std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOptions& call,
                                              const RequestParameters& parameters,
                                              const Tokens& prefixes) {
-  wait_for_memory(work_bytes(texts, glossary_bytes(parameters), call.search.n_best));
+  wait_for_memory(
+      work_bytes(texts, call.document.src_format, glossary_bytes(parameters), call.search.n_best));
   EngineSentences& last = sentences(call);
   std::optional<PivotModel> both;
   SentenceModel& model_sentences =
@@ -182,6 +152,7 @@ std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOpti
   TextTranslator translator(std::move(options), model_sentences, std::move(glossary));
   translator.bytes_at_once = kTextBytesAtOnce;
   std::vector<Document> documents;
+  std::int64_t characters = 0;
   documents.reserve(texts.size());
   for (std::int64_t index = 0; index < std::ssize(texts); ++index) {
     documents.push_back(
@@ -190,11 +161,13 @@ std::vector<Ranked> Service::Turn::translate(const Tokens& texts, const CallOpti
                          index,
                          prefixes.empty() ? "" : prefixes[index]}));
     for (const SourcePassage& passage : documents.back().passages()) {
+      characters += std::ssize(split_characters(text_of(passage.fragments)));
       if (text_bytes(passage.fragments) <= kLongestPassageBytes) continue;
       throw HttpError(413, fmt::format("{}: a paragraph may have at most {} KiB", passage.at.str(),
                                        kLongestPassageBytes >> 10));
     }
   }
+  if (request_.key != nullptr) service_.keys_.count_characters(*request_.key, characters);
   return translator.translate(documents);
 }
 

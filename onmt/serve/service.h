@@ -54,6 +54,7 @@ class Service {
     Caller caller() const;
     void wait_for_memory(std::size_t bytes);
     void throw_if_client_left() const;
+    void count(const ServedModel& model, const EngineSentences& sentences) const;
 
     Service& service_;
     const ServedModel& served_;
@@ -63,12 +64,14 @@ class Service {
     std::shared_ptr<void> memory_;
     std::shared_ptr<LoadedModel> running_;
     std::optional<EngineSentences> sentences_;
+    const ServedModel* first_served_ = nullptr;
     std::shared_ptr<LoadedModel> first_running_;
     std::optional<EngineSentences> first_sentences_;
   };
 
   std::span<const std::unique_ptr<ServedModel>> models() const { return models_; }
   ServerMetrics& metrics() { return metrics_; }
+  ApiKeys& keys() { return keys_; }
   std::string metrics_text() const;
 
  private:
@@ -76,6 +79,7 @@ class Service {
 
   std::vector<std::unique_ptr<ServedModel>> models_;
   ServerMetrics metrics_;
+  ApiKeys keys_;
   const int most_requests_;
   WorkMemory for_small_work_;  // Apart, so that no sentence waits for a document.
   WorkMemory for_large_work_;

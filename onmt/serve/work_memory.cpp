@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "onmt/document/formats/formats.h"
+#include "onmt/document/formats/office.h"
 #include "onmt/serve/http.h"
 
 namespace onmt {
@@ -22,7 +24,8 @@ std::size_t most_attributes(std::string_view text) {
 
 }  // namespace
 
-std::size_t work_bytes(const Tokens& texts, std::size_t glossary_bytes, int n_best) {
+std::size_t work_bytes(const Tokens& texts, std::string_view format, std::size_t glossary_bytes,
+                       int n_best) {
   constexpr std::size_t kMostParts = 100'000;
   // Each of these is for one byte or one part, as measured on the worst requests that we know.
   constexpr std::size_t kForCopies = 8;
@@ -33,14 +36,24 @@ std::size_t work_bytes(const Tokens& texts, std::size_t glossary_bytes, int n_be
   std::size_t bytes = 0;
   std::size_t parts = 0;
   std::size_t attributes = 0;
+  if (is_archive(format)) {
+    constexpr std::size_t kForXml = 50;
+    const std::size_t xml = unpacked_xml_bytes(texts.front());
+    return kForGlossary * glossary_bytes + kForCopies * texts.front().size() + kForXml * xml +
+           kForSentencesInHand * std::min(xml, kTextBytesAtOnce);
+  }
+  const FileFormat* known = format_named(format);
   for (const std::string& text : texts) {
+    for (const char mark : known != nullptr ? known->part_marks : "")
+      parts += std::ranges::count(text, mark);
     bytes += text.size();
     attributes += most_attributes(text);
     parts += 1 + std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) +
              std::ranges::count(text, '<');
   }
   if (parts > kMostParts)
-    throw HttpError(413, fmt::format("a request may have at most {} lines and tags", kMostParts));
+    throw HttpError(413,
+                    fmt::format("a request may have at most {} lines, tags and cells", kMostParts));
   return kForGlossary * glossary_bytes + kForAttribute * attributes +
          kForSentencesInHand * std::min(bytes, kTextBytesAtOnce) * n_best +
          (kForCopies * bytes + kForPart * parts) * n_best;

@@ -14,7 +14,8 @@ inline constexpr std::size_t kTextBytesAtOnce = 128 << 10;
 inline constexpr std::size_t kLongestPassageBytes = 256 << 10;
 
 // An upper bound, from the texts alone. Throws HttpError if they have too many lines and tags.
-std::size_t work_bytes(const Tokens& texts, std::size_t glossary_bytes, int n_best);
+std::size_t work_bytes(const Tokens& texts, std::string_view format, std::size_t glossary_bytes,
+                       int n_best);
 
 // Requests wait here until their work fits.
 class WorkMemory {

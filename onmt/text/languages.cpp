@@ -166,13 +166,32 @@ Tokens alphabet_of(const std::string& code) {
   return letters;
 }
 
-Tokens plural_categories(const std::string& code, int count) {
+std::string with_region(const std::string& code) {
   UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<icu::PluralRules> rules(
-      icu::PluralRules::forLocale(locale_of(code), status));
-  Tokens categories;
-  for (int number = 0; rules && number < count; ++number)
-    categories.push_back(text_of(rules->select(number)));
+  icu::Locale locale = locale_of(code);
+  locale.addLikelySubtags(status);
+  return *locale.getCountry() == 0 ? code
+                                   : std::string(locale.getLanguage()) + '-' + locale.getCountry();
+}
+
+PluralCategories plural_categories(const std::string& code, bool are_ordinal) {
+  constexpr int kLargest = 1000;
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Locale locale = locale_of(code);
+  const std::unique_ptr<icu::PluralRules> rules(icu::PluralRules::forLocale(
+      locale, are_ordinal ? UPLURAL_TYPE_ORDINAL : UPLURAL_TYPE_CARDINAL, status));
+  const std::unique_ptr<icu::StringEnumeration> known(
+      icu::PluralRules::getAvailableLocales(status));
+  PluralCategories categories;
+  if (U_FAILURE(status)) return categories;
+  for (int number = 0; number <= kLargest; ++number)
+    categories.of_number.push_back(text_of(rules->select(number)));
+  while (const char* language = known->next(nullptr, status)) {
+    if (std::string_view(language) != locale.getLanguage()) continue;
+    for (const char* name : {"zero", "one", "two", "few", "many", "other"}) {
+      if (rules->isKeyword(name)) categories.all.emplace_back(name);
+    }
+  }
   return categories;
 }
 

@@ -14,6 +14,9 @@ namespace onmt {
 // As BCP 47 has it, such as "de" for "deu_Latn". What is no language stays as it is.
 std::string language_tag(const std::string& code);
 
+// Its language and its own or its likeliest region, such as "de-DE" for "de".
+std::string with_region(const std::string& code);
+
 // Unlike a model's tag for a task, such as MADLAD's "translate", or for a family, such as "gem".
 bool is_language(const std::string& code);
 
@@ -41,8 +44,12 @@ bool may_be_written_in(std::string_view text, const std::string& code);
 // The small letters that the language is written with. None if ICU does not know it.
 Tokens alphabet_of(const std::string& code);
 
-// For each number from 0 up to `count`, its plural category in the language, such as "few".
-Tokens plural_categories(const std::string& code, int count);
+// A language's plural categories, such as "few", in CLDR's order. Some are only for fractions.
+struct PluralCategories {
+  Tokens all;        // None if ICU does not know the language.
+  Tokens of_number;  // For each whole number from 0 to 1,000.
+};
+PluralCategories plural_categories(const std::string& code, bool are_ordinal = false);
 
 // A whole number in words, as in "zwölf". Empty if ICU cannot spell in this language.
 std::string spelt_out(int number, const std::string& code);

@@ -9,6 +9,8 @@
 #include "onmt/checkpoint/element_type.h"
 #include "onmt/checkpoint/run_files.h"
 #include "onmt/data/text_setup.h"
+#include "onmt/hub/repository.h"
+#include "onmt/interop/hub_model.h"
 #include "onmt/interop/huggingface.h"
 #include "onmt/interop/open_model.h"
 #include "onmt/interop/peft.h"
@@ -116,7 +118,10 @@ void Start::open() {
   if (run.resume) saved_ = files.newest_whole();
   resumes_ = saved_.has_value();
   if (!saved_ && !run.train_from.empty()) {
-    if (run.dry_run) saved_ = outline_language_model(run.train_from);
+    if (run.dry_run)
+      saved_ = outline_language_model(is_hub_name(run.train_from)
+                                          ? hub_folder(run.train_from, HubFiles::without_weights)
+                                          : run.train_from);
     if (!saved_) saved_ = open_model(run.train_from, config_.data.transform);
     resumes_ =
         files.owns(saved_->path) && run.reset_optim == ResetOptim::none && !run.override_opts;
@@ -211,8 +216,8 @@ void Start::check_architecture(Problems& problems) {
   // A fine-tuning config is the same when it is resumed, and is told the same.
   const std::string& parent = config_.run.train_from;
   const bool tunes =
-      !parent.empty() &&
-      !(resumes_ && RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
+      !parent.empty() && !(resumes_ && !is_hub_name(parent) &&
+                           RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
   const bool overrides = config_.run.override_opts && !resumes_;
   for (const auto& [key, value] : values_of(stored)) {
     if (wanted.at(key) == value || config_.options.find(key)->is_shorthand) continue;

@@ -22,7 +22,7 @@ Direction::Direction(std::shared_ptr<const TextCodec> codec, const SearchOptions
     if (const auto id = vocabulary.find(token)) {
       may_repeat.push_back(*id);
     } else {
-      log::warning("ignore_when_blocking: '{}' is not in the vocabulary", token);
+      log::warn_once(fmt::format("ignore_when_blocking: '{}' is not in the vocabulary", token));
     }
   }
   SearchRules rules(search, special_ids, vocabulary.size(), may_repeat);

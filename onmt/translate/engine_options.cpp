@@ -5,8 +5,8 @@ namespace onmt {
 void EngineOptions::describe(OptionSet& option) {
   option.section("Models");
   option("model", models,
-         "Checkpoints, ours, OpenNMT-py's or Marian's, or Hugging Face folders; several form an "
-         "ensemble.");
+         "Checkpoints, ours, OpenNMT-py's or Marian's, or Hugging Face's folders or names; several "
+         "form an ensemble.");
   option("rerank_model", rerank_model,
          "A folder of CometKiwi, MetricX or a sentence encoder, which chooses among each "
          "sentence's beam_size translations or samples.");

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self, TypeAlias, overload
+from typing import TypeAlias, overload
 
 from . import _native
 from ._calls import WAIT_SECONDS, forward_log, interruptibly
@@ -44,6 +44,11 @@ class Translation:
     alternatives: tuple["Translation", ...] = ()
     """With `n_best`: the other translations, best first."""
     notices: tuple[Notice, ...] = ()
+
+    @property
+    def data(self) -> bytes:
+        """The text as a file's bytes. For `docx`, `pptx` and `odt`, only this is of use."""
+        return self.text.encode("utf-8", "surrogateescape")
 
 
 class Submission:
@@ -185,7 +190,7 @@ class Translator:
         """Cancels what has not ended, and frees the model."""
         self._model.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Translator":
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from programs import HUGGINGFACE, TESTS
@@ -74,11 +75,16 @@ def follow(page, folder):
 def started(tmp_path_factory):
     """A checkout after the quickstart, where tiny models stand for the downloaded ones."""
     folder = tmp_path_factory.mktemp("start")
-    for path in ("config", "data/sample", "tests/fixtures/opennmt-py"):
+    for path in ("config", "deploy", "data/sample", "tests/fixtures/opennmt-py"):
         shutil.copytree(ROOT / path, folder / path)
-    shutil.copytree(HUGGINGFACE / "t5", folder / "models/t5-small")
-    llama = TESTS / "fixtures/language_models/llama"
-    shutil.copytree(llama, folder / "models/SmolLM2-135M-Instruct")
+    for name, stand_in in (
+        ("google-t5--t5-small", HUGGINGFACE / "t5"),
+        ("HuggingFaceTB--SmolLM2-135M-Instruct", TESTS / "fixtures/language_models/llama"),
+    ):
+        cached = Path(os.environ["HF_HOME"], f"hub/models--{name}")
+        shutil.copytree(stand_in, cached / "snapshots/0")
+        (cached / "refs").mkdir()
+        (cached / "refs/main").write_text("0")
     follow(START, folder)
     return folder
 

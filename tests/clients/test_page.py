@@ -52,13 +52,29 @@ def test_typing_gives_a_translation_and_alternatives(browser, server):
     expected = server.translate("A dog runs.", alternatives=3).json()
     wait_for(lambda: content(browser, "translation") == expected["translatedText"])
     assert content(browser, "alternatives") == "".join(expected["alternatives"]) != ""
-    for control in ("target", "translation", "file"):
+    for control in ("target", "copy", "translation", "terms", "file"):
         press(browser, Keys.TAB)
         assert focus(browser) == control
     loaded = browser.execute_script(
         "return performance.getEntriesByType('resource').map(e => e.name)"
     )
     assert all(url.startswith(server.url) for url in loaded)
+
+
+def test_the_glossary_applies_and_the_translation_is_copied(browser, server):
+    open_page(browser, server)
+    assert ".docx" in content(browser, "formats")
+    press(browser, "A dog runs.")
+    browser.find_element("id", "terms").click()
+    browser.find_element("id", "glossary").send_keys("dog = Frau")
+    expected = server.translate("A dog runs.", glossary={"dog": "Frau"}, alternatives=3).json()
+    assert "Frau" in expected["translatedText"]
+    wait_for(lambda: content(browser, "translation") == expected["translatedText"])
+    browser.find_element("id", "copy").click()
+    field = browser.find_element("id", "text")
+    field.clear()
+    field.send_keys(Keys.CONTROL, "v")
+    assert field.get_attribute("value") == expected["translatedText"]
 
 
 def test_a_file_is_translated_and_saved(browser, server, downloads):

@@ -68,7 +68,7 @@ TEST(PoRules, ATemplateGetsThePluralFormsOfItsLanguage) {
            "ar be bg cs cy de es fr ga gd he hi hr is ja lt lv mk mt pl pt ro ru sl tl uk zh")) {
     const std::optional<PluralForms> forms = PluralForms::of_language(language);
     ASSERT_TRUE(forms) << language;
-    const Tokens categories = plural_categories(language, 130);
+    const Tokens categories = plural_categories(language).of_number;
     for (int number = 0; number < 130; ++number)
       EXPECT_EQ(forms->form_of(number) == forms->form_of(1), categories[number] == categories[1]);
   }

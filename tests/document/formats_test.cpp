@@ -152,7 +152,7 @@ TEST(Formats, AreChosenByTheFilesName) {
     EXPECT_EQ(chosen(path), "lines");
   EXPECT_EQ(chosen("x.po", {.verbatim = true}), "lines");
   EXPECT_EQ(chosen("x.docx", as("lines")), "lines");
-  EXPECT_THAT([&] { chosen("x.docx"); }, IsRefused("x.docx", "-src_format lines"));
+  EXPECT_THAT([&] { chosen("x.doc"); }, IsRefused("x.doc", "-src_format lines"));
 }
 
 TEST(Formats, AnElementWithoutLettersKeepsItsContent) {

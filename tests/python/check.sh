@@ -16,5 +16,5 @@ torch=$("$build_env/bin/uv" pip freeze --quiet --python "$build_env" | grep '^to
 venv/bin/pip install --quiet "$package"
 
 # The build's tools are out of reach, and Python's caches stay out of the checkout.
-env -i HOME="$work" PATH="$work/venv/bin:/usr/bin:/bin" PYTHONPYCACHEPREFIX="$work/cache" \
+env -i HOME="$work" HF_HUB_OFFLINE=1 PATH="$work/venv/bin:/usr/bin:/bin" PYTHONPYCACHEPREFIX="$work/cache" \
   pytest -p no:cacheprovider "$tests" "$@"

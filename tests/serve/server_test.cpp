@@ -20,7 +20,7 @@ const std::string kModel = source_path("tests/fixtures/checkpoints/version1");
 // A server on loopback. Its model's translations of the probe are stored beside it.
 class Server : public ::testing::Test {
  protected:
-  Server() { guard_.set_keys({"secret"}); }
+  Server() { service_.keys().replace({{"secret"}}); }
   ~Server() override { server_.finish(); }
 
   Descriptor send(const std::string& bytes) const {
@@ -122,6 +122,24 @@ TEST_F(Server, EachRefusalHasItsStatus) {
   EXPECT_THAT(reply_to(asking_for(Tokens(kMostTextsInRequest + 1, "a"))),
               StartsWith("HTTP/1.1 413"));
   EXPECT_THAT(service_.metrics_text(), HasSubstr("413"));
+}
+
+TEST(ApiKeys, LimitsStartAfreshEachMinuteAndDay) {
+  ApiKeys keys;
+  auto time = std::chrono::system_clock::time_point(std::chrono::seconds(15));
+  keys.now = [&] { return time; };
+  const ApiKey key = ApiKey::parse("k name=shop requests_per_minute=1 characters_per_day=10", {});
+  keys.count_request(key);
+  EXPECT_THAT([&] { keys.count_request(key); },
+              ::testing::Throws<HttpError>(::testing::Field(&HttpError::seconds_to_wait, 45)));
+  keys.count_characters(key, 6);
+  time += std::chrono::seconds(45);
+  keys.count_request(key);
+  EXPECT_THROW(keys.count_characters(key, 5), QuotaSpent);
+  keys.count_characters(key, 4);
+  time += std::chrono::days(1);
+  keys.count_characters(key, 10);
+  EXPECT_EQ(keys.totals().at("shop").characters, 20);
 }
 
 }  // namespace

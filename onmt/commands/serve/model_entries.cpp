@@ -7,6 +7,7 @@
 #include "onmt/base/line_reader.h"
 #include "onmt/commands/translate/config.h"
 #include "onmt/options/layer_reader.h"
+#include "onmt/options/yaml.h"
 
 namespace onmt {
 namespace {
@@ -22,6 +23,24 @@ void take_options(const OptionSet& options, ModelEntry& entry) {
     } else if (known.options.find(option.name) != nullptr) {
       entry.options.emplace(option.name, option.text());
     }
+  }
+}
+
+// They are onmt_translate's, with all of OpenNMT-py's spellings.
+void read_options(const Layer& layer, ModelEntry& entry, Problems& problems) {
+  TranslateConfig config;
+  const std::array<const OptionSet*, 1> sets{&config.options};
+  LayerReader(config.options, sets, problems).read(layer, LayerReader::Strangers::refuse, {});
+  take_options(config.options, entry);
+  if (entry.paths.empty()) entry.paths = config.engine.models;
+  entry.ref_is_prefix = config.io.tgt_file_prefix;
+  entry.replaces_unknown = config.io.replace_unk;
+  for (const Option& option : config.options.all()) {
+    const bool is_used = entry.options.contains(option.name) || option.name.ends_with("_lang") ||
+                         option.name == "tgt_file_prefix" || option.name == "replace_unk" ||
+                         option.name == "model";
+    if (!is_used && option.text() != option.default_text)
+      problems.warning(entry.at, option.name + " has no effect in the server");
   }
 }
 
@@ -53,7 +72,10 @@ class EntryReader {
       for (const Side side : kSides)
         add_tokenizer(tokenizer.value(std::string(side_name(side)), tokenizer), side, options);
     }
-    read_options(options);
+    Layer layer{Origin::Kind::file};
+    for (const auto& [key, value] : options.items())
+      layer.entries.push_back({key, YAML::Load(value.dump()), entry_.at});
+    read_options(layer, entry_, problems_);
     return entry_;
   }
 
@@ -102,25 +124,6 @@ class EntryReader {
     options[key("onmttok_kwargs")] = arguments;
   }
 
-  // They are onmt_translate's, with all of OpenNMT-py's spellings.
-  void read_options(const Json& options) {
-    Layer layer{Origin::Kind::file};
-    for (const auto& [key, value] : options.items())
-      layer.entries.push_back({key, YAML::Load(value.dump()), entry_.at});
-    TranslateConfig config;
-    const std::array<const OptionSet*, 1> sets{&config.options};
-    LayerReader(config.options, sets, problems_).read(layer, LayerReader::Strangers::refuse, {});
-    take_options(config.options, entry_);
-    entry_.ref_is_prefix = config.io.tgt_file_prefix;
-    entry_.replaces_unknown = config.io.replace_unk;
-    for (const Option& option : config.options.all()) {
-      const bool is_used = entry_.options.contains(option.name) || option.name.ends_with("_lang") ||
-                           option.name == "tgt_file_prefix" || option.name == "replace_unk";
-      if (!is_used && option.text() != option.default_text)
-        problems_.warning(entry_.at, option.name + " has no effect in the server");
-    }
-  }
-
   Json model_;
   std::filesystem::path root_;
   Problems& problems_;
@@ -160,11 +163,45 @@ std::vector<ModelEntry> read_model_config(const std::string& path, Problems& pro
   return entries;
 }
 
+// The `models` of the server's own config.
+std::vector<ModelEntry> read_model_list(const YAML::Node& list, const Location& at,
+                                        Problems& problems) {
+  std::vector<ModelEntry> entries;
+  for (const YAML::Node& node : list) {
+    ModelEntry entry{
+        .id = static_cast<int>(entries.size()), .at = locate(node, at), .loads_at_start = true};
+    OptionSet own;
+    own("id", entry.id, at_least(0), "");
+    own("name", entry.name, "").verbatim();
+    own("load", entry.loads_at_start, "");
+    own("timeout", entry.idle_seconds, "");
+    Layer layer{Origin::Kind::file};
+    for (const Entry& each : entries_of(node, entry.at, problems)) {
+      Option* option = own.find(each.key);
+      option != nullptr ? option->read(each.value, {Origin::Kind::file, each.at}, problems)
+                        : layer.entries.push_back(each);
+    }
+    read_options(layer, entry, problems);
+    if (entry.paths.empty()) problems.error(entry.at, "this entry of models has no model");
+    const auto clashes = [&](const ModelEntry& other) {
+      return other.id == entry.id || (!entry.name.empty() && other.name == entry.name);
+    };
+    if (std::ranges::any_of(entries, clashes))
+      problems.error(entry.at, "another model has this id or name");
+    entry.description = {
+        {"models", entry.paths}, {"opt", Json::object()}, {"timeout", entry.idle_seconds}};
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::vector<ModelEntry> model_entries(const ServerConfig& config, Problems& problems) {
   std::vector<ModelEntry> entries;
-  if (config.model_config.empty()) {
+  if (!config.models.IsNull()) {
+    entries = read_model_list(config.models, config.options.where("models"), problems);
+  } else if (config.model_config.empty()) {
     entries.push_back(
         {.paths = config.engine.models,
          .at = {"onmt_server"},

@@ -5,7 +5,7 @@
 
 namespace onmt {
 
-// The config's one -model, or the models of its conf.json. Their memory is left unset.
+// The config's one -model, its models, or those of its conf.json. Their memory is left unset.
 std::vector<ModelEntry> model_entries(const ServerConfig& config, Problems& problems);
 
 }  // namespace onmt

@@ -11,15 +11,32 @@ namespace onmt {
 ServerConfig::ServerConfig() {
   OptionSet& option = options;
   option.section("Server");
+  option.custom(
+      "models",
+      [this](const YAML::Node& list, const Location& at, Problems&) {
+        if (!list.IsSequence() || list.size() == 0 ||
+            !std::all_of(list.begin(), list.end(),
+                         [](const YAML::Node& each) { return each.IsMap(); }))
+          throw InputError(at,
+                           "models is a list of mappings, each with a model; for an ensemble, give "
+                           "-model several files");
+        models.reset(list);
+      },
+      [this] { return models; },
+      "The models to serve, each with its model, name, id, load, timeout and any options of its "
+      "own.");
   option("model_config", model_config, "OpenNMT-py's conf.json, which lists the models to serve.");
   option("langid_model", langid_model,
          "A fastText model, such as lid.176.ftz, for auto and /detect.");
   option("ip", ip, "The address to listen on.");
   option("port", port, within(0, 65535), "The port to listen on; 0 picks a free one.");
   option("url_root", url_root, "What the paths of OpenNMT-py's routes start with.").verbatim();
-  option(
-      "api_key_file", api_key_file,
-      "A file of API keys, one a line. The variable ONMT_API_KEYS may hold more, between spaces.");
+  option("api_key_file", api_key_file,
+         "A file of API keys, one a line, each perhaps with a name and limits. The variable "
+         "ONMT_API_KEYS may hold more, between spaces.");
+  option("glossary_folder", glossary_folder,
+         "Where the glossaries of DeepL's clients are kept; by default onmt/glossaries in "
+         "$XDG_STATE_HOME or ~/.local/state.");
   option("allowed_origins", allowed_origins,
          "Other sites whose pages may use the server, as in https://example.org; * is any.")
       .verbatim();
@@ -41,8 +58,11 @@ ServerConfig::ServerConfig() {
 }
 
 void ServerConfig::check(Problems& problems) const {
-  if (engine.models.empty() == model_config.empty())
-    problems.error({}, "give either -model, or -model_config with OpenNMT-py's conf.json");
+  if (std::ranges::count(std::array{engine.models.empty(), models.IsNull(), model_config.empty()},
+                         false) != 1)
+    problems.error(
+        {},
+        "give either -model, a -config with models, or -model_config with OpenNMT-py's conf.json");
   if (options.given("api_key_file") && api_key_file.empty())
     problems.error(options.where("api_key_file"),
                    "api_key_file is empty; remove it for a server without keys");
@@ -59,18 +79,22 @@ void ServerConfig::check(Problems& problems) const {
   }
 }
 
-std::vector<std::string> ServerConfig::api_keys() const {
+std::vector<ApiKey> ServerConfig::api_keys() const {
   constexpr std::size_t kMostBytes = 1 << 20;
   const char* variable = std::getenv("ONMT_API_KEYS");
-  Tokens keys = split_words(variable != nullptr ? variable : "");
+  std::vector<ApiKey> keys;
+  for (std::string& secret : split_words(variable != nullptr ? variable : ""))
+    keys.push_back({std::move(secret)});
   if (api_key_file.empty() && variable != nullptr && keys.empty())
     throw InputError("ONMT_API_KEYS holds no key; unset it for a server without keys");
   if (api_key_file.empty()) return keys;
   const std::size_t before = keys.size();
+  std::int64_t number = 0;
   for (std::string& line : split_fields(read_text_file(api_key_file, kMostBytes), '\n')) {
     static const Regex kComment(R"((?:^|\s)#.*)");
     kComment.replace_all(line, "");
-    if (!is_blank(line)) keys.push_back(join(split_words(line)));
+    ++number;
+    if (!is_blank(line)) keys.push_back(ApiKey::parse(line, {api_key_file, number}));
   }
   if (keys.size() == before) throw InputError({api_key_file}, "it holds no API key");
   return keys;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "onmt/options/mapping.h"
+#include "onmt/serve/api_keys.h"
 #include "onmt/translate/call_options.h"
 
 namespace onmt {
@@ -13,14 +15,16 @@ struct ServerConfig {
   void check(Problems& problems) const;
 
   // Those of the file and of the environment.
-  std::vector<std::string> api_keys() const;
+  std::vector<ApiKey> api_keys() const;
 
+  YAML::Node models;  // A list of mappings, or null.
   std::string model_config;
   std::string langid_model;
   std::string ip = "127.0.0.1";
   int port = 5000;
   std::string url_root = "/translator";
   std::string api_key_file;
+  std::string glossary_folder;
   std::vector<std::string> allowed_origins;
   std::vector<std::string> allowed_hosts;
   int max_requests = 128;
@@ -29,7 +33,7 @@ struct ServerConfig {
   bool debug = false;
   std::string log_file;
 
-  // For the -model, or as defaults for the models of model_config.
+  // For the -model, or as defaults for the others.
   EngineOptions engine;
   SearchOptions search;
   DocumentOptions document;

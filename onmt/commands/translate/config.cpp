@@ -1,5 +1,6 @@
 #include "onmt/commands/translate/config.h"
 
+#include <filesystem>
 #include "onmt/base/atomic_file.h"
 #include "onmt/options/problems.h"
 
@@ -7,9 +8,11 @@ namespace onmt {
 
 void OutputOptions::describe(OptionSet& option) {
   option.section("Input and output");
-  option("src", src, "Text to translate, one segment a line; - is standard input.");
+  option("src", sources, "Text to translate: a file, several, or a folder; - is standard input.");
   option("tgt", tgt, "Reference translations, to score.");
-  option("output", output, "Where results go; - is standard output.");
+  option("output", output, "Where results go: a folder for several files; - is standard output.");
+  option("translation_memory", translation_memory,
+         "A TMX file whose exact matches are reused. New translations are kept for the next run.");
   option("notices", notices, "A file for what could not be done or looks wrong, as JSON Lines.")
       .incidental();
   option("strict", strict, "Write the output, but fail if there is any notice.").incidental();
@@ -40,6 +43,10 @@ void OutputOptions::describe(OptionSet& option) {
   option("log_file", log_file, "Also append the log to this file.").incidental();
 }
 
+bool OutputOptions::is_project() const {
+  return sources.size() > 1 || std::filesystem::is_directory(src);
+}
+
 TranslateConfig::TranslateConfig() {
   io.describe(options);
   document.describe(options);
@@ -51,7 +58,8 @@ void TranslateConfig::resolve(Problems& problems) {
   const bool speaks_of_tokens = !io.tgt.empty() || io.replace_unk || io.report_align ||
                                 io.attn_debug || !io.attn_maps.empty();
   document.verbatim |= speaks_of_tokens;
-  document.choose_format(io.src);
+  if (!io.sources.empty()) io.src = io.sources.front();
+  if (!io.is_project()) document.choose_format(io.src);
   check(problems);
 }
 
@@ -98,6 +106,20 @@ void TranslateConfig::check(Problems& problems) const {
            " needs plain sentences, so it cannot go with split_sentences, inline_tags, protect, "
            "glossary or src_format");
   }
+  if (!io.translation_memory.empty())
+    refuse({"tgt", "tgt_file_prefix", "n_best", "with_score", "report_align", "attn_debug",
+            "attn_maps", "verbose"},
+           " needs the model for every sentence, so it cannot go with translation_memory");
+  if (io.is_project()) {
+    require(options.given("output") && io.output != "-", "output",
+            "several files or a folder need a folder as -output");
+    refuse({"tgt", "tgt_file_prefix", "n_best", "with_score", "resume", "stats", "replace_unk",
+            "report_align", "attn_debug", "attn_maps", "verbose", "report_time"},
+           " is for one file at a time");
+  }
+  require(document.columns.empty() || io.is_project() || document.src_format == "csv" ||
+              document.src_format == "tsv",
+          "columns", "columns is for a CSV or TSV file; if this is one, give -src_format too");
   if (document.is_file())
     refuse({"n_best", "with_score", "resume"},
            " works line by line, so only with -src_format lines");

@@ -8,10 +8,11 @@ namespace onmt {
 
 // What is read and written besides the translations.
 struct OutputOptions {
-  std::string src;
+  std::vector<std::string> sources;
   std::string tgt;
   std::string output = "pred.txt";
   std::string notices;
+  std::string translation_memory;
   bool strict = false;
   bool resume = false;
   bool score_only = false;
@@ -29,8 +30,12 @@ struct OutputOptions {
   bool stats = false;
   std::string log_file;
 
-  // Not an option: what messages call `src`, if that is a copy.
+  // Not options: the first of the sources, and what messages call that if it is a copy.
+  std::string src;
   std::string original;
+
+  // Whether there are several sources, or a folder.
+  bool is_project() const;
 
   void describe(OptionSet& option);
 };

@@ -5,10 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "onmt/base/log.h"
-#include "onmt/base/mapped_file.h"
-#include "onmt/base/phase.h"
-#include "onmt/formats/checksum.h"
-#include "onmt/interop/open_model.h"
+#include "onmt/commands/translate/job_key.h"
 
 namespace onmt {
 namespace {
@@ -22,27 +19,6 @@ void require_no_stream(const std::string& path) {
       path.starts_with("/proc/") || fs::is_other(path) || fs::is_directory(path)) {
     throw InputError({path}, "-resume needs a file here, which it can go back to");
   }
-}
-
-std::string job_key(const TranslateConfig& config) {
-  const Phase phase("Taking the checksum of the input and the model");
-  Checksum checksum;
-  for (const Option& option : config.options.all()) {
-    if (!option.changes_results || option.name == "memory_limit") continue;
-    checksum.add(option.name + ": " + option.text() + "\n");
-  }
-  const auto& [src, tgt] = config.engine.transform.sides;
-  std::vector<std::string> inputs{config.io.src,     config.io.tgt,     config.io.phrase_table,
-                                  src.subword_model, tgt.subword_model, config.document.glossary};
-  for (const std::string& model : config.engine.models) {
-    std::ranges::move(model_files(model), std::back_inserter(inputs));
-  }
-  for (const std::string& path : inputs) {
-    if (!fs::is_regular_file(path)) continue;
-    const MappedFile file(path);
-    file.stream(file.bytes(), [&](std::string_view piece) { checksum.add(piece); });
-  }
-  return checksum.hex();
 }
 
 void warn_of_other_jobs(const fs::path& output, const fs::path& ours) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "onmt/commands/translate/job_output.h"
+#include <map>
+
+#include "onmt/base/atomic_file.h"
 #include "onmt/document/notice.h"
 
 namespace onmt {
@@ -9,15 +11,18 @@ namespace onmt {
 // count to the summary.
 class NoticeLog {
  public:
-  NoticeLog(std::string input_name, JobOutput& output);
+  // The file may be null. `earlier` counts those of an earlier try, by kind.
+  NoticeLog(std::string input_name, AtomicFile* file,
+            std::map<std::string, std::int64_t> earlier = {});
 
-  void add(const Notices& notices);
+  // `file` is empty if the input is only one.
+  void add(const Notices& notices, const std::string& file = {});
 
   // Those of another file than the input, which have been logged already.
   void add_of_file(const std::string& file, const Notices& notices);
 
-  // Logs the summary, and returns the count.
-  std::int64_t finish() const;
+  // Logs the summary. If it is strict, it then throws for any notice.
+  void finish(bool is_strict) const;
 
  private:
   void record(const Notice& notice, const std::string& file);

@@ -6,10 +6,13 @@
 #include "onmt/base/progress.h"
 #include "onmt/base/utf8.h"
 #include "onmt/commands/translate/alignments.h"
+#include "onmt/commands/translate/job_output.h"
+#include "onmt/commands/translate/job_texts.h"
 #include "onmt/commands/translate/notice_log.h"
 #include "onmt/commands/translate/segment_writer.h"
 #include "onmt/device/memory_meter.h"
-#include "onmt/document/translate_texts.h"
+#include "onmt/document/formats/formats.h"
+#include "onmt/document/target_catalogue.h"
 #include "onmt/report/translation_stats.h"
 #include "onmt/translate/unknown_tokens.h"
 
@@ -32,14 +35,12 @@ class FileTranslation {
                    engine.direction(config.search,
                                     io_.replace_unk || io_.attn_debug || !io_.attn_maps.empty()),
                    engine.weights().limits()),
-        terms_(config.document.glossary.empty()
-                   ? nullptr
-                   : GlossaryFile(config.document.glossary).terms(direction().languages())),
-        translator_(config.document, sentences_, {terms_, terms_ ? &terms_->glossary : nullptr}),
+        texts_(config, sentences_),
+        translator_(texts_.translator(config.document.src_format)),
         reader_(config.document.is_file() ? std::nullopt : std::optional<SegmentReader>(config)),
         file_(config.document.is_file() ? std::optional<TextSource>(io_.src) : std::nullopt),
         output_(config),
-        notices_(name_, output_) {
+        notices_(name_, output_.notices(), output_.earlier_notices()) {
     if (io_.replace_unk) sentences_.replaces_unknown = read_phrase_table(io_.phrase_table);
     sentences_.forces_target_tag = io_.tgt_file_prefix;
     sentences_.keeps_tokens =
@@ -49,8 +50,8 @@ class FileTranslation {
       log::warning(
           "tgt_file_prefix has no effect without tgt, or tgt_prefix and the prefix transform");
     if (config.search.samples()) log::info("Sampling with seed {}", direction().seed());
-    if (terms_ && output_.finished_lines() == 0)
-      notices_.add_of_file(config.document.glossary, terms_->notices);
+    if (output_.finished_lines() == 0)
+      notices_.add_of_file(config.document.glossary, texts_.notices());
   }
 
   void run() {
@@ -61,9 +62,8 @@ class FileTranslation {
       log::warning("{}: {}% of its tokens are unknown to the model. {}", name_,
                    100 * counts.unknown_source_tokens / counts.source_tokens, kUnknownCauses);
     }
-    if (const std::int64_t count = notices_.finish(); count > 0 && io_.strict)
-      throw std::runtime_error(
-          fmt::format("the output is written, but -strict allows no notice, and it has {}", count));
+    texts_.finish();
+    notices_.finish(io_.strict);
   }
 
  private:
@@ -98,14 +98,13 @@ class FileTranslation {
   void translate_whole(TextSource& source) {
     Progress progress("Translating", "sentences");
     sentences_.on_sentence = [&] { progress.advance(1); };
-    std::string bytes;
-    while (!source.ended() && bytes.size() <= kMaxDocumentBytes) source.read_some(bytes);
-    if (source.mark_size() > 0) bytes.insert(0, "\uFEFF");  // It may be all that says UTF-8.
-    const Document document = translator_.read({std::move(bytes), {name_}});
+    const std::string& format = config_.document.src_format;
+    Document document = translator_.read({read_document(source, format), {name_}});
+    const TargetCatalogue catalogue(io_.output, format, document);
     const ScoredText result = translator_.translate({&document, 1})[0][0];
     notices_.add(result.notices);
     output_.file().write(result.text);
-    output_.commit();
+    catalogue.write(result.text, [&] { output_.commit(); });
     if (!document.summary.empty()) log::info("{}: {}", name_, document.summary);
     report_time(sentences_.counts().sentences, sentences_.counts().tokens);
   }
@@ -197,8 +196,8 @@ class FileTranslation {
   const Scheduler& scheduler_;
   at::Device device_;
   EngineSentences sentences_;
-  std::shared_ptr<const GlossaryFile::Terms> terms_;
-  TextTranslator translator_;
+  JobTexts texts_;
+  const TextTranslator& translator_;
   // One of these. It is opened before the output, since a client with two named pipes may wait for
   // that.
   std::optional<SegmentReader> reader_;

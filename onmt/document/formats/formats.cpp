@@ -45,18 +45,38 @@ void read_lines(Document& document) {
   for (const TextRange& line : document.lines()) add_plain_passage(document, line);
 }
 
-void read_tagged_text(Document& document) {
+void read_tagged_text(Document& document, const std::optional<TagRoles>& roles) {
   const TextRange all{0, document.text().size()};
   Passage fragments = split_at_tags(document.text(), all, markup_tag());
+  if (roles) fragments = roles->applied_to(fragments, document.text());
   decode_references(fragments);
   add_passage(document, all, std::move(fragments), escape_text);
 }
 
 std::span<const FileFormat> file_formats() {
+  static const std::vector kInMessages{SpanKind::printf, SpanKind::braces};
   static const std::vector<FileFormat> kFormats{
+      {"text", read_wrapped_text, {}},
+      {.name = "markdown",
+       .read = read_markdown,
+       .extensions = {".md", ".markdown"},
+       .part_marks = "*_`[|~>&\\"},
       {"html", read_html, {".html", ".htm", ".xhtml"}},
-      {"xliff", read_xliff, {".xliff", ".xlf"}},
-      {"po", read_po, {".po", ".pot"}, {SpanKind::printf, SpanKind::braces}},
+      {"docx", read_docx, {".docx"}},
+      {"pptx", read_pptx, {".pptx"}},
+      {"odt", read_odt, {".odt"}},
+      {.name = "csv", .read = read_csv, .extensions = {".csv"}, .part_marks = ",;\t"},
+      {.name = "tsv", .read = read_tsv, .extensions = {".tsv"}, .part_marks = "\t"},
+      {"xliff", read_xliff, {".xliff", ".xlf"}, {}, &kXliffCatalogue},
+      {"po", read_po, {".po", ".pot"}, kInMessages, &kPoCatalogue},
+      {"json", read_json, {".json", ".arb"}, kInMessages, &kJsonCatalogue, ",[{"},
+      {"android",
+       read_android,
+       {".xml"},
+       kInMessages,
+       &kAndroidCatalogue,
+       "",
+       R"((?i)(?:^|/)values[^/]*/[^/]+$|(?:string|array|plural)s[^/]*$)"},
       {"srt", read_srt, {".srt"}},
       {"vtt", read_vtt, {".vtt"}}};
   return kFormats;
@@ -70,33 +90,34 @@ const FileFormat* format_named(std::string_view name) {
 const FileFormat* format_of_file(std::string_view path) {
   const std::string extension = extension_of(path);
   for (const FileFormat& format : file_formats()) {
-    if (std::ranges::count(format.extensions, extension) > 0) return &format;
+    if (std::ranges::count(format.extensions, extension) > 0 &&
+        (format.paths == nullptr || Regex(format.paths).occurs_in(path)))
+      return &format;
   }
   return nullptr;
+}
+
+bool is_archive(std::string_view format) {
+  return format == "docx" || format == "pptx" || format == "odt";
 }
 
 std::string_view unsupported_kind_of_file(std::string_view path) {
   static const std::map<std::string_view, std::string_view> kKinds{
       {".ass", "a SubStation script"},
-      {".csv", "a CSV table"},
-      {".doc", "a Word document"},
-      {".docx", "a Word document"},
+      {".doc", "an old Word document"},
       {".epub", "an e-book"},
-      {".json", "JSON"},
-      {".jsonl", "JSON"},
-      {".markdown", "Markdown"},
-      {".md", "Markdown"},
+      {".jsonl", "JSON Lines"},
       {".odp", "a presentation"},
       {".ods", "a spreadsheet"},
-      {".odt", "an OpenDocument text"},
       {".pdf", "a PDF"},
-      {".pptx", "a presentation"},
+      {".ppt", "an old presentation"},
       {".properties", "a Java resource"},
       {".resx", "a .NET resource"},
       {".rst", "reStructuredText"},
       {".rtf", "rich text"},
       {".sgm", "SGML"},
       {".strings", "an Apple resource"},
+      {".tbx", "a termbase"},
       {".tex", "TeX"},
       {".tmx", "a translation memory"},
       {".toml", "TOML"},
@@ -105,7 +126,16 @@ std::string_view unsupported_kind_of_file(std::string_view path) {
       {".yaml", "YAML"},
       {".yml", "YAML"}};
   const auto found = kKinds.find(extension_of(path));
-  return found == kKinds.end() ? std::string_view() : found->second;
+  return found == kKinds.end() || format_of_file(path) != nullptr ? std::string_view()
+                                                                  : found->second;
+}
+
+std::string read_document(TextSource& source, std::string_view format) {
+  source.takes_zip = is_archive(format);
+  std::string bytes;
+  while (!source.ended() && bytes.size() <= kMaxDocumentBytes) source.read_some(bytes);
+  if (source.mark_size() > 0) bytes.insert(0, "\uFEFF");  // It may be all that says UTF-8.
+  return bytes;
 }
 
 }  // namespace onmt

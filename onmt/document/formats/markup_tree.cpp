@@ -50,6 +50,33 @@ MarkupNode parse_xml(const Document& document) {
   return std::move(tree).finish();
 }
 
+MarkupNode read_xml(Document& document, std::string_view root) {
+  static const Regex kEncoding(R"(^<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+))");
+  document.decode(&kEncoding);
+  MarkupNode found = std::move(parse_xml(document).children.at(0));
+  if (!root.empty() && found.name != root)
+    throw InputError(document.location(0), fmt::format("its root element is not <{}>", root));
+  return found;
+}
+
+std::string written_name(const Document& document, const MarkupNode& element) {
+  const std::string_view tag = element.start_tag().of(document.text());
+  return std::string(tag.substr(1, end_of_name(tag) - 1));
+}
+
+void adopt_namespaces(Document& document, const Document& other) {
+  const std::vector<WrittenAttribute> theirs =
+      written_attributes(other, parse_xml(other).children.at(0));
+  const MarkupNode root = std::move(parse_xml(document).children.at(0));
+  const std::vector<WrittenAttribute> own = written_attributes(document, root);
+  const std::size_t place = root.range.begin + 1 + written_name(document, root).size();
+  for (const WrittenAttribute& each : theirs) {
+    if (each.name.starts_with("xmlns:") &&
+        std::ranges::count(own, each.name, &WrittenAttribute::name) == 0)
+      document.edit({place, place}, std::string(each.whole.of(other.text())));
+  }
+}
+
 std::vector<WrittenAttribute> written_attributes(const Document& document,
                                                  const MarkupNode& element) {
   static const Regex kAttribute(R"(\s*([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?)");

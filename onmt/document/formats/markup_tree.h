@@ -33,6 +33,15 @@ struct MarkupNode {
 MarkupNode parse_xml(const Document& document);
 MarkupNode parse_html(const Document& document);
 
+// Decodes the document as it declares, and parses it. Throws InputError for another root element.
+MarkupNode read_xml(Document& document, std::string_view root = {});
+
+// An element's name as it is written, with any prefix.
+std::string written_name(const Document& document, const MarkupNode& element);
+
+// Has the root of `document` declare each prefix that the root of `other` does.
+void adopt_namespaces(Document& document, const Document& other);
+
 struct WrittenAttribute {
   std::string name;  // In small letters.
   TextRange whole;   // With the space before it.

@@ -143,7 +143,7 @@ std::optional<PluralForms> PluralForms::of_language(const std::string& language)
       {6, "n <= 3 ? n : n == 6 ? 4 : 5"},
       {6, "n <= 2 ? n : n%100 >= 3 && n%100 <= 10 ? 3 : n%100 >= 11 ? 4 : 5"}};
   if (!is_language(language)) return std::nullopt;
-  const Tokens categories = plural_categories(language, kNumbersTried);
+  const Tokens categories = plural_categories(language).of_number;
   const StringSet distinct(categories.begin(), categories.end());
   for (const auto& [count, expression] : kRules) {
     if (count != std::ssize(distinct)) continue;

@@ -102,7 +102,7 @@ class PoReader {
   }
 
  private:
-  using Message = std::function<std::string(const Document::Writer&)>;
+  using Message = Document::Content;
 
   void write_translations(const PoEntry& entry, const FormatSyntax* syntax, bool replaces) {
     const std::span<const PoEntry::Field> old = entry.translations();
@@ -181,7 +181,55 @@ class PoReader {
   std::optional<PluralForms> plural_forms_;  // Nothing if the file has no header.
 };
 
+CatalogueEntry catalogue_entry(const PoEntry& entry) {
+  Tokens key;
+  for (const char* keyword : {"msgctxt", "msgid"}) {
+    if (const PoEntry::Field* field = entry.find(keyword)) key.push_back(field->text);
+  }
+  const auto is_filled = [](const PoEntry::Field& field) { return !field.text.empty(); };
+  return {.key = join(key, "\x04"),
+          .range = {entry.begin, entry.fields.back().range.end},
+          .is_empty = std::ranges::none_of(entry.translations(), is_filled)};
+}
+
+std::string revived_entry(std::string bytes) {
+  static const Regex kPrevious(R"((?m)^#~\|)");
+  static const Regex kMark("(?m)^#~ ?");
+  kPrevious.replace_all(bytes, "#|");
+  kMark.replace_all(bytes, "");
+  return bytes;
+}
+
+// As msgmerge keeps an entry that the template no longer has.
+std::string obsolete_entry(std::string bytes) {
+  static const Regex kPrevious(R"((?m)^#\|)");
+  static const Regex kField(R"((?m)^([^#\r\n]))");
+  kPrevious.replace_all(bytes, "#~|");
+  kField.replace_all(bytes, "#~ $1");
+  return bytes;
+}
+
+std::vector<CatalogueEntry> po_catalogue_entries(const Document& document) {
+  static const Regex kObsolete(
+      R"((?m)^(?:#[^~].*\n)*+(?:#~.*\n(?=#~))*+#~[^\r\n]*+|^#.*(?:\n#[^~].*)*+(*SKIP)(*FAIL))");
+  std::vector<CatalogueEntry> entries;
+  for (const PoEntry& entry : parse_po(document)) entries.push_back(catalogue_entry(entry));
+  for (const TextRange& lines : kObsolete.find_all(document.text())) {
+    const Document revived(document.location(lines.begin),
+                           revived_entry(std::string(lines.of(document.text()))));
+    const std::vector<PoEntry> within = parse_po(revived);
+    entries.push_back(
+        {.key = within.size() == 1 ? catalogue_entry(within.front()).key : revived.text(),
+         .range = lines,
+         .is_retired = true});
+  }
+  return entries;
+}
+
 }  // namespace
+
+const Catalogue kPoCatalogue{
+    .entries = po_catalogue_entries, .retired = obsolete_entry, .revived = revived_entry};
 
 void read_po(Document& document) {
   static const Regex kCharset(R"((?m)^\s*(?:msgstr\s*)?"Content-Type:[^"]*charset=([\w.:-]+))");

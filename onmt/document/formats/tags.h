@@ -2,6 +2,7 @@
 
 #include "onmt/document/passage.h"
 #include "onmt/text/regex.h"
+#include "onmt/text/words.h"
 
 // Tags within text that need not be well-formed: a line, a message or a subtitle.
 namespace onmt {
@@ -12,6 +13,18 @@ const Regex& markup_tag();
 // The fragments of this part of the text. A tag that has no partner is a point, or if it is a bare
 // word such as <file>, an object. So are those that are nested too deep to be paired.
 Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag);
+
+// What the elements of an XML text mean for its sentences.
+struct TagRoles {
+  // `fragments` are those of `bytes`.
+  Passage applied_to(const Passage& fragments, std::string_view bytes) const;
+  bool operator==(const TagRoles&) const = default;
+
+  Tokens ignored;  // Each is a word of its sentence, and stays as it is.
+  Tokens splitting;
+  Tokens non_splitting;
+  bool finds_outline = true;  // Whether elements without text around them end sentences too.
+};
 
 // Turns &amp;, &#228; and HTML's other references into their characters.
 void decode_references(Passage& passage);

@@ -57,6 +57,45 @@ void add_sources(const MarkupNode& element, Tokens& sources) {
   for (const MarkupNode& child : element.children) add_sources(child, sources);
 }
 
+constexpr std::string_view kRetiredUnit = "<!-- No longer in the source: ";
+
+// A translation holds only for the source text that it was made for.
+void add_units(const MarkupNode& element, std::string file, std::vector<CatalogueEntry>& entries) {
+  if (element.name == "file")
+    file = element.attribute(element.attributes.contains("id") ? "id" : "original");
+  if (element.name != "unit" && element.name != "trans-unit") {
+    for (const MarkupNode& child : element.children) add_units(child, file, entries);
+    return;
+  }
+  Tokens key{file, std::string(element.attribute("id"))};
+  add_sources(element, key);
+  const auto has_target = [](const MarkupNode& parent) {
+    const MarkupNode* source = parent.child("source");
+    return source != nullptr &&
+           !is_unwritten(*source, parent.child("target"), parent.attribute("state"));
+  };
+  entries.push_back(
+      {.key = join(split_words(join(key))),
+       .range = element.range,
+       .is_empty = !has_target(element) && std::ranges::none_of(element.children, has_target)});
+}
+
+std::vector<CatalogueEntry> xliff_entries(const Document& document) {
+  static const Regex kRetired(fmt::format("(?s){}.*?-->", kRetiredUnit));
+  std::vector<CatalogueEntry> entries;
+  add_units(parse_xml(document), "", entries);
+  for (const TextRange& comment : kRetired.find_all(document.text()))
+    entries.push_back(
+        {.key = std::string(comment.of(document.text())), .range = comment, .is_retired = true});
+  return entries;
+}
+
+std::string retired_unit(std::string bytes) {
+  static const Regex kTwoHyphens("-(?=-)");
+  kTwoHyphens.replace_all(bytes, "- ");
+  return fmt::format("{}{} -->", kRetiredUnit, bytes);
+}
+
 class XliffReader {
  public:
   XliffReader(Document& document, const MarkupNode& root)
@@ -88,7 +127,7 @@ class XliffReader {
   }
 
  private:
-  using Content = std::function<std::string(const Document::Writer&)>;
+  using Content = Document::Content;
 
   void name_language(const MarkupNode& element, bool has_new_targets) {
     const char* attribute = is_version_2_ ? "trgLang" : "target-language";
@@ -180,11 +219,7 @@ class XliffReader {
     };
   }
 
-  // As it is written, with any prefix.
-  std::string name_of(const MarkupNode& element) const {
-    const std::string_view tag = element.start_tag().of(document_.text());
-    return std::string(tag.substr(1, tag.find_first_of(" \t\r\n/>") - 1));
-  }
+  std::string name_of(const MarkupNode& element) const { return written_name(document_, element); }
 
   // The codes that are copied may use a prefix that only their source declares.
   std::string namespaces_lacking(const MarkupNode& source, const MarkupNode* target) const {
@@ -244,14 +279,13 @@ class XliffReader {
 
 }  // namespace
 
+const Catalogue kXliffCatalogue{
+    .entries = xliff_entries, .retired = retired_unit, .adopt = adopt_namespaces};
+
 void read_xliff(Document& document) {
-  static const Regex kEncoding(R"(^<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+))");
-  document.decode(&kEncoding);
-  const MarkupNode tree = parse_xml(document);
-  const MarkupNode* root = tree.child("xliff");
-  if (root == nullptr) throw InputError(document.location(0), "its root element is not <xliff>");
-  XliffReader reader(document, *root);
-  reader.read(*root, {});
+  const MarkupNode root = read_xml(document, "xliff");
+  XliffReader reader(document, root);
+  reader.read(root, {});
   document.summary = reader.summary();
 }
 

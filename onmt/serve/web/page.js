@@ -28,6 +28,10 @@ const reporting = (work) => async (event) => {
 
 const targetsOf = (code) => languages.find((each) => each.code === code)?.targets ?? [];
 
+// As the server takes it: a tab in each line.
+const glossary = () =>
+  element("glossary").value.split("\n").map((line) => (line.includes("\t") ? line : line.replace("=", "\t"))).join("\n").trim();
+
 function offer(select, wanted, isOffered) {
   const offered = languages.filter(isOffered);
   select.replaceChildren(...offered.map((each) => new Option(each.name, each.code)));
@@ -52,6 +56,7 @@ function mark(notices, hasLines) {
 
 function show({ translatedText = "", alternatives = [], notices = [] }) {
   element("translation").textContent = translatedText;
+  Object.assign(element("copy"), { disabled: !translatedText, textContent: "Copy" });
   const item = (textContent) => Object.assign(document.createElement("li"), { textContent, dir: "auto" });
   element("alternatives").replaceChildren(...alternatives.map(item));
   element("others").hidden = alternatives.length === 0;
@@ -67,7 +72,7 @@ const translate = reporting(async () => {
   const reply = await call("translate", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ q: text.value, source: source.value, target: target.value, alternatives }),
+    body: JSON.stringify({ q: text.value, source: source.value, target: target.value, alternatives, glossary: glossary() }),
     signal: pending.signal,
   });
   show(await reply.json());
@@ -80,6 +85,10 @@ const translateFile = reporting(async () => {
   body.append("file", file);
   body.append("source", source.value);
   body.append("target", target.value);
+  body.append("glossary", glossary());
+  if (!element("table").hidden) {
+    for (const column of element("columns").value.split(",")) body.append("columns", column.trim());
+  }
   const name = file.name.replace(/(\.[^.]*)$/, `_${target.value}$1`);
   const button = element("upload").querySelector("button");
   link.hidden = button.disabled = true;
@@ -96,21 +105,30 @@ const translateFile = reporting(async () => {
   }
 });
 
+// The clipboard's own call needs HTTPS or localhost, but a selection can be copied anywhere.
+const copy = reporting(async () => {
+  getSelection().selectAllChildren(element("translation"));
+  if (document.execCommand("copy")) element("copy").textContent = "Copied";
+});
+
 const start = reporting(async () => {
   languages = await (await call("languages")).json();
   languages.sort((a, b) => a.name.localeCompare(b.name));
   const settings = await (await call("frontend/settings")).json();
   element("file").accept = settings.supportedFilesFormat.join(",");
+  element("formats").textContent = `Formats: ${settings.supportedFilesFormat.join(" ")}`;
   choose(settings.language.source.code, settings.language.target.code);
   if (settings.keyRequired) await call("openapi.json"); // Any guarded route tells if the key is right.
   text.focus();
   await translate();
 });
 
-text.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(translate, 300);
-});
+for (const field of [text, element("glossary")]) {
+  field.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(translate, 300);
+  });
+}
 for (const select of [source, target]) {
   select.addEventListener("change", () => {
     choose(source.value, target.value);
@@ -121,6 +139,10 @@ element("swap").addEventListener("click", () => {
   choose(target.value, source.value);
   text.value = element("translation").textContent;
   translate();
+});
+element("copy").addEventListener("click", copy);
+element("file").addEventListener("change", ({ target: { files } }) => {
+  element("table").hidden = !/\.[ct]sv$/i.test(files[0]?.name ?? "");
 });
 element("upload").addEventListener("submit", translateFile);
 element("login").addEventListener("submit", start);
