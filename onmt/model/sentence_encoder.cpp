@@ -50,6 +50,9 @@ Tensor SentenceEncoder::embed(const ops::Backend& backend, std::span<const Token
   const PackedTokens tokens = pack_sentences(sequences, backend.device);
   const Context context{
       .kernels = *backend.kernels, .tokens = tokens, .word_vectors = look_up(ids)};
+  const Tensor firsts = tokens.segments.device_offsets.slice(0, 0, -1);
+  if (pooling_.kind == Pooling::Kind::first && pooling_.layer_weights.empty())
+    return encoder_.forward_rows(context, firsts).to(at::kFloat);
   const Tensor hidden = pooling_.layer_weights.empty() ? encoder_.forward(context, Tape::off())
                                                        : mix_of_layers(context);
 
@@ -65,8 +68,7 @@ Tensor SentenceEncoder::embed(const ops::Backend& backend, std::span<const Token
                   Tape::off())
         .to(at::kFloat);
   }
-  if (pooling_.kind == Pooling::Kind::first)
-    return hidden.index_select(0, tokens.segments.device_offsets.slice(0, 0, -1)).to(at::kFloat);
+  if (pooling_.kind == Pooling::Kind::first) return hidden.index_select(0, firsts).to(at::kFloat);
   return reduce_sequences(hidden.to(at::kFloat),
                           pooling_.kind == Pooling::Kind::max ? "max" : "mean", tokens.segments);
 }

@@ -77,12 +77,23 @@ Tensor Stack::with_final_dropout(Tensor x, const Context& context) const {
   return context.kernels.dropout(x, context.dropout(context.mode.final_dropout, dropout_id_), {});
 }
 
-Tensor Stack::forward(const Context& context, Tape& tape) const {
-  Residual stream = run(std::ssize(sublayers_), context, tape);
+Tensor Stack::output_of(Residual stream, const Context& context, Tape& tape) const {
   const Tensor output = with_final_dropout(
       final_norm_ ? final_norm_->forward(stream, context, tape) : stream.settle(context.kernels),
       context);
   return output_scale_ == 1 ? output : output.mul_(output_scale_);
+}
+
+Tensor Stack::forward(const Context& context, Tape& tape) const {
+  return output_of(run(std::ssize(sublayers_), context, tape), context, tape);
+}
+
+Tensor Stack::forward_rows(const Context& context, const Tensor& rows) const {
+  Residual stream{run(std::ssize(sublayers_) - 1, context, Tape::off())
+                      .settle(context.kernels)
+                      .index_select(0, rows)};
+  sublayers_.back().forward(stream, context, Tape::off());
+  return output_of(std::move(stream), context, Tape::off());
 }
 
 void Stack::backward(Tensor gradient, const Context& context, Tape& tape,

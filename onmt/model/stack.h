@@ -19,6 +19,9 @@ class Stack {
   void backward(Tensor gradient, const Context& context, Tape& tape,
                 const GradientsFinal& on_final) const;
 
+  // For inference: only these rows of the output, for which alone the last feed-forward then runs.
+  Tensor forward_rows(const Context& context, const Tensor& rows) const;
+
   // Whether a gradient that enters at the top is of any use.
   bool trainable() const { return embedding_.trainable() || layers_trainable_; }
 
@@ -30,6 +33,7 @@ class Stack {
 
  private:
   Tensor with_final_dropout(Tensor x, const Context& context) const;
+  Tensor output_of(Residual stream, const Context& context, Tape& tape) const;
   bool is_dropped(int layer, const TrainingMode& mode) const;
   int cross_attention_index(int layer) const { return layer * per_layer_ + 1; }
   int first_to_learn(const Context& context) const;
