@@ -1,7 +1,10 @@
 # onmt_server for a CPU. From the checkout's root:
 #
 #   docker build -f deploy/Dockerfile -t onmt .
-#   docker run -p 127.0.0.1:5000:5000 -v onmt:/var/lib/onmt onmt -model google-t5/t5-small
+#   docker run -p 127.0.0.1:5000:5000 -v onmt:/var/lib/onmt -e ONMT_API_KEYS --stop-timeout 120 \
+#     onmt -model google-t5/t5-small
+#
+# To be called by its container's name, it needs that in -allowed_hosts.
 FROM mambaorg/micromamba:2-debian12-slim AS build
 USER root
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make

@@ -64,17 +64,18 @@ std::vector<Route> all_routes(Service& service, const LanguagePairs& pairs,
 
 std::atomic<bool> was_hung_up = false;
 
-// A file that has been emptied or removed revokes its keys too.
+// A file that has been emptied or removed revokes its keys too, and a malformed line its own.
 std::vector<ApiKey> keys_read_again(const ServerConfig& config) {
+  std::vector<ApiKey> keys;
   try {
-    std::vector<ApiKey> keys = config.api_keys();
-    log::info("API keys read again: {}", keys.size());
-    return keys;
+    Problems problems;
+    keys = config.api_keys(problems);
+    problems.throw_errors();
   } catch (const InputError& error) {
-    log::write(log::Level::error,
-               fmt::format("{}. No key is valid until the next SIGHUP", error.what()));
-    return {};
+    log::write(log::Level::error, error.what());
   }
+  log::info("API keys read again: {} are valid", keys.size());
+  return keys;
 }
 
 bool is_loopback(const std::string& ip) {
@@ -109,8 +110,8 @@ void serve_command(Arguments arguments) {
   for (const ModelEntry& entry : entries)
     inputs.insert(inputs.end(), entry.paths.begin(), entry.paths.end());
   open_log(config.log_file, inputs_of(config.engine.transform, inputs));
+  const std::vector<ApiKey> keys = config.api_keys(loaded.problems);
   loaded.problems.report();
-  const std::vector<ApiKey> keys = config.api_keys();
   if (keys.empty() && !is_loopback(config.ip))
     log::warning("Anyone who can reach {} can use this server; see -api_key_file", config.ip);
 

@@ -8,9 +8,19 @@
 namespace onmt {
 namespace {
 
-bool shows(const IcuPieces& pieces, const std::string& argument) {
-  return std::ranges::any_of(pieces,
-                             [&](const IcuPiece& piece) { return piece.argument == argument; });
+// Angular's XLIFF has a code for the count, which is known by being the only one.
+bool is_count(const IcuPiece& piece, const IcuPieces& pieces, const IcuChoice& choice) {
+  const auto is_code = [](const IcuPiece& each) {
+    return each.fragment.kind == Fragment::Kind::object;
+  };
+  return choice.argument.starts_with("VAR_PLURAL")
+             ? is_code(piece) && std::ranges::count_if(pieces, is_code) == 1
+             : piece.argument == choice.argument && piece.offset == choice.offset;
+}
+
+bool shows(const IcuPieces& pieces, const IcuChoice& choice) {
+  return std::ranges::any_of(
+      pieces, [&](const IcuPiece& piece) { return is_count(piece, pieces, choice); });
 }
 
 // A tag may open in one branch and close in another.
@@ -93,19 +103,13 @@ class IcuMessage::Expander {
         categories.push_back(key);
       }
     }
-    const bool has_number =
-        shows(choice.branch({"one"}), choice.argument) || shows(beside, choice.argument);
+    if (!choice.is_plural()) return cases;
+    const bool has_number = shows(choice.branch({"one", "=1"}), choice) || shows(beside, choice);
     for (const PluralBranch& each :
-         choice.is_plural()
-             ? plural_branches(languages_, choice.type != "plural", categories, has_number)
-             : std::vector<PluralBranch>()) {
-      // A source without a singular has "1 files", which no model would put right.
-      const bool lacks_singular =
-          each.number == "1" && std::ranges::count(categories, each.source_category) == 0;
-      const bool has_exact = choice.offset == 0 && shows(choice.branch({"=1"}), choice.argument);
-      cases.push_back({each.category,
-                       {each.source_category, lacks_singular && has_exact ? "=1" : "other"},
-                       each.number});
+         plural_branches(languages_, choice.type != "plural", categories, has_number)) {
+      const bool is_just_one = each.number == "1" && choice.offset == 0;
+      cases.push_back(
+          {each.category, {each.source_category, is_just_one ? "=1" : "other"}, each.number});
     }
     return cases;
   }
@@ -130,8 +134,7 @@ class IcuMessage::Expander {
     for (const IcuPiece& piece : pieces) {
       Fragment fragment = piece.fragment;
       for (const auto& [choice, chosen] : path_) {
-        if (choice->argument == piece.argument && choice->offset == piece.offset)
-          fragment.number = chosen.number;
+        if (is_count(piece, pieces, *choice)) fragment.number = chosen.number;
       }
       // Within another choice, # would be that one's number, or only a sign.
       if (!piece.argument.empty() && fragment.text == "#" &&

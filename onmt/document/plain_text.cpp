@@ -99,7 +99,8 @@ class Lifter {
       if (!is_plain || (each.kind == Fragment::Kind::text && has_letter(each.text))) return 0;
       if (depth > 0) continue;
       const bool is_in_word = kNumber.occurs_in(content) && kShortWord.occurs_in(last_bytes(8));
-      return is_blank(content) || is_in_word ? 0 : &each - fragments.data() + 1;
+      static const Regex kPunctuation(R"(^[\s.,;:!?]*$)");
+      return kPunctuation.occurs_in(content) || is_in_word ? 0 : &each - fragments.data() + 1;
     }
     return 0;
   }

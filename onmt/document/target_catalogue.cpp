@@ -46,9 +46,20 @@ TargetCatalogue::TargetCatalogue(std::string output, std::string_view format, Do
       std::ranges::count(own->extensions, extension) == 0 || std::filesystem::is_other(output_))
     return;
   format_ = own;
-  if (!std::filesystem::is_regular_file(output_)) return;
+  if (std::filesystem::is_regular_file(output_)) take_over(source);
+  const char* overlays = own->catalogue->overlays;
+  if (overlays == nullptr ||
+      !Regex(overlays).occurs_in(std::filesystem::absolute(output_).string()))
+    return;
+  for (const CatalogueEntry& entry : own->catalogue->entries(source)) {
+    if (entry.is_for_all_languages && !kept_.contains(entry.key))
+      source.edit({entry.range.begin - layout_of(entry, source).size(), entry.range.end}, "");
+  }
+}
+
+void TargetCatalogue::take_over(Document& source) {
   TextSource file(output_);
-  std::string bytes = read_document(file, format);
+  std::string bytes = read_document(file, format_->name);
   if (is_blank(bytes)) return;
   try {
     keep_entries(read(std::move(bytes)), source);

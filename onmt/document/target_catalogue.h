@@ -16,6 +16,7 @@ class TargetCatalogue {
   void write(const std::string& translation, const std::function<void()>& commit) const;
 
  private:
+  void take_over(Document& source);
   Document read(std::string bytes) const;
   std::string record_path() const;
   std::vector<CatalogueEntry> peoples_entries(const Document& earlier, const Document& source,

@@ -16,18 +16,18 @@ Termbase::Termbase(TextSource source) : name_(source.name()) {
   std::int64_t concepts = 0;
   std::string language;
   const auto on_start = [&](std::string_view name, Attributes attributes) {
-    if (fields.empty() && name != "martif" && name != "tbx")
+    if (fields.empty() && name != "martif" && name != "tbx" && name != "TBX")
       throw InputError(reader->location(), "its root element is not <tbx> or <martif>");
     if (fields.empty()) main_language_ = attributes["xml:lang"];
     concepts += name == "termEntry" || name == "conceptEntry" ? 1 : 0;
     if (name == "langSet" || name == "langSec")
       language = attributes[attributes.contains("xml:lang") ? "xml:lang" : "lang"];
     if (name == "term") terms_.push_back({concepts, reader->location().line, language});
-    const bool is_status =
-        (name == "administrativeStatus" || attributes["type"] == "administrativeStatus" ||
-         attributes["type"] == "normativeAuthorization") &&
-        !terms_.empty() && terms_.back().concept_number == concepts &&
-        terms_.back().language == language;
+    const bool is_status = (name == "administrativeStatus" || name == "termStatus" ||
+                            attributes["type"] == "administrativeStatus" ||
+                            attributes["type"] == "normativeAuthorization") &&
+                           !terms_.empty() && terms_.back().concept_number == concepts &&
+                           terms_.back().language == language;
     fields.push_back(name == "term"   ? &Term::text
                      : is_status      ? &Term::status
                      : fields.empty() ? nullptr

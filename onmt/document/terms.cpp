@@ -10,6 +10,7 @@
 #include "onmt/base/utf8.h"
 #include "onmt/document/draft.h"
 #include "onmt/options/yaml.h"
+#include "onmt/text/languages.h"
 #include "onmt/text/unicode.h"
 
 namespace onmt {
@@ -122,6 +123,16 @@ struct Contest {
   bool steered_is_sound = false;
 };
 
+// A steered term starts with a space, so a model cannot write "l'eau", and tries the next best.
+void mend_elisions(const SentenceModel::Source& source, std::string& translation) {
+  static const Regex kBroken(
+      R"((?i)(?<![\w'’])(?|([ld])|([cdjlmnst]|qu|[dnas][aeu]?ll|un)['’]) (?=[aeiouyhàâéèêëîïôœùû]))");
+  const std::string& language = source.reading->languages.tgt;
+  if (is_same_language(language, "fr") || is_same_language(language, "it") ||
+      is_same_language(language, "ca"))
+    kBroken.replace_all(translation, "$1'");
+}
+
 std::vector<Contest> contests_with_steered_searches(std::span<Sentence* const> sentences,
                                                     SentenceModel& model) {
   std::vector<SentenceModel::Source> sources;
@@ -132,8 +143,10 @@ std::vector<Contest> contests_with_steered_searches(std::span<Sentence* const> s
     }
   }
   std::vector<Ranked> steered(sources.size());
-  model.translate(sources,
-                  [&](std::size_t index, Ranked found) { steered[index] = std::move(found); });
+  model.translate(sources, [&](std::size_t index, Ranked found) {
+    for (ScoredText& each : found) mend_elisions(sources[index], each.text);
+    steered[index] = std::move(found);
+  });
 
   std::vector<Contest> contests;
   for (std::size_t index = 0; index < sentences.size(); ++index) {

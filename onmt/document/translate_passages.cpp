@@ -62,9 +62,9 @@ std::string own_words(const Sentence& sentence) {
   return words;
 }
 
-// A model would invent words for "42", "%s:" or "A-100".
+// A model would invent words for "42", "%s:", "A-100" or a column's "A".
 bool has_word(std::string_view own_words) {
-  static const Regex kWord(R"([A-Z]+-?\d[\w-]*+(*SKIP)(*FAIL)|\p{L})");
+  static const Regex kWord(R"((?:[A-Z]+-?\d[\w-]*+|^[A-Z]$)(*SKIP)(*FAIL)|\p{L})");
   return kWord.occurs_in(own_words);
 }
 

@@ -78,7 +78,9 @@ void complete(const Blob& blob, const std::string& path) {
 
 void download(const Blob& blob, const std::filesystem::path& path) {
   const std::string unfinished = path.string() + ".incomplete";
-  if (blob.size > 1 << 20) log::info("Downloading {} ({})", blob.name, format_bytes(blob.size));
+  if (blob.size > 1 << 20)
+    log::info("{} {} ({})", std::filesystem::exists(unfinished) ? "Going on with" : "Downloading",
+              blob.name, format_bytes(blob.size));
   // What was there may be what is wrong, so it gets a second try.
   for (int attempt = 0; attempt < 2; ++attempt) {
     complete(blob, unfinished);

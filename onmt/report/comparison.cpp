@@ -7,7 +7,7 @@
 namespace onmt {
 
 void Comparison::measure(Criterion criterion, const Metric& metric, int resamples) {
-  constexpr std::size_t kLinesAtOnce = 256;
+  constexpr std::size_t kLinesAtOnce = 1024;  // Workers idle while the last of these end.
   const std::size_t count = systems.front().lines.size();
   Progress progress(criterion_name(criterion), "lines", count);
   std::vector<std::vector<Metric::Counts>> counts(systems.size());

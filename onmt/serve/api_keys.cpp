@@ -9,7 +9,7 @@
 namespace onmt {
 
 // No message quotes the line, which holds a secret.
-ApiKey ApiKey::parse(std::string_view line, const Location& at) {
+ApiKey ApiKey::parse(std::string_view line) {
   static const Regex kSetting(R"(^([a-z_]+)=([A-Za-z0-9_.@-]{1,64})$)");
   const Tokens words = split_words(line);
   ApiKey key{words.at(0)};
@@ -24,17 +24,27 @@ ApiKey ApiKey::parse(std::string_view line, const Location& at) {
                scalar::parse(value, limit) && limit > 0) {
       (name == "requests_per_minute" ? key.requests_per_minute : key.characters_per_day) = limit;
     } else {
-      throw InputError(at,
-                       "after a key may come name=WORD, requests_per_minute=NUMBER and "
-                       "characters_per_day=NUMBER");
+      throw InputError(
+          "after a key may come name=WORD, requests_per_minute=NUMBER and "
+          "characters_per_day=NUMBER");
     }
   }
   if (key.name.empty() && (key.requests_per_minute || key.characters_per_day))
-    throw InputError(at, "a key with a limit needs a name, as in name=shop");
+    throw InputError("a key with a limit needs a name, as in name=shop");
   return key;
 }
 
 void ApiKeys::replace(std::vector<ApiKey> keys) {
+  for (const auto limit : {&ApiKey::requests_per_minute, &ApiKey::characters_per_day}) {
+    std::map<std::string, std::int64_t> lowest;
+    for (const ApiKey& key : keys) {
+      if (const auto own = key.*limit)
+        lowest[key.name] = std::min(*own, lowest.try_emplace(key.name, *own).first->second);
+    }
+    for (ApiKey& key : keys) {
+      if (lowest.contains(key.name)) key.*limit = lowest[key.name];
+    }
+  }
   const std::scoped_lock lock(mutex_);
   keys_ = std::move(keys);
 }

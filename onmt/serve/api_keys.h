@@ -11,7 +11,7 @@ namespace onmt {
 
 struct ApiKey {
   // From a line such as "KEY name=shop requests_per_minute=60". Throws InputError.
-  static ApiKey parse(std::string_view line, const Location& at);
+  static ApiKey parse(std::string_view line);
 
   std::string secret;
   std::string name;  // Keys of one name share their limits and glossaries; so do those without.
@@ -32,6 +32,7 @@ class ApiKeys {
     std::int64_t characters = 0;
   };
 
+  // Each key gets the lowest limits that any of its name has.
   void replace(std::vector<ApiKey> keys);
   std::optional<ApiKey> find(std::string_view guess) const;
 

@@ -88,7 +88,8 @@ class DeeplProtocol {
           {{"detected_source_language", upper_cased(bare_code(wanted.sources[index]))},
            {"billed_characters", split_characters(wanted.texts[index]).size()}});
       static const Regex kBreakInSentence(R"((?<=[^\s.!?>])[ \t]*\R[ \t]*(?=[^\s<]))");
-      if (splitting == "nonewlines") kBreakInSentence.replace_all(wanted.texts[index], " ");
+      if (splitting == "nonewlines" || splitting == "0")
+        kBreakInSentence.replace_all(wanted.texts[index], " ");
     }
     const RequestParameters terms = glossary_for(request, parameters, wanted);
     try {
@@ -218,6 +219,7 @@ std::vector<Route> deepl_routes(Service& service, const LanguagePairs& pairs,
   };
   using enum Route::Method;
   return {route(post, "/v2/translate", &DeeplProtocol::translate),
+          route(get, "/v2/translate", &DeeplProtocol::translate),
           route(get, "/v2/languages", &DeeplProtocol::languages),
           route(post, "/v2/languages", &DeeplProtocol::languages),
           route(get, "/v2/usage", &DeeplProtocol::usage),

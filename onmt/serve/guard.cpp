@@ -9,10 +9,14 @@
 namespace onmt {
 namespace {
 
-std::string key_of(const HttpRequest& request) {
+const Regex& key_scheme() {
   static const Regex kScheme(R"((?i)^(?:Bearer|DeepL-Auth-Key) )");
+  return kScheme;
+}
+
+std::string key_of(const HttpRequest& request) {
   const std::string header = request.header("Authorization");
-  if (const auto scheme = kScheme.find(header); !scheme.empty())
+  if (const auto scheme = key_scheme().find(header); !scheme.empty())
     return header.substr(scheme[0].end);
   for (const char* name : {"api_key", "auth_key"}) {
     if (const auto field = request.fields.find(name); field != request.fields.end())
@@ -69,7 +73,9 @@ std::optional<std::string> foreign_origin(const HttpRequest& request) {
   const std::string site = header_of(request, "Sec-Fetch-Site");
   if (site == "same-origin" || site == "none") return std::nullopt;
   std::string origin = header_of(request, "Origin");
-  if (origin.empty()) origin = header_of(request, "Referer");
+  // Programs such as Weblate name their site too. A page cannot add a key's header without Origin.
+  if (origin.empty() && !key_scheme().occurs_in(request.header("Authorization")))
+    origin = header_of(request, "Referer");
   const std::vector<TextRange> parts = kOrigin.find(origin);
   if (parts.empty()) return site.empty() && origin.empty() ? std::nullopt : std::optional("null");
   if (parts[1].of(origin) == header_of(request, "Host")) return std::nullopt;

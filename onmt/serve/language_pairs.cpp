@@ -63,6 +63,8 @@ LanguagePairs::Detection LanguagePairs::detect(std::string_view text,
   std::erase_if(offered, [&](const std::string& code) {
     return !target.empty() && !targets_.at(code).contains(target);
   });
+  if (offered.empty())
+    throw HttpError(400, fmt::format("{} is not available as a target language", target));
   const auto choice = chooser_ ? chooser_->choose(text, offered) : std::nullopt;
   if (!choice) return by_script(text, offered);
   if (choice->is_on_offer) return {choice->language, std::round(100 * choice->probability)};

@@ -31,7 +31,7 @@ std::shared_ptr<LoadedModel> ServedModel::acquire() {
     last_ = running_ = std::make_shared<LoadedModel>(
         TranslatorConfig(entry_.paths, entry_.options, {fmt::format("model {}", entry_.id)}),
         entry_.memory);
-    log::info("Model {} is loaded", entry_.id);
+    log::info("Model {} is loaded", entry_.label());
   }
   is_loaded_ = true;
   last_use_ = std::chrono::steady_clock::now();
@@ -42,7 +42,7 @@ void ServedModel::release() {
   if (!running_) return;
   running_.reset();
   is_loaded_ = false;
-  log::info("Model {} is unloaded", entry_.id);
+  log::info("Model {} is unloaded", entry_.label());
 }
 
 void ServedModel::unload() {

@@ -10,8 +10,10 @@ namespace onmt {
 
 // What the server's config says of one model.
 struct ModelEntry {
+  std::string label() const { return name.empty() ? std::to_string(id) : name; }
+
   int id = 0;
-  std::string name;  // For the metrics; by default the id.
+  std::string name;
   std::vector<std::string> paths;
   OptionValues options;  // As for a TranslatorConfig, without the languages.
   Sided<std::string> languages;

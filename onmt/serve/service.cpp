@@ -92,8 +92,7 @@ Service::Turn::~Turn() {
 }
 
 void Service::Turn::count(const ServedModel& model, const EngineSentences& sentences) const {
-  const ModelEntry& entry = model.entry();
-  service_.metrics_.count_translated(entry.name.empty() ? std::to_string(entry.id) : entry.name,
+  service_.metrics_.count_translated(model.entry().label(),
                                      model.offer().pair_for(sentences.direction().languages()),
                                      sentences.counts().sentences, sentences.counts().tokens);
 }

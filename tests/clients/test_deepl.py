@@ -1,16 +1,17 @@
 """DeepL's protocol with its official client, and a server as it is deployed."""
 
 import json
+import signal
 
 import deepl
 import pytest
-from programs import EN_DE, OPENNMT, PLAIN, SAMPLES, serving, translate
+from programs import EN_DE, OPENNMT, PLAIN, SAMPLES, serving, translate, wait_for
 
 
 @pytest.fixture
 def flags(tmp_path):
     (tmp_path / "keys").write_text(
-        "a name=anna\nb name=ben characters_per_day=15 # A trial.\nc name=cat requests_per_minute=1\n"
+        "a name=anna\nb name=ben characters_per_day=15\nc name=cat requests_per_minute=1\n"
     )
     return ["-api_key_file", tmp_path / "keys", "-glossary_folder", tmp_path / "glossaries"]
 
@@ -66,6 +67,18 @@ def test_keys_have_limits(flags):
         # A minute may end between two of them.
         assert 429 in {server.translate("A dog.", api_key="c").status_code for _ in range(3)}
         assert 'onmt_key_characters_total{key="ben"} 11' in server.get("/metrics?api_key=a").text
+
+
+def test_a_bad_line_revokes_only_its_own_key_and_a_program_may_name_its_site(flags, tmp_path):
+    with serving(*PLAIN, *EN_DE, *flags) as server:
+        (tmp_path / "keys").write_text("a name=anna\nb nmae=ben\n")
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: "keys:2" in server.log and "1 are valid" in server.log)
+        for key, status in (("a", 200), ("b", 403)):
+            headers = {"Authorization": f"DeepL-Auth-Key {key}", "Referer": "https://a.example/"}
+            wait_for(
+                lambda h=headers, s=status: server.get("/v2/usage", headers=h).status_code == s
+            )
 
 
 def test_several_models_behind_a_proxy(tmp_path):

@@ -75,6 +75,9 @@ def test_the_glossary_applies_and_the_translation_is_copied(browser, server):
     field.clear()
     field.send_keys(Keys.CONTROL, "v")
     assert field.get_attribute("value") == expected["translatedText"]
+    open_page(browser, server)
+    assert browser.find_element("id", "glossary").get_attribute("value") == "dog = Frau"
+    browser.execute_script("localStorage.clear()")
 
 
 def test_a_file_is_translated_and_saved(browser, server, downloads):

@@ -178,5 +178,13 @@ TEST_F(EarlierOutput, AnXliffTargetHoldsOnlyForItsOwnSource) {
                 ::testing::ContainsRegex("DOG.*<!--.*Katze.*-->"));
 }
 
+TEST_F(EarlierOutput, AnAndroidLocaleGetsOnlyWhatIsTranslated) {
+  EXPECT_EQ(
+      run(resources(
+              R"(<string name="a">cat</string> <string name="u" translatable="false">x</string> <dimen name="d">1dp</dimen> <string-array name="theme_values"><item>dark</item></string-array>)"),
+          "android", "values-de/strings.xml"),
+      resources(R"(<string name="a">CAT</string>)"));
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -92,5 +92,23 @@ TEST(Office, WhatIsNoSuchArchiveOrUnpacksTooFarIsRefused) {
   EXPECT_THAT([&] { translated(archive, docx); }, IsRefused("in", "at most 256 MiB"));
 }
 
+TEST(Docx, CodeStaysAndPicturesAreDescribed) {
+  const std::string code =
+      R"(<w:p><w:pPr><w:pStyle w:val="SourceCode"/></w:pPr>)" + word_run("import sys") +
+      "</w:p><w:p>" + word_run("return a", R"(<w:rPr><w:rFonts w:ascii="Consolas"/></w:rPr>)") +
+      "</w:p>";
+  FakeModel model;
+  EXPECT_EQ(office_part("docx", code + R"(<w:docPr descr="A cat"/>)", model),
+            code + R"(<w:docPr descr="A CAT"/>)");
+}
+
+TEST(Docx, AFullStopInAnotherFormatIsStillRead) {
+  FakeModel model;
+  office_part("docx",
+              "<w:p>" + word_run("A cat") + word_run(".", "<w:rPr><w:b/></w:rPr>") + "</w:p>",
+              model);
+  EXPECT_THAT(model.seen, ElementsAre("A cat."));
+}
+
 }  // namespace
 }  // namespace onmt::testing

@@ -14,7 +14,7 @@ TEST(Csv, OnlyTheNamedColumnsChange) {
   EXPECT_EQ(translated("\uFEFFname;text\ncat;1,5\n", kCsv, saying("a; b")),
             "\uFEFFname;text\n\"a; b\";1,5\n");
   EXPECT_THAT([] { translated("a,b\n", {.src_format = "csv"}); },
-              IsRefused("in:1", "-columns", "a, b"));
+              IsRefused("in:1", "-columns", "a,b"));
   EXPECT_THAT([] { translated("name,text\nx,\"y\n", kCsv); }, IsRefused("in:2", "never closed"));
 }
 
@@ -60,6 +60,29 @@ TEST(TagRoles, AnOutlineEndsSentencesAndIgnoredElementsAreWords) {
                        {.inline_tags = true, .tag_roles = TagRoles{.ignored = {"x"}}}, model),
             "<d><t>A CAT</t><p>ASK <x>the dog</x> OR <b>ME</b></p></d>");
   EXPECT_THAT(model.seen, ElementsAre("A cat", "Ask X1 or me"));
+}
+
+TEST(TagRoles, DeclarationsStayAndCdataIsText) {
+  EXPECT_EQ(translated("<?xml version=\"1.0\"?><d><![CDATA[a & b cat]]></d>",
+                       {.inline_tags = true, .tag_roles = TagRoles()}),
+            "<?xml version=\"1.0\"?><d>A &amp; B CAT</d>");
+}
+
+TEST(Csv, TheHeaderIsFoundBelowATitleAndBlocksOfHtmlAreApart) {
+  FakeModel model;
+  EXPECT_EQ(
+      translated("Cups\nname;text;a, b\nA;<p>A cat.</p><ul><li>Red</li><li>Use "
+                 "<code>ls</code></li></ul>;x\n",
+                 kCsv, model),
+      "Cups\nname;text;a, b\nA;<p>A CAT.</p><ul><li>RED</li><li>USE <code>ls</code></li></ul>;x\n");
+  EXPECT_THAT(model.seen, ElementsAre("A cat.", "Red", "Use X1"));
+}
+
+TEST(WrappedText, CommandsStay) {
+  EXPECT_EQ(
+      translated("Run this:\n\n\tssh-keygen -r hostname\n\n$ make all\n\n    It then works.\n",
+                 {.src_format = "text"}),
+      "RUN THIS:\n\n\tssh-keygen -r hostname\n\n$ make all\n\n    IT THEN WORKS.\n");
 }
 
 }  // namespace

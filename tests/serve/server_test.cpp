@@ -128,7 +128,7 @@ TEST(ApiKeys, LimitsStartAfreshEachMinuteAndDay) {
   ApiKeys keys;
   auto time = std::chrono::system_clock::time_point(std::chrono::seconds(15));
   keys.now = [&] { return time; };
-  const ApiKey key = ApiKey::parse("k name=shop requests_per_minute=1 characters_per_day=10", {});
+  const ApiKey key = ApiKey::parse("k name=shop requests_per_minute=1 characters_per_day=10");
   keys.count_request(key);
   EXPECT_THAT([&] { keys.count_request(key); },
               ::testing::Throws<HttpError>(::testing::Field(&HttpError::seconds_to_wait, 45)));

@@ -79,7 +79,7 @@ void ServerConfig::check(Problems& problems) const {
   }
 }
 
-std::vector<ApiKey> ServerConfig::api_keys() const {
+std::vector<ApiKey> ServerConfig::api_keys(Problems& problems) const {
   constexpr std::size_t kMostBytes = 1 << 20;
   const char* variable = std::getenv("ONMT_API_KEYS");
   std::vector<ApiKey> keys;
@@ -94,9 +94,13 @@ std::vector<ApiKey> ServerConfig::api_keys() const {
     static const Regex kComment(R"((?:^|\s)#.*)");
     kComment.replace_all(line, "");
     ++number;
-    if (!is_blank(line)) keys.push_back(ApiKey::parse(line, {api_key_file, number}));
+    try {
+      if (!is_blank(line)) keys.push_back(ApiKey::parse(line));
+    } catch (const InputError& error) {
+      problems.error({api_key_file, number}, error.what());
+    }
   }
-  if (keys.size() == before) throw InputError({api_key_file}, "it holds no API key");
+  if (keys.size() == before) problems.error({api_key_file}, "it holds no API key");
   return keys;
 }
 

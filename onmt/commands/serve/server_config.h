@@ -14,8 +14,8 @@ struct ServerConfig {
 
   void check(Problems& problems) const;
 
-  // Those of the file and of the environment.
-  std::vector<ApiKey> api_keys() const;
+  // Those of the file and of the environment. A malformed line is a problem, and gives no key.
+  std::vector<ApiKey> api_keys(Problems& problems) const;
 
   YAML::Node models;  // A list of mappings, or null.
   std::string model_config;

@@ -41,7 +41,7 @@ class ProjectTranslation {
   void finish() {
     flush();
     if (notice_file_) notice_file_->commit();
-    log::info("Wrote {} files to {}", written_, io_.output);
+    log::info("Files written to {}: {}", io_.output, written_);
     texts_.finish();
     notices_.finish(io_.strict && failed_ == 0);
     if (failed_ > 0)

@@ -13,17 +13,28 @@ const Regex& count_directive() {
   return kCount;
 }
 
+// An array named as theme_values is holds what a setting stores, and the app compares.
+bool is_translatable(const MarkupNode& resource) {
+  static const Regex kStored("(?i)(?:values?|keys|ids|codes)$");
+  const auto has_words = [](const MarkupNode& item) {
+    return split_words(item.all_text()).size() > 1;
+  };
+  if (resource.attribute("translatable") == "false") return false;
+  if (resource.name == "string-array")
+    return !kStored.occurs_in(resource.attribute("name")) ||
+           std::ranges::any_of(resource.children, has_words);
+  return resource.name == "string" || resource.name == "plurals" ||
+         (resource.name == "item" && resource.attribute("type") == "string");
+}
+
 class AndroidReader {
  public:
   explicit AndroidReader(Document& document) : document_(document) {}
 
   void read(const MarkupNode& resource) {
-    if (resource.attribute("translatable") == "false") return;
+    if (!is_translatable(resource)) return;
     if (resource.name == "plurals") return read_plurals(resource);
-    if (resource.name == "string" ||
-        (resource.name == "item" && resource.attribute("type") == "string"))
-      return read_string(resource);
-    if (resource.name != "string-array") return;
+    if (resource.name != "string-array") return read_string(resource);
     for (const MarkupNode& item : resource.children) {
       if (item.name == "item" && item.attribute("translatable") != "false") read_string(item);
     }
@@ -140,14 +151,17 @@ std::vector<CatalogueEntry> android_entries(const Document& document) {
     entries.push_back({.key = fmt::format("{} {} {}", each.name, each.attribute("name"),
                                           each.attribute("product")),
                        .range = each.range,
-                       .is_empty = is_blank(each.all_text())});
+                       .is_empty = is_blank(each.all_text()),
+                       .is_for_all_languages = !is_translatable(each)});
   }
   return entries;
 }
 
 }  // namespace
 
-const Catalogue kAndroidCatalogue{.entries = android_entries, .adopt = adopt_namespaces};
+const Catalogue kAndroidCatalogue{.entries = android_entries,
+                                  .adopt = adopt_namespaces,
+                                  .overlays = "(?:^|/)values-[^/]+/[^/]+$"};
 
 void read_android(Document& document) {
   const MarkupNode root = read_xml(document, "resources");

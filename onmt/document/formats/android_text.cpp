@@ -20,9 +20,10 @@ class AndroidText {
                                               node.range));
         follows_space_ = ends_in_layout = false;
       } else {
-        passage.push_back(Fragment::of_markup(open, node.start_tag()));
+        const bool is_block = is_html_block(node.name);
+        passage.push_back(Fragment::of_markup(is_block ? separator : open, node.start_tag()));
         add_children(node);
-        passage.push_back(Fragment::of_markup(close, node.end_tag()));
+        passage.push_back(Fragment::of_markup(is_block ? separator : close, node.end_tag()));
       }
     }
   }

@@ -12,6 +12,7 @@ struct CatalogueEntry {
   bool is_group = false;    // Its entries follow it.
   bool is_empty = false;    // It has no translation.
   bool is_retired = false;  // It is only a comment.
+  bool is_for_all_languages = false;
 };
 
 // How to find a format's entries, and to move them from one file to another.
@@ -26,6 +27,10 @@ struct Catalogue {
 
   // Gives a document what the other's entries need around them.
   void (*adopt)(Document&, const Document&) = nullptr;
+
+  // A pattern for the paths of files that fall back on the source. A copy there of what is for all
+  // languages would hide later changes to it.
+  const char* overlays = nullptr;
 };
 
 extern const Catalogue kAndroidCatalogue;

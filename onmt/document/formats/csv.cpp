@@ -15,18 +15,12 @@ bool looks_like_formula(std::string_view text) {
 
 class TableReader {
  public:
-  // Without a separator, the header tells it.
-  TableReader(Document& document, char separator)
-      : document_(document), lines_(document.lines()), separator_(separator) {}
+  TableReader(Document& document, std::string_view separators)
+      : document_(document), lines_(document.lines()), separators_(separators) {}
 
   void read() {
-    std::vector<std::string_view> cells;
-    std::vector<bool> is_wanted;
-    while (next_row(cells)) {
-      if (is_wanted.empty()) {
-        is_wanted = wanted_among(cells);
-        continue;
-      }
+    const std::vector<bool> is_wanted = find_header();
+    for (std::vector<std::string_view> cells; next_row(cells);) {
       for (std::size_t column = 0; column < std::min(cells.size(), is_wanted.size()); ++column) {
         if (is_wanted[column]) read_cell(cells[column]);
       }
@@ -34,21 +28,53 @@ class TableReader {
   }
 
  private:
+  // The header is the first row that has all the columns, with any of the separators. A title or
+  // Excel's hint may come before it. Returns whether each column is wanted.
+  std::vector<bool> find_header() {
+    constexpr std::size_t kMostRowsAbove = 20;
+    const auto line_at = [&](std::size_t index) { return lines_[index].of(document_.text()); };
+    for (; next_ < std::min(lines_.size(), kMostRowsAbove) && !document_.columns.empty(); ++next_) {
+      for (const char separator : separators_) {
+        const Tokens headings = headings_in(line_at(next_), separator);
+        std::vector<bool> is_wanted(headings.size());
+        const auto find = [&](const std::string& name) {
+          bool is_found = false;
+          for (std::size_t column = 0; column < headings.size(); ++column) {
+            if (case_folded(composed(headings[column])) == case_folded(composed(name)))
+              is_found = is_wanted[column] = true;
+          }
+          return is_found;
+        };
+        const bool is_likeliest = headings.size() > 1 || line_at(next_).find_first_of(
+                                                             separators_) == std::string_view::npos;
+        if (!is_likeliest || !std::ranges::all_of(document_.columns, find)) continue;
+        separator_ = separator;
+        ++next_;
+        return is_wanted;
+      }
+    }
+    if (is_blank(document_.text())) return {};
+    const std::string wanted =
+        document_.columns.empty()
+            ? "name the columns to translate, with -columns"
+            : fmt::format("no header has the columns {}", excerpt(join(document_.columns, ", ")));
+    throw InputError(document_.location(0),
+                     fmt::format("{}; the first row is: {}", wanted, excerpt(line_at(0))));
+  }
+
+  static Tokens headings_in(std::string_view line, char separator) {
+    std::vector<std::string_view> cells;
+    Tokens headings;
+    if (split_cells(line, true, cells, separator) != RowEnd::complete) return headings;
+    for (const std::string_view cell : cells) headings.emplace_back(trimmed(unquoted(cell)));
+    return headings;
+  }
+
   // The cells lie in the document. A row goes on over the line ends that are within quotes.
   bool next_row(std::vector<std::string_view>& cells) {
     const std::string_view bytes = document_.text();
-    while (next_ < lines_.size() && is_blank(lines_[next_].of(bytes))) ++next_;
-    if (next_ == lines_.size()) return false;
+    if (next_ >= lines_.size()) return false;
     row_ = lines_[next_++];
-    if (const std::string_view line = row_.of(bytes);
-        row_.begin == 0 && line.starts_with("sep=") && line.size() == 5) {
-      separator_ = line.back();  // A hint for Excel.
-      return next_row(cells);
-    }
-    if (separator_ == 0)
-      separator_ = row_.of(bytes).find_first_of(",;\t") == std::string_view::npos
-                       ? ','
-                       : separator_of(row_.of(bytes));
     constexpr std::size_t kMostLines = 1000;
     const TextRange first_line = row_;
     RowEnd end = split_cells(row_.of(bytes), true, cells, separator_);
@@ -66,28 +92,6 @@ class TableReader {
                      end == RowEnd::malformed
                          ? "a cell goes on after its closing quote; double the quotes within it"
                          : "a cell's opening quote is never closed");
-  }
-
-  std::vector<bool> wanted_among(std::span<const std::string_view> cells) const {
-    Tokens headings;
-    for (const std::string_view cell : cells) headings.emplace_back(trimmed(text_in(cell)));
-    const Location at = document_.location(row_.begin);
-    const std::string all = excerpt(join(headings, ", "));
-    if (document_.columns.empty())
-      throw InputError(
-          at, fmt::format("name the columns to translate, with -columns; the header has {}", all));
-    std::vector<bool> is_wanted(cells.size());
-    for (const std::string& name : document_.columns) {
-      const auto is_named = [&](const std::string& heading) {
-        return case_folded(composed(heading)) == case_folded(composed(name));
-      };
-      if (std::ranges::none_of(headings, is_named))
-        throw InputError(
-            at, fmt::format("there is no column '{}'; the header has {}", excerpt(name), all));
-      for (std::size_t column = 0; column < cells.size(); ++column)
-        is_wanted[column] = is_wanted[column] || is_named(headings[column]);
-    }
-    return is_wanted;
   }
 
   std::string text_in(std::string_view cell) const {
@@ -120,7 +124,8 @@ class TableReader {
 
   Document& document_;
   std::vector<TextRange> lines_;
-  char separator_;
+  std::string_view separators_;
+  char separator_ = 0;
   std::size_t next_ = 0;
   TextRange row_;
   bool is_quoted_ = true;  // Whether the row's quotes are syntax.
@@ -130,12 +135,12 @@ class TableReader {
 
 void read_csv(Document& document) {
   document.decode();
-  TableReader(document, 0).read();
+  TableReader(document, ",;\t|").read();
 }
 
 void read_tsv(Document& document) {
   document.decode();
-  TableReader(document, '\t').read();
+  TableReader(document, "\t").read();
 }
 
 }  // namespace onmt

@@ -47,9 +47,20 @@ void read_lines(Document& document) {
 
 void read_tagged_text(Document& document, const std::optional<TagRoles>& roles) {
   const TextRange all{0, document.text().size()};
-  Passage fragments = split_at_tags(document.text(), all, markup_tag());
+  static const Regex kTagOrDeclaration(
+      R"((?s)<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<!(?i:doctype)[^<>\[]*+(?:\[.*?\]\s*)?>|)" +
+      std::string(kMarkupTag));
+  Passage fragments = split_at_tags(document.text(), all, kTagOrDeclaration,
+                                    roles ? TagNames::own : TagNames::html);
   if (roles) fragments = roles->applied_to(fragments, document.text());
   decode_references(fragments);
+  for (Fragment& fragment : fragments) {
+    constexpr std::string_view kStart = "<![CDATA[";
+    if (const std::string_view markup = fragment.markup.of(document.text());
+        markup.starts_with(kStart))
+      fragment = Fragment::of_text(
+          std::string(markup.substr(kStart.size(), markup.rfind("]]>") - kStart.size())));
+  }
   add_passage(document, all, std::move(fragments), escape_text);
 }
 
@@ -65,7 +76,7 @@ std::span<const FileFormat> file_formats() {
       {"docx", read_docx, {".docx"}},
       {"pptx", read_pptx, {".pptx"}},
       {"odt", read_odt, {".odt"}},
-      {.name = "csv", .read = read_csv, .extensions = {".csv"}, .part_marks = ",;\t"},
+      {.name = "csv", .read = read_csv, .extensions = {".csv"}, .part_marks = ",;\t|"},
       {.name = "tsv", .read = read_tsv, .extensions = {".tsv"}, .part_marks = "\t"},
       {"xliff", read_xliff, {".xliff", ".xlf"}, {}, &kXliffCatalogue},
       {"po", read_po, {".po", ".pot"}, kInMessages, &kPoCatalogue},

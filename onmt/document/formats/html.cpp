@@ -68,16 +68,7 @@ class HtmlReader {
   void read_attributes(const MarkupNode& element) {
     relabel(element);
     for (const std::string_view name : translatable_attributes(element)) {
-      if (!has_letter(element.attribute(name)) || has_server_code(element.attribute(name)))
-        continue;
-      const std::size_t passage = document_.add(
-          {Fragment::of_text(std::string(element.attribute(name)))}, element.range.begin);
-      edit_attribute(document_, element, name,
-                     [=](const Document::Writer& writer) -> std::optional<std::string> {
-                       if (writer.is_unchanged(passage)) return std::nullopt;
-                       return '"' + writer.write(writer.translation(passage), escape_attribute) +
-                              '"';
-                     });
+      if (!has_server_code(element.attribute(name))) translate_attribute(document_, element, name);
     }
   }
 

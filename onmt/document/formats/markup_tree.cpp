@@ -118,6 +118,28 @@ void set_attribute(Document& document, const MarkupNode& element, std::string_vi
   });
 }
 
+void translate_attribute(Document& document, const MarkupNode& element, std::string_view name) {
+  if (!has_letter(element.attribute(name))) return;
+  const std::size_t passage =
+      document.add({Fragment::of_text(std::string(element.attribute(name)))}, element.range.begin);
+  edit_attribute(document, element, name,
+                 [=](const Document::Writer& writer) -> std::optional<std::string> {
+                   if (writer.is_unchanged(passage)) return std::nullopt;
+                   return '"' + writer.write(writer.translation(passage), escape_attribute) + '"';
+                 });
+}
+
+void translate_content(Document& document, const MarkupNode& element) {
+  if (element.children.size() != 1 || !has_letter(element.children.front().text)) return;
+  const std::size_t passage =
+      document.add({Fragment::of_text(element.all_text())}, element.range.begin);
+  document.edit(element.content, [=](const Document::Writer& writer) {
+    return writer.is_unchanged(passage)
+               ? std::nullopt
+               : std::optional(writer.write(writer.translation(passage), escape_text));
+  });
+}
+
 void collapse_white_space(Passage& passage) {
   bool follows_space = false;
   for (Fragment& fragment : passage) {

@@ -58,6 +58,10 @@ void set_attribute(Document& document, const MarkupNode& element, std::string_vi
                    const std::string& value);
 void remove_attribute(Document& document, const MarkupNode& element, std::string_view name);
 
+// Each adds a passage for text without markup, if that has a letter.
+void translate_attribute(Document& document, const MarkupNode& element, std::string_view name);
+void translate_content(Document& document, const MarkupNode& element);
+
 // Each run of white space becomes one space, also across tags.
 void collapse_white_space(Passage& passage);
 

@@ -74,6 +74,12 @@ void read_office(Document& document, const OfficeKind& kind) {
 
 }  // namespace
 
+bool is_style_of_code(std::string_view name) {
+  static const Regex kCode(
+      R"((?i:verbatim|preformatted|source_20_text|consolas|menlo|monaco)|(?<![a-zA-Z])code|Code|Mono(?![a-z]))");
+  return kCode.occurs_in(name);
+}
+
 std::size_t unpacked_xml_bytes(std::string_view archive) {
   try {
     return sum_of_sizes(zip_entries(archive), ".xml");
@@ -95,7 +101,7 @@ void read_pptx(Document& document) {
   read_office(
       document,
       {"a PowerPoint presentation (.pptx)", R"(^ppt/presentation\.xml$)",
-       R"(^ppt/(?:slides/[^/]+|notesSlides/[^/]+|(?:charts/chart|diagrams/(?:data|drawing))\d*)\.xml$)",
+       R"(^ppt/(?:slides/[^/]+|notesSlides/[^/]+|comments/[^/]+|(?:charts/chart|diagrams/(?:data|drawing))\d*)\.xml$)",
        read_ooxml_part});
 }
 

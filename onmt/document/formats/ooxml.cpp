@@ -12,6 +12,15 @@ class OoxmlReader {
 
   void read(const MarkupNode& element) {
     if (element.name == "p") return read_paragraph(element);
+    if (element.name == "text") return translate_content(part_, element);  // A slide's comment.
+    if (element.name == "docPr" || element.name == "cNvPr") {
+      for (const char* name : {"title", "descr"}) translate_attribute(part_, element, name);
+    }
+    // A chart's labels, as they were last read from its workbook.
+    for (const MarkupNode& point :
+         element.name == "strCache" ? std::span(element.children) : std::span<const MarkupNode>()) {
+      if (const MarkupNode* value = point.child("v")) translate_content(part_, *value);
+    }
     for (const MarkupNode& child : element.children) read(child);
   }
 
@@ -36,7 +45,9 @@ class OoxmlReader {
     std::span<const MarkupNode> nodes = element.children;
     while (!nodes.empty() && is_frame(nodes.front())) nodes = nodes.subspan(1);
     while (!nodes.empty() && is_frame(nodes.back())) nodes = nodes.first(nodes.size() - 1);
-    if (nodes.empty()) return;
+    const MarkupNode* properties = element.child("pPr");
+    const MarkupNode* style = properties != nullptr ? properties->child("pStyle") : nullptr;
+    if (nodes.empty() || (style != nullptr && is_style_of_code(style->attribute("w:val")))) return;
     const std::string name = written_name(part_, element);
     RunParagraph paragraph(nodes, name.substr(0, name.size() - 1),
                            [this](const MarkupNode& within) { read(within); });

@@ -11,7 +11,7 @@ class OpenDocumentReader {
  public:
   OpenDocumentReader(Document& part, const MarkupNode& root) : part_(part) {
     // LibreOffice makes a style for each sitting in which the text was edited.
-    static const Regex kUnseen("rsid|language|country");
+    static const Regex kUnseen("rsid|language|country|-asian$|-complex$");
     const MarkupNode* styles = root.child("automatic-styles");
     for (const MarkupNode& style :
          styles != nullptr ? std::span(styles->children) : std::span<const MarkupNode>()) {
@@ -26,7 +26,10 @@ class OpenDocumentReader {
   }
 
   void read(const MarkupNode& element) {
-    if (element.name == "tracked-changes") return;
+    if (element.name == "tracked-changes" || is_code(element)) return;
+    if (element.name == "desc" ||
+        (element.name == "title" && written_name(part_, element) == "svg:title"))
+      return translate_content(part_, element);
     if (element.name == "p" || element.name == "h") return read_paragraph(element);
     if (element.name == "text-properties") relabel(element);
     for (const MarkupNode& child : element.children) read(child);
@@ -50,6 +53,8 @@ class OpenDocumentReader {
     return found == appearances_.end() ? std::string(name) : found->second;
   }
 
+  bool is_code(const MarkupNode& element) const { return is_style_of_code(appearance_of(element)); }
+
   void add_children(const MarkupNode& parent, Passage& fragments) {
     std::string last_appearance;  // Of the node before, if that is a span.
     for (const MarkupNode& node : parent.children) {
@@ -61,6 +66,8 @@ class OpenDocumentReader {
           node.name == "s" && (node.attribute("text:c").empty() || node.attribute("text:c") == "1");
       if (node.kind == MarkupNode::Kind::text || is_one_space) {
         append(fragments, Fragment::of_text(is_one_space ? " " : node.text));
+      } else if (node.name == "span" && is_code(node)) {
+        fragments.push_back(Fragment::of_markup(object, node.range));
       } else if (node.name == "span" && (appearance.empty() || node.end_tag().empty())) {
         add_children(node, fragments);
       } else if ((node.name == "span" || node.name == "a" || node.name == "meta") &&

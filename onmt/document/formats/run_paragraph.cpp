@@ -1,6 +1,7 @@
 #include "onmt/document/formats/run_paragraph.h"
 
 #include <fmt/format.h>
+#include "onmt/document/formats/office.h"
 #include "onmt/document/formats/tags.h"
 #include "onmt/text/unicode.h"
 
@@ -27,19 +28,26 @@ struct RunFormat {
     if (properties == nullptr) return;
     range = properties->range;
     appearance = appearance_of(*properties);
+    for (const MarkupNode& each : properties->children) {
+      is_code |= is_style_of_code(each.attribute(each.name == "rStyle"  ? "w:val"
+                                                 : each.name == "latin" ? "typeface"
+                                                                        : "w:ascii"));
+    }
   }
 
   TextRange range;
   std::string appearance;
+  bool is_code = false;
 };
 
-// A link or a note may be longer than the words around it, whose format still is the plain one.
+// A link may be longer than the words around it, and text without a format is likeliest to be
+// plain.
 RunFormat commonest_format(std::span<const MarkupNode> nodes) {
   StringMap<std::size_t> sizes;
   const MarkupNode* best = nullptr;
   std::size_t most = 0;
   for (const MarkupNode& run : nodes) {
-    if (run.name != "r" || run.child("t") == nullptr) continue;
+    if (run.name != "r" || run.child("t") == nullptr || RunFormat(&run).is_code) continue;
     const std::string appearance = RunFormat(&run).appearance;
     const std::size_t size = sizes[appearance] +=
         (appearance.empty()                              ? 20
@@ -131,6 +139,11 @@ class RunParagraph::Reader {
       }
       const std::string text = name == "t" ? child.all_text() : "-";
       if (text.empty()) continue;
+      if (format.is_code) {
+        end(stretch);
+        add_markup(object, child.range, {format.range, true});
+        continue;
+      }
       // Nobody sees the format of one space.
       if (text != " " && (stretch.last_tag.empty() || format.appearance != stretch.appearance)) {
         end(stretch);

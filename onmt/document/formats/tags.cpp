@@ -7,14 +7,17 @@
 namespace onmt {
 
 const Regex& markup_tag() {
-  static const Regex kTag(
-      R"((?<![\d%])%<\w+>(*SKIP)(*FAIL)|)"  // A placeholder of C or Ruby.
-      R"(</?[\p{L}_][\w:.-]*+(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?)*+\s*+/?>)"
-      R"(|<!--(?:(?!<!--).)*?-->)");
+  static const Regex kTag(kMarkupTag);
   return kTag;
 }
 
-Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag) {
+bool is_html_block(std::string_view name) {
+  static const Regex kBlock(
+      R"(^(?:p|div|h[1-6]|[uod]l|li|d[dt]|t[dhr]|t(?:able|head|body|foot)|blockquote|section|article|title)$)");
+  return kBlock.occurs_in(name);
+}
+
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag, TagNames names) {
   static const Regex kName(R"(^</?([\w:-]+))");
   static const Regex kPlaceholder(
       R"((?i)^<(?!(?:[abipqsuv]|hr|li|ul|ol|dd|dt|td|th|tr|em|h\d|div|span|font|strong|wbr)>)[\w.-]+>$)");
@@ -35,6 +38,8 @@ Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag) 
     if (groups.empty()) continue;
     const std::string name = case_folded(groups[1].of(written));
     if (written.ends_with("/>") || name == "br") continue;
+    const bool is_block = names == TagNames::html && is_html_block(name);
+    if (is_block) fragments.back().kind = Fragment::Kind::separator;
     if (!written.starts_with("</")) {
       if (std::ssize(open) < kMostNestedElements) open.emplace_back(name, fragments.size() - 1);
       if (kPlaceholder.occurs_in(written)) fragments.back().kind = Fragment::Kind::object;
@@ -45,10 +50,15 @@ Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag) 
     if (partner == open.rend()) continue;
     const std::size_t first = partner->second;
     open.erase(std::prev(partner.base()), open.end());
-    if (holds_native_code(name)) {
+    const bool is_code =
+        names == TagNames::html && (name == "code" || name == "kbd" || name == "samp");
+    if (holds_native_code(name) || is_code) {
       fragments[first] =
-          Fragment::of_markup(Fragment::Kind::point, {fragments[first].markup.begin, found.end});
+          Fragment::of_markup(is_code ? Fragment::Kind::object : Fragment::Kind::point,
+                              {fragments[first].markup.begin, found.end});
       fragments.resize(first + 1);
+    } else if (is_block) {
+      fragments[first].kind = Fragment::Kind::separator;
     } else {
       fragments[first].kind = Fragment::Kind::open;
       fragments.back().kind = Fragment::Kind::close;

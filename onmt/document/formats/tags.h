@@ -8,11 +8,20 @@
 namespace onmt {
 
 // Matches an XML or HTML tag, or a comment.
+inline constexpr std::string_view kMarkupTag =
+    R"((?<![\d%])%<\w+>(*SKIP)(*FAIL)|)"  // A placeholder of C or Ruby.
+    R"(</?[\p{L}_][\w:.-]*+(?:\s++[\w:.@-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?)*+\s*+/?>)"
+    R"(|<!--(?:(?!<!--).)*?-->)";
 const Regex& markup_tag();
 
 // The fragments of this part of the text. A tag that has no partner is a point, or if it is a bare
 // word such as <file>, an object. So are those that are nested too deep to be paired.
-Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag);
+// Unless the names are a user's own, HTML's blocks end sentences, and its code is an object.
+enum class TagNames { html, own };
+Passage split_at_tags(std::string_view text, TextRange range, const Regex& tag,
+                      TagNames names = TagNames::html);
+
+bool is_html_block(std::string_view name);
 
 // What the elements of an XML text mean for its sentences.
 struct TagRoles {

@@ -41,7 +41,7 @@ class WrappedReader {
     for (std::size_t first = 0, last = 0; first < lines_.size(); first = ++last) {
       if (!has_letter(line(first))) continue;
       while (last + 1 < lines_.size() && goes_on(last)) ++last;
-      read_paragraph(first, last);
+      if (!is_code(first, last)) read_paragraph(first, last);
     }
   }
 
@@ -49,6 +49,23 @@ class WrappedReader {
   std::string_view line(std::size_t index) const { return lines_[index].of(document_.text()); }
   std::string_view words(std::size_t index) const {
     return trimmed(line(index).substr(Margin(line(index)).size));
+  }
+
+  // A command after its prompt, or an indented block without punctuation that is no centred title.
+  bool is_code(std::size_t first, std::size_t last) const {
+    static const Regex kCodeMargin(R"(^(?:\t{1,2}| {2,12})$)");
+    static const Regex kProse(
+        R"([\p{L}\p{Pe}"][.,;:!?](?:\s|$)|^(?:\p{Lu}\p{Ll}* )(?:\p{L}+ ){2}|\p{Lo})");
+    static const Regex kCommand(R"(^[^\p{Lu}]|\p{Ll}\p{Lu}|[=_])");
+    if (words(first).starts_with("$ ")) return true;
+    const Margin margin(line(first));
+    if (margin.has_bullet() || !kCodeMargin.occurs_in(margin.indent) ||
+        !kCommand.occurs_in(words(first)))
+      return false;
+    for (std::size_t index = first; index <= last; ++index) {
+      if (kProse.occurs_in(words(index))) return false;
+    }
+    return true;
   }
 
   // Whether the next line is more of the same paragraph: it starts in the middle of a sentence, or
@@ -59,6 +76,8 @@ class WrappedReader {
     const Margin margin(line(index));
     const Margin next_margin(line(index + 1));
     const std::string_view next = words(index + 1);
+    static const Regex kPrompt("^[$#] ");
+    if (kPrompt.occurs_in(words(index)) || kPrompt.occurs_in(next)) return false;
     if (!has_letter_or_digit(next) || next_margin.has_bullet() ||
         kColumns.occurs_in(words(index)) || kColumns.occurs_in(next) ||
         std::ranges::count(margin.indent, '>') != std::ranges::count(next_margin.indent, '>'))

@@ -12,7 +12,12 @@ async function call(path, options = {}) {
   const reply = await fetch(path, { ...options, headers });
   element("login").hidden = reply.status !== 403;
   if (reply.status === 403) throw new Error(key ? "This API key is wrong." : "Enter an API key.");
-  if (!reply.ok) throw new Error((await reply.json()).error);
+  if (!reply.ok) {
+    // A proxy's own errors are pages, not JSON.
+    const fallback = reply.status === 413 ? "This is too large to send." : `The server answered ${reply.status}.`;
+    throw new Error((await reply.json().catch(() => ({}))).error ?? fallback);
+  }
+  sessionStorage.setItem("key", key);
   return reply;
 }
 
@@ -47,9 +52,9 @@ function choose(from, into) {
   element("translation").lang = element("alternatives").lang = target.value;
 }
 
-function mark(notices, hasLines) {
+function mark(notices, hasLines, place = "Line ") {
   const item = ({ line, message }) =>
-    Object.assign(document.createElement("li"), { textContent: (hasLines ? `Line ${line}: ` : "") + message });
+    Object.assign(document.createElement("li"), { textContent: (hasLines ? `${place}${line}: ` : "") + message });
   element("notices").replaceChildren(...notices.map(item));
   element("doubts").hidden = notices.length === 0;
 }
@@ -92,6 +97,7 @@ const translateFile = reporting(async () => {
   const name = file.name.replace(/(\.[^.]*)$/, `_${target.value}$1`);
   const button = element("upload").querySelector("button");
   link.hidden = button.disabled = true;
+  mark([]);
   try {
     const { translatedFileUrl, notices } = await (await call("translate_file", { method: "POST", body })).json();
     const reply = await call(`download_file/${translatedFileUrl.split("/").pop()}`);
@@ -99,7 +105,7 @@ const translateFile = reporting(async () => {
     const href = URL.createObjectURL(await reply.blob());
     Object.assign(link, { href, download: name, textContent: `Save ${name}`, hidden: false });
     link.focus();
-    mark(notices, true);
+    mark(notices, true, `${file.name}:`);
   } finally {
     button.disabled = false;
   }
@@ -146,4 +152,8 @@ element("file").addEventListener("change", ({ target: { files } }) => {
 });
 element("upload").addEventListener("submit", translateFile);
 element("login").addEventListener("submit", start);
+element("glossary").addEventListener("input", () => localStorage.setItem("glossary", element("glossary").value));
+element("glossary").value = localStorage.getItem("glossary") ?? "";
+element("terms").parentElement.open = element("glossary").value !== "";
+element("key").value = sessionStorage.getItem("key") ?? "";
 start();
