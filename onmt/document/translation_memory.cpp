@@ -123,9 +123,10 @@ void TranslationMemory::add(const SentenceModel::Source& sentence, const ScoredT
 }
 
 void TranslationMemory::save() {
-  if (unsaved_.empty()) return;
+  const bool exists = std::filesystem::exists(own_path_);
+  if (exists && unsaved_.empty()) return;
   std::string text;
-  if (std::filesystem::exists(own_path_)) {
+  if (exists) {
     for (TextSource source(own_path_); !source.ended();) source.read_some(text);
   }
   if (text.empty()) {

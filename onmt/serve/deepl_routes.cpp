@@ -215,7 +215,8 @@ std::vector<Route> deepl_routes(Service& service, const LanguagePairs& pairs,
                                 const std::string& glossary_folder) {
   const auto protocol = std::make_shared<DeeplProtocol>(service, pairs, glossary_folder);
   const auto route = [&](Route::Method method, const char* path, auto answer) {
-    return Route{method, path, std::bind_front(answer, protocol)};
+    return Route{method, path, std::bind_front(answer, protocol), Route::Access::with_key,
+                 "message"};
   };
   using enum Route::Method;
   return {route(post, "/v2/translate", &DeeplProtocol::translate),

@@ -116,6 +116,11 @@ HttpReply Guard::answer(const Route& route, const HttpRequest& request) const {
                     : route.access == Route::Access::with_key && rules_.needs_key
                         ? answer_with_key(route, request)
                         : answer_or_explain(route, request);
+  if (route.error_field != nullptr && reply.status >= 400) {
+    Json body = Json::parse(reply.body);
+    body[route.error_field] = body["error"];
+    reply.body = body.dump();
+  }
   if (const std::string origin = header_of(request, "Origin");
       !origin.empty() && is_listed(origin, rules_.origins)) {
     reply.headers.insert(

@@ -96,7 +96,7 @@ thread_local int this_refusal = 0;  // A status, if its body is not to be read.
 }  // namespace
 
 HttpReply error_reply(int status, const std::string& message, std::int64_t seconds_to_wait) {
-  const nlohmann::json body{{"status", "error"}, {"error", message}, {"message", message}};
+  const nlohmann::json body{{"status", "error"}, {"error", message}};
   HttpReply reply{.body = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
                   .status = status};
   if (status == 429 || status == 503)

@@ -46,7 +46,7 @@ class HttpError : public std::runtime_error {
   std::int64_t seconds_to_wait;
 };
 
-// With the message under each protocol's name for it, and Retry-After if the server is only busy.
+// {"error": message}, with Retry-After if the server is only busy.
 HttpReply error_reply(int status, const std::string& message, std::int64_t seconds_to_wait = 1);
 
 struct Route {
@@ -62,6 +62,7 @@ struct Route {
   std::string path;  // A part such as :id matches any, and becomes a field.
   std::function<HttpReply(const HttpRequest&)> answer;
   Access access = Access::with_key;
+  const char* error_field = nullptr;  // Another name that its protocol has for an error's message.
 };
 
 class HttpServer {

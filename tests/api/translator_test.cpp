@@ -281,7 +281,7 @@ TEST(TypedApi, EachFailureHasItsKind) {
       },
       is_of(memory));
   Translator::Submission endless =
-      open_plain().submit({{"A"}}, CallSettings{.min_length = 50'000, .max_length = 50'000});
+      open_plain().submit({{"A dog"}}, CallSettings{.min_length = 50'000, .max_length = 50'000});
   EXPECT_THAT([&] { endless.results[0].get(); }, is_of(cancelled));
 }
 

@@ -33,7 +33,7 @@ def test_text_tags_and_languages(server):
     assert tagged.text.count('<x id="1">dog</x>') == 1
     assert [each.code for each in api.get_source_languages()] == ["EN"]
     assert [(each.code, each.name) for each in api.get_target_languages()] == [("DE", "German")]
-    assert [each.target_lang for each in api.get_glossary_languages()] == ["DE"]
+    assert [each.target_lang for each in api.get_glossary_languages()] == ["de"]
     with pytest.raises(deepl.DeepLException, match="FR is not supported"):
         api.translate_text("A dog.", target_lang="FR")
 

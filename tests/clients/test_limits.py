@@ -35,9 +35,9 @@ def test_keys_guard_all_but_what_clients_ask_without_one(server, tmp_path):
         "-config", config, *PLAIN, *EN_DE, environment={"ONMT_API_KEYS": "a b"}
     ) as guarded:
         for path, methods in server.get("/openapi.json").json()["paths"].items():
-            ((method, operation),) = methods.items()
-            status = getattr(guarded, method)(path).status_code
-            assert (status != 403) == (operation.get("security") == []), path
+            for method, operation in methods.items():
+                status = requests.request(method, guarded.url + path, timeout=60).status_code
+                assert (status != 403) == (operation.get("security") == []), path
         for key, status in {"from-file": 200, "b": 200, "from": 403, "bb": 403, "": 403}.items():
             assert guarded.translate("A secret.", api_key=key).status_code == status
         assert guarded.get("/metrics", headers={"Authorization": "Bearer a"}).ok
