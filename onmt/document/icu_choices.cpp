@@ -67,7 +67,8 @@ class IcuReader {
     const Part& part = pattern_.getPart(start);
     const int limit = pattern_.getLimitPartIndex(start);
     const UMessagePatternArgType type = part.getArgType();
-    if (type != UMSGPAT_ARG_TYPE_SELECT && !UMSGPAT_ARG_TYPE_HAS_PLURAL_STYLE(type))
+    if (type == UMSGPAT_ARG_TYPE_NONE || type == UMSGPAT_ARG_TYPE_SIMPLE ||
+        type == UMSGPAT_ARG_TYPE_CHOICE)
       return {
           {Fragment::Kind::object, between(part.getIndex(), pattern_.getPart(limit).getLimit())},
           written(start + 1)};

@@ -137,8 +137,9 @@ class IcuMessage::Expander {
         if (is_count(piece, pieces, *choice)) fragment.number = chosen.number;
       }
       // Within another choice, # would be that one's number, or only a sign.
-      if (!piece.argument.empty() && fragment.text == "#" &&
-          !(is_in_plural && around->argument == piece.argument && around->offset == piece.offset)) {
+      const bool is_at_home =
+          is_in_plural && around->argument == piece.argument && around->offset == piece.offset;
+      if (!piece.argument.empty() && fragment.text == "#" && !is_at_home) {
         if (piece.offset != 0) return false;
         fragment.text = fmt::format("{{{}, number}}", piece.argument);
       }

@@ -54,7 +54,9 @@ Sided<std::string> Termbase::choose_languages(Sided<std::string> wanted) const {
   if (wanted.src.empty() && wanted.tgt.empty()) wanted.src = main_language_;
   Sided<std::optional<std::string>> found;
   for (const Side side : kSides) {
-    if (wanted[side].empty() || (found[side] = nearest_language(wanted[side], all))) continue;
+    if (wanted[side].empty()) continue;
+    found[side] = nearest_language(wanted[side], all);
+    if (found[side]) continue;
     throw InputError(
         {name_}, fmt::format("it has terms in {}, but none in {}", join(all, ", "), wanted[side]));
   }

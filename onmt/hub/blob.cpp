@@ -55,11 +55,11 @@ void complete(const Blob& blob, const std::string& path) {
   for (int tries = 1; require_room(), size < blob.size; ++tries) {
     request.first_byte = size;
     const WebReply reply = fetch(request, [&](std::string_view bytes) {
-      file.write(bytes.data(), std::ssize(bytes));
+      file << bytes;
       require_room();
       progress.advance(((size + std::ssize(bytes)) >> kMegabyteBits) - (size >> kMegabyteBits));
-      if ((size += std::ssize(bytes)) > blob.size)
-        throw InputError({blob.name}, "the hub sends more than it announced");
+      size += std::ssize(bytes);
+      if (size > blob.size) throw InputError({blob.name}, "the hub sends more than it announced");
     });
     file.flush();
     if (size > std::exchange(furthest, std::max(furthest, size))) tries = 0;

@@ -59,7 +59,8 @@ class DeeplProtocol {
       throw HttpError(400, "tag_handling must be xml or html");
     if (formality == "more" || formality == "less")
       throw HttpError(400, "formality is not supported for the given target_lang");
-    PairRequest wanted{.texts = parameters["text"] == "" ? Tokens{""} : parameters.texts("text"),
+    PairRequest wanted{.texts = parameters["text"].is_string() ? Tokens{parameters.text("text")}
+                                                               : parameters.texts("text"),
                        .target = pairs_.code_for(parameters.required_text("target_lang"))};
     if (wanted.texts.empty()) throw HttpError(400, "Invalid request: missing text parameter");
     if (wanted.texts.size() > kMostTextsInRequest)

@@ -216,8 +216,8 @@ void Start::check_architecture(Problems& problems) {
   // A fine-tuning config is the same when it is resumed, and is told the same.
   const std::string& parent = config_.run.train_from;
   const bool tunes =
-      !parent.empty() && !(resumes_ && !is_hub_name(parent) &&
-                           RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
+      !parent.empty() && (!resumes_ || is_hub_name(parent) ||
+                          !RunFiles(config_.run.save_model).owns(resolve_model_path(parent)));
   const bool overrides = config_.run.override_opts && !resumes_;
   for (const auto& [key, value] : values_of(stored)) {
     if (wanted.at(key) == value || config_.options.find(key)->is_shorthand) continue;

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <random>
 #include "onmt/document/formats/markdown_tree.h"
 #include "tests/document/support.h"
 
@@ -78,6 +79,27 @@ TEST(Markdown, WhateverAModelWritesIsText) {
                             "x\\", "---", "```x", "![x]"})
     EXPECT_EQ(elements_of(translated(source, kMarkdown, saying(reply))), elements_of(source))
         << reply;
+}
+
+// --gtest_shuffle tries other seeds.
+TEST(Markdown, RandomTextKeepsItsBlocksAndAddresses) {
+  static const Regex kEmphasis("^(?:emph|strong|strikethrough|html_inline)");
+  const Tokens parts{"cat", "A dog", " ",    " ",       "\n",  "\n\n", "*",   "**",   "_",
+                     "`x`", "[",     "](u)", "![",      "<b>", "</b>", "\\*", "&lt;", "- ",
+                     "> ",  "# ",    "|",    "\n|-|\n", ". ",  "~~",   "1. "};
+  std::mt19937 random(GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed()
+                                              : 1);
+  const auto firm_elements = [](const std::string& markdown) {
+    Tokens elements = elements_of(markdown);
+    std::erase_if(elements, [](const std::string& each) { return kEmphasis.occurs_in(each); });
+    return elements;
+  };
+  for (int round = 0; round < 300; ++round) {
+    std::string source;
+    for (int count = 0; count < 12; ++count) source += parts[random() % parts.size()];
+    const std::string result = translated(source, kMarkdown, FakeModel(backwards));
+    ASSERT_EQ(firm_elements(result), firm_elements(source)) << source << "\n=====\n" << result;
+  }
 }
 
 // ONMT_COMMONMARK_SPEC names the specification's spec.txt.

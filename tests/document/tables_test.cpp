@@ -16,6 +16,8 @@ TEST(Csv, OnlyTheNamedColumnsChange) {
   EXPECT_THAT([] { translated("a,b\n", {.src_format = "csv"}); },
               IsRefused("in:1", "-columns", "a,b"));
   EXPECT_THAT([] { translated("name,text\nx,\"y\n", kCsv); }, IsRefused("in:2", "never closed"));
+  EXPECT_THAT([] { translated("name,text\nx, \"y, z\"\n", kCsv); },
+              IsRefused("in:2", "more cells"));
 }
 
 TEST(Csv, NoTranslationIsAFormula) {

@@ -21,6 +21,12 @@ class TableReader {
   void read() {
     const std::vector<bool> is_wanted = find_header();
     for (std::vector<std::string_view> cells; next_row(cells);) {
+      // Its cells may have moved to other columns.
+      if (cells.size() > is_wanted.size() && !is_blank(cells[is_wanted.size()])) {
+        throw InputError(document_.location(row_.begin),
+                         "this row has more cells than the header; a cell that holds the separator "
+                         "needs quotes, with no space before them");
+      }
       for (std::size_t column = 0; column < std::min(cells.size(), is_wanted.size()); ++column) {
         if (is_wanted[column]) read_cell(cells[column]);
       }

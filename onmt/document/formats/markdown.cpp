@@ -88,16 +88,16 @@ class MarkdownReader {
     const std::vector<cmark_node*> rows = children_of(table);
     for (cmark_node* row : rows) {
       const int number = row != rows.front() ? cmark_node_get_start_line(row) : header_line(table);
-      std::size_t at =
-          past(kFirstBar,
-               number == cmark_node_get_start_line(table) ? start_of(table) : past_margin(number));
+      const std::size_t start =
+          number == cmark_node_get_start_line(table) ? start_of(table) : past_margin(number);
+      std::size_t at = past(kFirstBar, start);
       for (cmark_node* cell : children_of(row)) {
         const std::optional<MarkdownInlines> inlines = MarkdownInlines::trace(cell, bytes_, at);
         if (!inlines) {
           leave(at);
           break;
         }
-        add(*inlines, MarkdownPlace::cell);
+        add(*inlines, at == start ? MarkdownPlace::bare_cell : MarkdownPlace::cell);
         at = past(kBar, inlines->range.end);
       }
     }
@@ -146,7 +146,7 @@ class MarkdownReader {
 
   void add(const MarkdownInlines& inlines, MarkdownPlace place, const std::string& ending = {}) {
     for (const MarkdownInlines& description : inlines.descriptions)
-      add(description, place == MarkdownPlace::cell ? place : MarkdownPlace::description);
+      add(description, is_in_table(place) ? MarkdownPlace::cell : MarkdownPlace::description);
     if (!has_letter(text_of(inlines.fragments))) return;
     const std::size_t passage = document_.add(inlines.fragments, inlines.range.begin);
     document_.edit(

@@ -171,7 +171,8 @@ class InlineTracer {
       while (at_ < bytes_.size() && bytes_[at_] != c &&
              (is_ascii_space(bytes_[at_]) || bytes_[at_] == '>' || bytes_[at_] == '\\'))
         ++at_;
-      if (at_ == bytes_.size() || bytes_[at_++] != c) return false;
+      if (at_ == bytes_.size() || bytes_[at_] != c) return false;
+      ++at_;
     }
     Passage& all = found.fragments;
     const std::vector<TextRange> groups = kName.find(literal);

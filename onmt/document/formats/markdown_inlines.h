@@ -17,7 +17,11 @@ struct MarkdownInlines {
   std::vector<MarkdownInlines> descriptions;  // Of its images.
 };
 
-enum class MarkdownPlace { paragraph, heading, cell, description };
+// A bare cell starts its line, with no bar before it.
+enum class MarkdownPlace { paragraph, heading, cell, bare_cell, description };
+constexpr bool is_in_table(MarkdownPlace place) {
+  return place == MarkdownPlace::cell || place == MarkdownPlace::bare_cell;
+}
 
 // The bytes for a passage's translation, which parse to the same elements as its source does.
 // Nothing if it is unchanged, or with a notice, if it cannot be written so.

@@ -35,7 +35,8 @@ void require_modest_markdown(const Document& document) {
     if (is_blank(line)) columns = 0;
     if (kDelimiterRow.occurs_in(line))
       columns = std::max<std::size_t>(columns, std::ranges::count(line, '|') + 1);
-    if ((cells += columns) > kMostNodes)
+    cells += columns;
+    if (cells > kMostNodes)
       throw InputError(document.location(range.begin),
                        fmt::format("its tables have over {} cells; split it", kMostNodes));
   }

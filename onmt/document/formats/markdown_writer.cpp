@@ -12,8 +12,9 @@ enum class Caution { none, escapes, html_emphasis };
 Tokens skeleton_of(std::string bytes, MarkdownPlace place) {
   static const Regex kMargin(R"((\r\n?|\n)[ \t>]*+)");
   kMargin.replace_all(bytes, "$1");
-  const MarkdownTree tree =
-      parse_markdown(place == MarkdownPlace::paragraph ? bytes : "x " + bytes);
+  const MarkdownTree tree = parse_markdown(
+      place == MarkdownPlace::paragraph || place == MarkdownPlace::bare_cell ? bytes
+                                                                             : "x " + bytes);
   Tokens types;
   for (cmark_node* node : all_nodes(tree)) {
     if (type_of(node) != "text" && type_of(node) != "softbreak") types.emplace_back(type_of(node));
@@ -33,7 +34,7 @@ std::string markdown_escaped(std::string text, MarkdownPlace place, Caution caut
   if (place == MarkdownPlace::description && caution == Caution::none)
     kBracket.replace_all(text, "\\$0");
   if (place == MarkdownPlace::heading) kLastHashes.replace_all(text, "\\$0");
-  if (place == MarkdownPlace::cell) {
+  if (is_in_table(place)) {
     replace_all(text, "\\|", "|");
     replace_all(text, "|", "\\|");
   }

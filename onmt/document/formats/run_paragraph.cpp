@@ -192,8 +192,8 @@ class RunParagraph::Reader {
     constexpr std::size_t kMostNodesOfField = 1000;
     int depth = 0;
     for (std::size_t index = 0; index < std::min(nodes.size(), kMostNodesOfField); ++index) {
-      if ((depth += fields_opened_by(nodes[index])) <= 0)
-        return nodes[index].child("t") == nullptr ? index + 1 : 0;
+      depth += fields_opened_by(nodes[index]);
+      if (depth <= 0) return nodes[index].child("t") == nullptr ? index + 1 : 0;
     }
     return 0;
   }
