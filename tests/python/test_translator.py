@@ -182,7 +182,7 @@ def test_the_log_goes_to_logging(
 
 def test_type_checkers_understand_it(tmp_path: Path) -> None:
     script = """
-from typing import assert_type
+from typing_extensions import assert_type
 import pyonmt
 translator = pyonmt.Translator("model", beam_size=4, transforms=["sentencepiece"])
 assert_type(translator.translate("a").text, str)
