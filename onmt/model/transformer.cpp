@@ -158,10 +158,12 @@ void Transformer::look_at_layers(const ops::Kernels& kernels, const PackedPairs&
       Tape::off());
 }
 
-// Beside a quantised language model's weights, a cache in fp32 would take most of the memory.
+// Beside quantised weights, a cache in fp32 would take most of the memory, and reading it much of
+// the time. Its values come from a norm, so fp16 has the range. A recurrent state would gather
+// errors.
 at::ScalarType Transformer::cache_type(const ops::Backend& backend) const {
-  const bool is_narrow =
-      !encoder_ && backend.device.is_cpu() && parameters_.quantized() != Quantized::no;
+  const bool is_narrow = backend.device.is_cpu() && parameters_.quantized() != Quantized::no &&
+                         !architecture_.is_recurrent;
   return is_narrow ? at::kHalf : backend.dtype;
 }
 

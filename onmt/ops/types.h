@@ -69,6 +69,8 @@ struct Sinusoids {
   double log_ratio = 0;
   std::int64_t first_position = 0;
   bool interleaved = false;  // Sines and cosines alternate; otherwise all sines come first.
+
+  bool operator==(const Sinusoids&) const = default;
 };
 
 // At most one kind of position is set.

@@ -182,19 +182,29 @@ void EngineSentences::translate_and_rerank(std::span<const Source> sources, cons
 
 void EngineSentences::translate_together(std::span<const Source> sources, const OnEnd& on_end) {
   std::vector<Work> works(sources.size());
-  std::vector<Job> jobs;
-  std::vector<std::pair<std::size_t, std::size_t>>
-      owners;  // A job's source, and which of its searches.
-  for (std::size_t index = 0; index < sources.size(); ++index) {
-    for (Job& job : jobs_for(sources[index], works[index])) {
-      owners.emplace_back(index, works[index].waiting++);
-      jobs.push_back(std::move(job));
+  // A job's source, and which of its searches.
+  std::vector<std::pair<std::size_t, std::size_t>> owners;
+  std::size_t encoded = 0;
+  const auto next_jobs = [&]() -> std::optional<std::vector<Job>> {
+    if (encoded == sources.size()) return std::nullopt;
+    // The first few keep the workers busy while the rest are encoded.
+    constexpr std::size_t kFirstFew = 384;
+    const std::size_t end =
+        encoded == 0 && sources.size() > 2 * kFirstFew ? kFirstFew : sources.size();
+    std::vector<Job> jobs;
+    for (; encoded < end; ++encoded) {
+      Work& work = works[encoded];
+      for (Job& job : jobs_for(sources[encoded], work)) {
+        owners.emplace_back(encoded, work.waiting++);
+        jobs.push_back(std::move(job));
+      }
+      work.found.resize(work.waiting);
+      if (work.waiting == 0) on_end(encoded, Ranked(1));
     }
-    works[index].found.resize(works[index].waiting);
-    if (works[index].waiting == 0) on_end(index, Ranked(1));
-  }
+    return jobs;
+  };
   try {
-    scheduler_.run(std::move(jobs), caller_, [&](std::size_t job, JobResult result) {
+    scheduler_.run(next_jobs, caller_, [&](std::size_t job, JobResult result) {
       const auto [index, search] = owners[job];
       works[index].found[search] = std::move(result.hypotheses);
       if (--works[index].waiting > 0) return;

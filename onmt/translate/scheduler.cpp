@@ -67,8 +67,12 @@ void Scheduler::submit(std::vector<Job> jobs) {
   changed_.notify_all();
 }
 
-void Scheduler::run(std::vector<Job> jobs, const Caller& caller,
-                    const std::function<void(std::size_t, JobResult)>& use) {
+void Scheduler::run(std::vector<Job> jobs, const Caller& caller, const Use& use) {
+  std::optional all = std::move(jobs);
+  run([&] { return std::exchange(all, std::nullopt); }, caller, use);
+}
+
+void Scheduler::run(const MoreJobs& next, const Caller& caller, const Use& use) {
   struct Inbox {
     std::mutex mutex;
     std::condition_variable has_results;
@@ -79,16 +83,18 @@ void Scheduler::run(std::vector<Job> jobs, const Caller& caller,
   const std::stop_callback pass_on(caller.stop, [&] { stop.request_stop(); });
   const auto leave_no_job = c10::make_scope_exit([&] { stop.request_stop(); });
   std::size_t count = 0;
-  for (Job& job : jobs) {
-    job.priority = caller.priority;
-    job.stop = stop.get_token();
-    job.on_end = [inbox, index = count++](JobResult result) {
-      const std::scoped_lock lock(inbox->mutex);
-      inbox->results.emplace_back(index, std::move(result));
-      inbox->has_results.notify_one();
-    };
+  while (std::optional<std::vector<Job>> jobs = next()) {
+    for (Job& job : *jobs) {
+      job.priority = caller.priority;
+      job.stop = stop.get_token();
+      job.on_end = [inbox, index = count++](JobResult result) {
+        const std::scoped_lock lock(inbox->mutex);
+        inbox->results.emplace_back(index, std::move(result));
+        inbox->has_results.notify_one();
+      };
+    }
+    submit(std::move(*jobs));
   }
-  submit(std::move(jobs));
 
   constexpr std::chrono::milliseconds kBetweenReports(50);
   for (auto next_report = std::chrono::steady_clock::now() + kBetweenReports; count > 0;) {

@@ -45,10 +45,16 @@ class Scheduler {
   // The jobs start after the earlier ones of their lane, and among themselves the longest first.
   void submit(std::vector<Job> jobs);
 
+  using Use = std::function<void(std::size_t, JobResult)>;
+
   // Submits the jobs, and gives each one's index and result to `use`, on this thread, as it ends.
   // The first failure cancels the others, and is thrown.
-  void run(std::vector<Job> jobs, const Caller& caller,
-           const std::function<void(std::size_t, JobResult)>& use);
+  void run(std::vector<Job> jobs, const Caller& caller, const Use& use);
+
+  // The same for jobs that `next` makes a few at a time, until it gives nothing. The workers begin
+  // with the first while it makes the rest.
+  using MoreJobs = std::function<std::optional<std::vector<Job>>()>;
+  void run(const MoreJobs& next, const Caller& caller, const Use& use);
 
   // From the next step on, in place of `limits().threads`.
   void set_threads(int threads) { threads_ = threads; }

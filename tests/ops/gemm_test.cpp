@@ -1,3 +1,5 @@
+#include "onmt/ops/cpu/bridge.h"
+#include "onmt/ops/cpu/simd/sparse.h"
 #include "onmt/ops/quantized.h"
 #include "tests/ops/support.h"
 
@@ -182,6 +184,73 @@ TEST(Gemm, Nf4TakesTheNearestLevelOfEachBlock) {
   for_each_kernel([&](const ops::Kernels& kernels, at::ScalarType type, double tolerance) {
     EXPECT_TRUE(
         close(kernels.widen(quantized(weight, nf4_rows), type), at::cat(blocks, 1), tolerance));
+  });
+}
+
+// As after a ReLU, with this share of nonzeros. Its first row is all zeros, and its last has none.
+Tensor sparse_matrix(std::int64_t rows, std::int64_t columns, double share) {
+  Tensor x = at::rand({rows, columns}) * at::rand({rows, columns}).lt(share);
+  x[0].zero_();
+  x[-1].uniform_(0.5, 1);
+  return x;
+}
+
+// Around the edges of strips and of the sparse GEMMs' blocks.
+constexpr std::array<std::int64_t, 3> kSparseSizes[] = {
+    {20, 64, 1}, {33, 515, 70}, {64, 200, 530}, {800, 130, 129}};
+
+TEST(SparseGemm, MatchesTheFormulaOnEitherSideInEveryLayout) {
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    for (const auto& [m, k, n] : kSparseSizes) {
+      for (const int layout : {0, 1, 2}) {
+        SCOPED_TRACE(fmt::format("{} x {} x {}, layout {}", m, k, n, layout));
+        const Tensor a = matrix(m, k, at::kFloat, layout == 1).copy_(sparse_matrix(m, k, 0.1));
+        const Tensor b = matrix(k, n, at::kFloat, layout == 2);
+        ASSERT_TRUE(ops::simd::is_sparse(ops::cpu::block(a)));
+        const Tensor expected = a.to(at::kDouble).mm(b.to(at::kDouble));
+        EXPECT_TRUE(close(kernels.gemm(a, b), expected, 2e-5));
+        const Tensor start = at::randn({n, m});
+        const Tensor sum = start.clone();
+        kernels.add_gemm_(sum, b.t(), a.t());
+        EXPECT_TRUE(close(sum, expected.t() + start, 2e-5));
+      }
+    }
+  });
+}
+
+// Which GEMM runs depends on the batch, so no result may.
+TEST(SparseGemm, GivesTheDenseResultToTheBit) {
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    for (const auto& [m, k, n] : kSparseSizes) {
+      const Tensor x = sparse_matrix(m, k, 0.03);
+      // Three in four of its rows are dense, in every thread's share.
+      const Tensor mixed = at::cat({x, at::randn({m, 3 * k})}, 1).view({-1, k});
+      ASSERT_FALSE(ops::simd::is_sparse(ops::cpu::block(mixed)));
+      const Tensor weight = at::randn({n, k});
+      const Tensor bias = at::randn({n});
+      for (const ops::Matrix& form : {ops::Matrix{.values = weight, .outputs = n},
+                                      kernels.pack(weight), quantized(weight, int8_panels)}) {
+        const Tensor dense = kernels.linear(mixed, form, bias).slice(0, 0, 4 * m, 4);
+        EXPECT_TRUE(kernels.linear(x, form, bias).equal(dense));
+      }
+    }
+  });
+}
+
+TEST(SparseGemm, Int8IsExactWithLargeOrNegativeInputs) {
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    const Tensor x = sparse_matrix(40, 300, 0.03).ceil_().slice(0, 1);
+    expect_exact_int8(kernels, x, at::ones({70, 300}));
+    x[37][299] = -1;
+    expect_exact_int8(kernels, x, at::randn({70, 300}));
+  });
+}
+
+TEST(SparseGemm, KeepsANanAmongTheZeros) {
+  for_each_fp32_cpu_kernel([](const ops::Kernels& kernels) {
+    const Tensor x = at::zeros({30, 100});
+    x[7][50] = NAN;
+    EXPECT_EQ(kernels.gemm(x, at::randn({100, 20})).isnan().sum().item<int>(), 20);
   });
 }
 

@@ -3,6 +3,7 @@
 #include "onmt/ops/cpu/bridge.h"
 #include "onmt/ops/cpu/cpu_kernels.h"
 #include "onmt/ops/cpu/packed_product.h"
+#include "onmt/ops/cpu/simd/sparse.h"
 
 namespace onmt::ops {
 namespace {
@@ -50,21 +51,44 @@ class Grid {
   std::int64_t across_ = 1;
 };
 
-simd::Block rectangle(const Tensor& x, Share rows, Share columns) {
-  return block(x).row_range(rows.first, rows.count).column_range(columns.first, columns.count);
+simd::Block rectangle(const simd::Block& x, Share rows, Share columns) {
+  return x.row_range(rows.first, rows.count).column_range(columns.first, columns.count);
 }
+
+// out = a b + start
+struct Gemm {
+  simd::Block a;
+  simd::Block b;
+  simd::Block start;
+  simd::Block out;
+
+  Gemm transposed() const {
+    return {b.transposed(), a.transposed(), start.transposed(), out.transposed()};
+  }
+
+  bool skips_zeros() const {
+    return b.element == simd::Element::f32 && out.element == b.element && simd::is_sparse(a);
+  }
+};
 
 }  // namespace
 
 void CpuKernels::gemm_into(const Tensor& out, const Tensor& a, const Tensor& b,
                            const Tensor& start) const {
-  const Grid grid(out.size(0), out.size(1), a.size(1));
+  if (shapes_only_) return;
+  Gemm all{block(a), block(b), block(start), block(out)};
+  bool is_sparse = all.skips_zeros();
+  // In the gradient of the weight after a ReLU, the zeros are on the right.
+  if (!is_sparse && start.is_same(out) && all.transposed().skips_zeros())
+    std::tie(all, is_sparse) = std::pair(all.transposed(), true);
+
+  const Grid grid(all.out.rows, all.out.columns, a.size(1));
   run(grid.workers(), [&](std::int64_t worker) {
     const Share rows = grid.rows(worker);
     const Share columns = grid.columns(worker);
-    simd::multiply(block(a).row_range(rows.first, rows.count),
-                   block(b).column_range(columns.first, columns.count),
-                   rectangle(start, rows, columns), rectangle(out, rows, columns));
+    (is_sparse ? simd::multiply_sparse : simd::multiply)(
+        all.a.row_range(rows.first, rows.count), all.b.column_range(columns.first, columns.count),
+        rectangle(all.start, rows, columns), rectangle(all.out, rows, columns));
   });
 }
 
@@ -90,7 +114,7 @@ Tensor CpuKernels::linear(const Tensor& x, const Matrix& weight, const Tensor& b
   run(grid.workers(), [&](std::int64_t worker) {
     const Share rows = grid.rows(worker);
     const Share columns = grid.columns(worker);
-    product.compute(rows.first, columns.first, rectangle(out, rows, columns));
+    product.compute(rows.first, columns.first, rectangle(block(out), rows, columns));
   });
   return out;
 }

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "onmt/ops/cpu/cpu_kernels.h"
+#include "onmt/ops/cpu/simd/sparse.h"
 
 namespace onmt::ops {
 namespace cpu {
@@ -23,12 +24,17 @@ simd::Int8Rows PackedProduct::int8_rows(std::int64_t first) const {
 void PackedProduct::compute(std::int64_t row, std::int64_t column, const simd::Block& out) const {
   const std::int64_t depth = weight.values.size(1);
   const float* offsets = bias.defined() ? bias.data_ptr<float>() + column : nullptr;
-  if (bytes.defined()) {
-    (block_sums.defined() ? simd::multiply_int4 : simd::multiply_int8)(
-        int8_rows(row), integer_weight(weight, column), offsets, out);
+  if (block_sums.defined()) {
+    simd::multiply_int4(int8_rows(row), integer_weight(weight, column), offsets, out);
+  } else if (bytes.defined()) {
+    const simd::Int8Rows rows = int8_rows(row);
+    const simd::IntegerWeight panels = integer_weight(weight, column);
+    if (!simd::multiply_int8_if_sparse(rows, panels, offsets, out))
+      simd::multiply_int8(rows, panels, offsets, out);
   } else {
-    simd::multiply_packed(block(x).row_range(row, out.rows),
-                          weight.values.data_ptr<float>() + column * depth, offsets, out);
+    const simd::Block rows = block(x).row_range(row, out.rows);
+    (simd::is_sparse(rows) ? simd::multiply_sparse_packed : simd::multiply_packed)(
+        rows, weight.values.data_ptr<float>() + column * depth, offsets, out);
   }
 }
 

@@ -18,6 +18,22 @@ simd::NormRows norm_rows(const Norm& norm, const Normalized& statistics, std::in
           statistics.inverse_std.data_ptr<float>() + first};
 }
 
+constexpr std::int64_t kKeptPositions = 256;
+
+// Those of the first `count` positions. Every sentence and step wants the same, so a thread keeps
+// them, like its other scratch memory outside of tensors.
+Tensor kept_sinusoids(std::int64_t count, std::int64_t width, const Sinusoids& layout) {
+  static thread_local std::pair<std::int64_t, Sinusoids> kind;
+  static thread_local std::vector<float> kept;
+  if (kind != std::pair(width, layout)) kept.clear();
+  kind = {width, layout};
+  if (const std::int64_t known = std::ssize(kept) / width; known < count) {
+    const Tensor more = sinusoids(at::arange(known, count), width, layout);
+    kept.insert(kept.end(), more.data_ptr<float>(), more.data_ptr<float>() + more.numel());
+  }
+  return at::from_blob(kept.data(), {count, width});
+}
+
 bool is_gated_by_sigmoid(Activation activation) {
   return activation == Activation::gated_silu || activation == Activation::gated_gelu_tanh;
 }
@@ -42,29 +58,20 @@ void CpuKernels::scatter_rows_(const Tensor& table, const Tensor& ids, const Ten
 
 void CpuKernels::copy_rows_(const Tensor& table, const Tensor& ids, const Tensor& x) const {
   share(x.size(0), x.size(1), [&](std::int64_t first, std::int64_t count) {
-    const simd::Block from = block(x);
-    const simd::Block to = block(table);
-    const auto* rows = ids.data_ptr<std::int64_t>();
-    for (std::int64_t row = first; row < first + count; ++row) {
-      if (from.element == to.element) {
-        std::memcpy(to.at(rows[row]), from.at(row), from.columns * x.element_size());
-      } else {
-        simd::dropout(from.row_range(row, 1), {}, /*relu=*/false, {}, to.row_range(rows[row], 1));
-      }
-    }
+    simd::copy_rows(block(x).row_range(first, count), ids.data_ptr<std::int64_t>() + first,
+                    block(table));
   });
 }
 
-// Sentences share their positions, so each position's sinusoids are computed only once. That never
-// takes more memory than the portable version, which a rehearsal runs.
+// Never takes more memory than the portable version, which a rehearsal runs.
 Tensor CpuKernels::embed(const Embedding& embedding, const Tensor& ids,
                          const Tensor& positions) const {
   if (shapes_only_ || !embedding.sinusoids || ids.numel() == 0)
     return Kernels::embed(embedding, ids, positions);
   const std::int64_t count = positions.max().item<std::int64_t>() + 1;
-  if (2 * count > ids.numel()) return Kernels::embed(embedding, ids, positions);
+  if (count > kKeptPositions) return Kernels::embed(embedding, ids, positions);
   const Tensor& table = embedding.table;
-  const Tensor rows = sinusoids(at::arange(count), table.size(1), *embedding.sinusoids);
+  const Tensor rows = kept_sinusoids(count, table.size(1), *embedding.sinusoids);
   return Kernels::embed({table, embedding.scale, rows.to(table.scalar_type())}, ids, positions);
 }
 

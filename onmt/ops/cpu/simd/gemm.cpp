@@ -112,16 +112,6 @@ class Lookahead {
   std::int64_t portion_;
 };
 
-// Up to `most` rows from `first` on. Near the end of x there are fewer, and past it none.
-Block rows_from(std::int64_t first, const Block& x, std::int64_t most) {
-  first = std::min(first, x.rows);
-  return x.row_range(first, std::min(most, x.rows - first));
-}
-
-Block columns_from(std::int64_t first, const Block& x, std::int64_t most) {
-  return rows_from(first, x.transposed(), most).transposed();
-}
-
 // out = start + a b, in blocks that fit the caches. `start` and `out` are fp32, and at most
 // kColumnBlock wide. With kPaired, bf16 operands are multiplied two steps of the depth at a time.
 template <bool kPaired>

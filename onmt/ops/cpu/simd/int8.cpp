@@ -8,7 +8,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace onmt::ops::simd::HWY_NAMESPACE {
 
-constexpr int kInputOffset = 128;  // The inputs are the unsigned operand.
 constexpr std::int64_t kQuadsAtOnce = kInt8DepthMultiple / kQuad;
 constexpr float kSteps = 127;
 constexpr int kInt8Rows = kAddsPairs ? 5 : kTileRows;  // The extra steps need registers too.
@@ -155,8 +154,9 @@ HWY_INLINE void add_products(const std::uint8_t* inputs, std::int64_t depth,
   }
 }
 
-// `weight`, `bias` and `out` start at the tile's panel; `a` and `out` at its first row.
-template <int kRows>
+// `weight`, `bias` and `out` start at the tile's panel; `a` and `out` at its first row. Meanwhile
+// 1 / kSharing of a panel is fetched, from `prefetch` on.
+template <int kRows, int kSharing>
 HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, const IntegerWeight& weight,
                                      const float* bias, const Block& out,
                                      const std::int8_t* prefetch) {
@@ -171,9 +171,9 @@ HWY_NOINLINE void multiply_int8_tile(const Int8Rows& a, const IntegerWeight& wei
     }
   }
   for (std::int64_t k = 0; k < depth; k += kInt8DepthMultiple) {
-    constexpr std::int64_t kBytes = kInt8DepthMultiple * kPanelWidth / kFetchingTiles;
+    constexpr std::int64_t kBytes = kInt8DepthMultiple * kPanelWidth / kSharing;
     for (std::int64_t line = 0; line < kBytes; line += kLineBytes) {
-      fetch(prefetch + k * kPanelWidth / kFetchingTiles + line);
+      fetch(prefetch + k * kPanelWidth / kSharing + line);
     }
     add_products(a.values + k, depth, weight.panels + k * kPanelWidth, sums);
     // The pairs need the registers, so the sums are kept in memory.
@@ -187,16 +187,21 @@ void multiply_int8(const Int8Rows& a, const IntegerWeight& weight, const float* 
   const std::int64_t depth = weight.depth;
   for (std::int64_t n = 0; n < out.columns; n += kPanelWidth) {
     const IntegerWeight panel{weight.panels + n * depth, weight.scales + n, weight.sums + n, depth};
-    for (std::int64_t m = 0, tile = 0; m < out.rows; m += kInt8Rows, ++tile) {
-      const bool fetches = out.rows > kInt8Rows && tile < kFetchingTiles;
-      const std::int64_t size = kPanelWidth * depth;
-      const std::int8_t* prefetch =
-          panel.panels + (fetches ? size + tile * size / kFetchingTiles : 0);
+    const auto multiply_tile = [&](std::int64_t m, auto sharing, std::int64_t ahead) HWY_ATTR {
       with_constant<kInt8Rows>(out.rows - m, [&](auto rows) HWY_ATTR {
-        multiply_int8_tile<decltype(rows)::value>(
+        multiply_int8_tile<decltype(rows)::value, decltype(sharing)::value>(
             {a.values + m * depth, a.scales + m}, panel, bias ? bias + n : nullptr,
-            out.row_range(m, rows).column_range(n, out.columns - n), prefetch);
+            out.row_range(m, rows).column_range(n, out.columns - n), panel.panels + ahead);
       });
+    };
+    if (out.rows <= kInt8Rows) {
+      multiply_tile(0, std::integral_constant<int, 1>(), kStreamLead * sizeof(float));
+      continue;
+    }
+    const std::int64_t size = kPanelWidth * depth;
+    for (std::int64_t m = 0, tile = 0; m < out.rows; m += kInt8Rows, ++tile) {
+      multiply_tile(m, std::integral_constant<int, kFetchingTiles>(),
+                    tile < kFetchingTiles ? size + tile * size / kFetchingTiles : 0);
     }
   }
 }

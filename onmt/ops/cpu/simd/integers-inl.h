@@ -18,6 +18,7 @@ inline constexpr Integers kIntegers;
 
 // The instructions multiply unsigned bytes by signed ones, four neighbours at a time.
 inline constexpr std::int64_t kQuad = 4;
+inline constexpr int kInputOffset = 128;  // The inputs are the unsigned operand.
 
 // Before VNNI, x86 multiplies bytes only in pairs, into 16 bits, and widening such a sum costs as
 // much again. So the pairs of several quads are added in 16 bits first.
@@ -91,7 +92,7 @@ HWY_INLINE void store_tile(const hn::Vec<Integers> (&sums)[kRows][kTileVectors],
                            const Block& out) {
   auto* const first_row = static_cast<float*>(out.data);
   const std::int64_t stride = out.row_stride;
-  const auto finish = [&](int v, auto at) HWY_ATTR {
+  const auto finish = [&](int v, auto at) HWY_ATTR __attribute__((always_inline)) {
     const Vector scales = at.load(column_scales);
     const Vector offsets = bias ? at.load(bias) : splat(0);
     HWY_UNROLL(8)

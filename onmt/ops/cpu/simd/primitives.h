@@ -86,6 +86,9 @@ void rotate(const Block& x, std::int64_t head_width, const Block& cosines, const
 // gradient = output > 0 ? gradient * scale : 0
 void relu_backward(const Block& gradient, const Block& output, float scale);
 
+// table[ids[row]] = x[row]
+void copy_rows(const Block& x, const std::int64_t* ids, const Block& table);
+
 // sum[ids ? ids[row] : 0] += scale * x[row], for an fp32 sum.
 void add_rows(const Block& x, const std::int64_t* ids, float scale, const Block& sum);
 

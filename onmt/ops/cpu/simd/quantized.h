@@ -50,4 +50,9 @@ void multiply_int8(const Int8Rows& a, const IntegerWeight& weight, const float* 
 void multiply_int4(const Int8Rows& a, const IntegerWeight& weight, const float* bias,
                    const Block& out);
 
+// Gives multiply_int8's result sooner if `a` is mostly zeros and never negative, as after a ReLU.
+// Otherwise it does nothing, and returns false.
+bool multiply_int8_if_sparse(const Int8Rows& a, const IntegerWeight& weight, const float* bias,
+                             const Block& out);
+
 }  // namespace onmt::ops::simd

@@ -117,6 +117,14 @@ void dropout(const Block& x, const Mask& mask, bool relu, const Block& residual,
   }
 }
 
+void copy_rows(const Block& x, const std::int64_t* ids, const Block& table) {
+  const SpareRows spare(x.columns);
+  for (std::int64_t row = 0; row < x.rows; ++row) {
+    if (row + 1 < x.rows) fetch_block(table.row_range(ids[row + 1], 1));
+    write_row(input_row(x, row, spare[0]), table, ids[row]);
+  }
+}
+
 // Both activations are x * sigmoid(linear * x + cubic * x^3).
 struct Gate {
   explicit Gate(bool is_silu)
@@ -226,6 +234,11 @@ HWY_EXPORT(normalize_backward);
 void normalize_backward(const Block& gradient, const Block& x, const NormRows& norm,
                         const Block& residual, const Block& out, float* sums) {
   HWY_DYNAMIC_DISPATCH(normalize_backward)(gradient, x, norm, residual, out, sums);
+}
+
+HWY_EXPORT(copy_rows);
+void copy_rows(const Block& x, const std::int64_t* ids, const Block& table) {
+  HWY_DYNAMIC_DISPATCH(copy_rows)(x, ids, table);
 }
 
 HWY_EXPORT(dropout);

@@ -16,6 +16,21 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 inline constexpr std::int64_t kPanelWidth = kTileVectors * kLanes;
 
+// A sparse product takes one row at a time, and so needs a wider strip to keep as many sums going.
+inline constexpr int kStripVectors = 8;
+inline constexpr int kStripPanels = kStripVectors / kTileVectors;
+inline constexpr std::int64_t kStripWidth = kStripVectors * kLanes;
+
+// Up to `most` rows from `first` on. Near the end of x there are fewer, and past it none.
+inline Block rows_from(std::int64_t first, const Block& x, std::int64_t most) {
+  first = std::min(first, x.rows);
+  return x.row_range(first, std::min(most, x.rows - first));
+}
+
+inline Block columns_from(std::int64_t first, const Block& x, std::int64_t most) {
+  return rows_from(first, x.transposed(), most).transposed();
+}
+
 // out [rows, columns] = start + a [rows, depth] b [depth, columns], at most one panel wide.
 struct Product {
   const float* a;
@@ -82,6 +97,10 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::int64_t first_row, const 
   const std::int64_t a_step = kTiled ? kTileRows : kLayout == Layout::rows ? 1 : p.a_depth_stride;
   const std::int64_t b_step = kLayout == Layout::any ? p.b_stride : kPanelWidth;
   const auto step = [&]() HWY_ATTR {
+    // A tile of few rows may be the only one, and then waits for the weights to come from memory.
+    if constexpr (kLayout == Layout::rows && kRows < kTileRows) {
+      for (int line = 0; line < kPanelWidth; line += kLineFloats) fetch(b + kStreamLead + line);
+    }
     Vector across[kVectors];
     HWY_UNROLL(4)
     for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(kFloats, b + v * kLanes);
