@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from . import (
+    costs,
     decoding,
     documents,
     fewer_bytes,
@@ -32,6 +33,7 @@ from .trainers import emptied
 SUITES = {
     "training": training.SUITE,
     "decoding": decoding.SUITE,
+    "costs": costs.SUITE,
     "language-models": language_models.SUITE,
     "students": students.SUITE,
     "judges": judges.SUITE,

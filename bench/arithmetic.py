@@ -1,6 +1,7 @@
 """The operations that a model needs, and the rate at which this machine can do them.
 
-Attention's own products add under 2% at these lengths, and are left out.
+Attention's own products add under 2% at these lengths, and are left out. Products with a ReLU's
+zeros count, though we skip them.
 """
 
 from .bench import HERE, Bench, Result, cpu_field

@@ -19,20 +19,18 @@ ALL = 1000
 # The small model reads the text several times over, so that a run lasts some seconds.
 WORKS = {
     "reference-beam": Work("Reference, beam 4", "reference", 4, 2 * ALL, target=1.2),
-    "reference-greedy": Work("Reference, greedy", "reference", 1, 4 * ALL, target=1.2),
-    "reference-int8": Work(
-        "Reference, beam 4", "reference", 4, 2 * ALL, "int8", target=2, target_with_vnni=2.5
-    ),
+    "reference-greedy": Work("Reference, greedy", "reference", 1, 4 * ALL, target=1.4),
+    "reference-int8": Work("Reference, beam 4", "reference", 4, 2 * ALL, "int8", target=3),
     "t5-small": Work("t5-small, beam 4", "t5-small", 4, 128, target=1.5),
     "t5-small-int8": Work(
-        "t5-small, beam 4", "t5-small", 4, 128, "int8", target=1.8, target_with_vnni=2.2
+        "t5-small, beam 4", "t5-small", 4, 128, "int8", target=2.6, target_with_vnni=3.2
     ),
     "t5-small-single": Work(
-        "t5-small, beam 4, one at a time", "t5-small", 4, 32, "int8", one_at_a_time=True, target=1.5
+        "t5-small, beam 4, one at a time", "t5-small", 4, 32, "int8", one_at_a_time=True, target=4
     ),
     "t5-base": Work("t5-base, beam 4", "t5-base", 4, 48, target=1.5),
     "t5-base-int8": Work(
-        "t5-base, beam 4", "t5-base", 4, 48, "int8", target=1.8, target_with_vnni=2.2
+        "t5-base, beam 4", "t5-base", 4, 48, "int8", target=2.6, target_with_vnni=3.2
     ),
 }
 BATCH_SIZES = {"reference": [32, 16, 64, 128], "t5-small": [16, 8, 32, 64], "t5-base": [12, 6, 24]}

@@ -133,7 +133,7 @@ def throughput(name: str, bench: Bench) -> Iterator[Finding]:
         ]
     shares = with_spread([served / batch for served, batch in rounds])
     figure = f"{shares}, at {median(served for served, _ in rounds):,.0f} requests a second"
-    yield f"{name}: {CLIENTS} clients, against `onmt_translate`", figure, "0.7x"
+    yield f"{name}: {CLIENTS} clients, against `onmt_translate`", figure, "0.9x"
 
 
 def against_opennmt(bench: Bench) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ SCHEDULES = {"reference": (4, 5), "base": (1, 3)}
 GPU_SCHEDULE = (50, 4)
 
 TARGETS = {"reference": 2.2, "base": 1.3}
-SHARES = {"reference": 0.6, "base": 0.78}
+SHARES = {"reference": 0.8, "base": 0.88}
 TITLES = {"reference": "Training, reference recipe", "base": "Training, base size"}
 
 

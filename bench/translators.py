@@ -62,12 +62,12 @@ def translate_ours(
     return run(command, log_path, attend=lambda process: converse(process, source, output))
 
 
-def translate_ctranslate2(
+def ctranslate2_job(
     bench: Bench, work: Work, source: Path, output: Path, tuned: Settings
-) -> Finished:
+) -> Settings:
     model = model_named(bench, work.model)
     workers = tuned.get("inter_threads", 1)
-    job = {
+    return {
         "translator": {
             "model_path": model.exported,
             "device": bench.device,
@@ -88,6 +88,12 @@ def translate_ctranslate2(
         "output": output,
         "one_at_a_time": work.one_at_a_time,
     }
+
+
+def translate_ctranslate2(
+    bench: Bench, work: Work, source: Path, output: Path, tuned: Settings
+) -> Finished:
+    job = ctranslate2_job(bench, work, source, output, tuned)
     backend = {"CT2_USE_MKL": str(tuned.get("CT2_USE_MKL", 0))}
     return bench.run_worker("ctranslate2_translate", job, backend)
 

@@ -67,8 +67,9 @@ Scheduler::Limits scheduler_limits(const EngineOptions& options, const Weights& 
                                    int threads, std::int64_t memory) {
   const at::Device device = weights.ensemble().backend().device;
   const std::int64_t left = Allowance::of(device).tensor_bytes_within(memory) - weights.bytes();
-  Scheduler::Limits limits{options.batch_on(device, weights.is_language_model()), threads,
-                           std::max<std::int64_t>(left, 0)};
+  Scheduler::Limits limits{
+      options.batch_on(device, weights.is_language_model(), weights.ensemble().weight_count()),
+      threads, std::max<std::int64_t>(left, 0)};
   // Left to itself, a language model's cache stays small beside its weights.
   constexpr std::int64_t kSmallCache = 224 << 20;
   if (weights.is_language_model() && device.is_cpu() && !options.batch_size)

@@ -20,8 +20,9 @@ void EngineOptions::describe(OptionSet& option) {
          "auto is fp32 on a CPU, and on a GPU 16 bits that are safe for the model. int8 and int4 "
          "make a CPU faster; on a GPU they only save memory, and compute as auto does.");
   option("batch_size", batch_size, at_least(1),
-         "Sentences or source tokens that a worker takes at once; by default 30 on a CPU, up to "
-         "128 for a language model, and 512 sentences on a GPU.")
+         "Sentences or source tokens that a worker takes at once. By default, a CPU takes 30 "
+         "sentences, or 64 for a model under 8M weights and up to 128 for a language model; a GPU "
+         "takes 512.")
       .incidental();
   option("batch_type", batch_type,
          one_of<BatchType>({{"sents", BatchType::sents}, {"tokens", BatchType::tokens}}),
@@ -39,9 +40,13 @@ void EngineOptions::describe_hardware(OptionSet& option) {
   option("gpu", gpu, at_least(-1), "The GPU to use; -1 is the CPU.").incidental();
 }
 
-BatchLimit EngineOptions::batch_on(c10::Device where, bool is_language_model) const {
+BatchLimit EngineOptions::batch_on(c10::Device where, bool is_language_model,
+                                   std::int64_t weight_count) const {
   if (!batch_size && where.is_cpu() && is_language_model) return {BatchType::sents, 128};
-  if (batch_size || where.is_cpu()) return {batch_type, batch_size.value_or(30)};
+  // A small model's step is so short that it takes more sentences to hide the step's fixed cost.
+  constexpr std::int64_t kSmallModel = 8'000'000;
+  if (batch_size || where.is_cpu())
+    return {batch_type, batch_size.value_or(weight_count < kSmallModel ? 64 : 30)};
   return {BatchType::sents, kSentencesOnGpu};
 }
 

@@ -28,7 +28,7 @@ struct EngineOptions {
   void describe_hardware(OptionSet& option);  // Only the device.
 
   // What a worker on this device takes at once, if memory allows.
-  BatchLimit batch_on(c10::Device where, bool is_language_model = false) const;
+  BatchLimit batch_on(c10::Device where, bool is_language_model, std::int64_t weight_count) const;
 
   c10::Device wanted_device() const;
 

@@ -78,6 +78,15 @@ def test_decoding(bench, tmp_path):
 
 
 @needs_data
+def test_costs(bench):
+    parts = ["start", "int8", "consistency", "batch-reference"]
+    output = bench("--brief", *(f"costs/{part}" for part in parts))
+    assert rows(output, ".*(first translation|an update's time)", RATIO) == 3
+    assert rows(output, ".*BLEU", f"{NUMBER}; {NUMBER}") == 1
+    assert rows(output, ".*default batch", PERCENT) == 1
+
+
+@needs_data
 def test_judges(bench):
     output = bench("--brief", "judges")
     assert rows(output, "LaBSE: the largest gap", r"0\.0000") == 1

@@ -58,6 +58,19 @@ TEST(Rowwise, ATokensEmbeddingIsTheSameInAnyCompany) {
   });
 }
 
+TEST(Rowwise, KeptSinusoidsFollowTheLengthTheWidthAndTheLayout) {
+  for (const auto& [width, layout] :
+       {std::pair{38, ops::Sinusoids{-0.1, 2}}, {38, {-0.1, 0, true}}, {6, {-0.1, 0, true}}}) {
+    const ops::Embedding embedding{at::randn({11, width}), 3, {}, layout};
+    for (const int length : {3, 40, 7, 256, 300}) {
+      const Tensor ids = at::randint(11, {length}, at::kLong);
+      EXPECT_TRUE(ops::CpuKernels()
+                      .embed(embedding, ids, at::arange(length))
+                      .equal(ops::Kernels().embed(embedding, ids, at::arange(length))));
+    }
+  }
+}
+
 TEST(Rowwise, DropoutAndReluFollowTheMasksDefinition) {
   for_each_size([](const ops::Kernels& kernels, const auto& random, double tolerance) {
     for (const float rate : {0.0F, 0.3F}) {

@@ -71,6 +71,28 @@ TEST(Scheduler, JobsWithTheirOwnRulesEndTogetherAsTheyDoAlone) {
   }
 }
 
+TEST(Scheduler, JobsThatAreMadeAFewAtATimeKeepTheirNumbers) {
+  const Subject subject;
+  const SearchOptions options{.beam_size = 2};
+  const std::vector<Request> requests = some_requests(12, 30);
+  std::vector<std::size_t> ends{12, 5, 5};  // The second few are none.
+  std::size_t made = 0;
+  const auto next = [&]() -> std::optional<std::vector<Job>> {
+    if (ends.empty()) return std::nullopt;
+    std::vector<Job> jobs;
+    for (; made < ends.back(); ++made) jobs.push_back({requests[made], rules_of(options)});
+    ends.pop_back();
+    return jobs;
+  };
+  std::vector<std::vector<Hypothesis>> results(requests.size());
+  Scheduler(subject.ensemble, {{BatchType::sents, 4}, 2})
+      .run(next, {}, [&](std::size_t index, JobResult result) {
+        results[index] = std::move(result.hypotheses);
+      });
+  for (std::size_t index = 0; index < requests.size(); ++index)
+    expect_same(results[index], subject.search(options, {requests[index]})[0]);
+}
+
 TEST(Scheduler, ALaterJobOvertakesOneThatIsThenCancelled) {
   const Subject subject;
   Scheduler scheduler(subject.ensemble, {{BatchType::sents, 4}});

@@ -24,23 +24,30 @@ struct Copy {
   bool is_correct;
 };
 
-Copy exponentiate_copy(float* z, const float* gap, std::int64_t size, std::int64_t target,
-                       float smoothing) {
-  Vector best = splat(kMinusInfinity);
-  Vector sum = splat(0);
-  for_each_chunk(size, [&](auto at) HWY_ATTR {
+// A row's largest logit and their sum, by lanes.
+struct Extent {
+  Vector best;
+  Vector sum;
+
+  template <class At>
+  HWY_INLINE void add(At at, const float* z) {
     best = hn::Max(best, at.load(z, kMinusInfinity));
     sum = hn::Add(sum, at.load(z));
-  });
-  const float peak = hn::ReduceMax(kFloats, best);
+  }
+};
+
+Copy exponentiate_copy(float* z, const Extent& extent, const float* gap, std::int64_t size,
+                       std::int64_t target, float smoothing) {
+  const float peak = hn::ReduceMax(kFloats, extent.best);
   const float target_logit = z[target];
-  const float mass = exponentiate(z, size, peak);
   Vector weighted = splat(0);
-  for_each_chunk(
-      size, [&](auto at) HWY_ATTR { weighted = hn::MulAdd(at.load(z), at.load(gap), weighted); });
+  const float mass = sum_of_exps(z, size, peak, [&](auto at, Vector power) HWY_ATTR {
+    at.store(power, z);
+    weighted = hn::MulAdd(power, at.load(gap), weighted);
+  });
 
   const float log_sum = peak + std::log(mass);
-  const float mean_logit = total(sum) / static_cast<float>(size);
+  const float mean_logit = total(extent.sum) / static_cast<float>(size);
   return {.inverse_mass = 1 / mass,
           .log_sum = log_sum,
           .expected_gap = total(weighted) / mass,
@@ -64,9 +71,16 @@ void consistency_loss(const Block& first, const Block& second, const std::int64_
   for (std::int64_t row = 0; row < first.rows; ++row, statistics += 4) {
     float* x = input_row(first, row, gap + size);
     float* y = input_row(second, row, gap + 2 * size);
-    for_each_chunk(size, [&](auto at) HWY_ATTR { at.store(hn::Sub(at.load(x), at.load(y)), gap); });
-    const Copy one = exponentiate_copy(x, gap, size, targets[row], smoothing);
-    const Copy other = exponentiate_copy(y, gap, size, targets[row], smoothing);
+    // The three rows outgrow the first-level cache, so each pass does all that it can.
+    Extent of_x{splat(kMinusInfinity), splat(0)};
+    Extent of_y = of_x;
+    for_each_chunk(size, [&](auto at) HWY_ATTR {
+      of_x.add(at, x);
+      of_y.add(at, y);
+      at.store(hn::Sub(at.load(x), at.load(y)), gap);
+    });
+    const Copy one = exponentiate_copy(x, of_x, gap, size, targets[row], smoothing);
+    const Copy other = exponentiate_copy(y, of_y, gap, size, targets[row], smoothing);
 
     for_each_chunk(size, [&](auto at) HWY_ATTR {
       const Vector p = hn::Mul(at.load(x), splat(one.inverse_mass));
