@@ -24,7 +24,7 @@ LINES = {"reference": 4000, "t5-small": 256}
 
 
 def seconds_to_first_line(command: Sequence[str | Path], log_path: Path) -> float:
-    seconds = []
+    seconds: list[float] = []
 
     def wait(process: Process) -> None:
         assert process.stdout
@@ -47,10 +47,13 @@ def start(bench: Bench) -> Iterator[Finding]:
     work = Work("", "t5-small", 4, 1, "int8")
     job = ctranslate2_job(bench, work, source, Path("/dev/stdout"), {})
     job["translator"]["model_path"] = converted
-    theirs = [bench.python, HERE / "workers/ctranslate2_translate.py", json.dumps(job, default=str)]
+    worker = HERE / "workers/ctranslate2_translate.py"
     settings: Settings = {"model": model.ours, "precision": "int8", "src": source, "output": "-"}
     flags = as_flags(settings | work.search(model) | bench.placement)
-    commands: list[Sequence[str | Path]] = [[bench.program("onmt_translate"), *flags], theirs]
+    commands: list[Sequence[str | Path]] = [
+        [bench.program("onmt_translate"), *flags],
+        [bench.python, worker, json.dumps(job, default=str)],
+    ]
     rounds = [
         [seconds_to_first_line(command, folder / "log") for command in commands]
         for _ in range(3 * bench.rounds)
