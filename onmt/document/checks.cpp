@@ -89,11 +89,12 @@ class NumberFinder {
   Tokens runs_;
 };
 
-// Digits within a word, as in "B2B" and "3rd", are no number. A script without spaces has no such
-// words.
+// Digits within a word, as in "B2B" and "3rd", are no number, unless they are an amount, as in
+// "£22m" and "5kg". A script without spaces has no such words.
 Tokens lost_numbers(std::string_view source, std::string_view translation,
                     const std::string& language) {
   static const Regex kNumber(
+      R"((?<=\p{Sc})\d++(?:[.,]\d++)*+|\d++(?:[.,]\d++)*+(?=(?:[mb]illion|bn|[kcm]m|[km]g|ml)\b)|)"
       R"((?:[\p{Lu}\p{Ll}]\d[\d.,:]*+|\d[\d.,:]*+(?<=\d)[\p{Lu}\p{Ll}])(*SKIP)(*FAIL)|\d++(?:[.,:]\d++)*+)");
   const std::vector<TextRange> numbers = kNumber.find_all(source);
   Tokens lost;

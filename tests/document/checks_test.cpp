@@ -12,6 +12,8 @@ Tokens checked(std::string_view source, std::string_view translation,
 
 TEST(Checks, NameWhatWentWrong) {
   EXPECT_THAT(checked("It costs 250 euros.", "Es kostet 25 Euro."), ElementsAre("lost_number"));
+  for (const char* amount : {"It cost £22m.", "It cost 22million.", "It weighs 2.75kg."})
+    EXPECT_THAT(checked(amount, "Es war sehr viel."), ElementsAre("lost_number")) << amount;
   EXPECT_THAT(checked("It rains.", " ."), ElementsAre("empty"));
   EXPECT_THAT(checked("It rains a lot.", "It rains a lot."), ElementsAre("unchanged"));
   EXPECT_THAT(checked("It rains.", "Es regnet und regnet und regnet und regnet."),
@@ -26,6 +28,8 @@ TEST(Checks, ANumberMayBeWrittenAsTheTargetWritesIt) {
                                        {"20,000 fans", "20 000 Fans"},
                                        {"20,000 fans", "2万人"},
                                        {"1,500,000 fans", "1,5 Millionen Fans"},
+                                       {"£2.5bn in aid", "2,5 Milliarden Pfund"},
+                                       {"$1m in aid", "eine Million Dollar"},
                                        {"12 dogs", "zwölf Hunde"},
                                        {"12 dogs", "١٢ كلبا"},
                                        {"at 7:30 pm", "um 19.30 Uhr"},
