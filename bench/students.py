@@ -232,7 +232,8 @@ def learning(bench: Bench) -> Iterator[Finding]:
 
     source, target = (str(multi30k.text(bench, f"val.{side}")) for side in ("en", "de"))
     settings["data"] |= {"valid": {"path_src": source, "path_tgt": target}}
-    settings |= MUON | dict.fromkeys(("train_steps", "valid_steps"), bench.sized(1050, 2))
+    settings |= MUON | dict.fromkeys(("train_steps", "valid_steps"), bench.sized(880, 2))
+    settings |= {"dropout": [0.05], "attention_dropout": [0]}  # Four epochs need little.
     began = time.perf_counter()
     reached = train_ours(bench, bench.work / "students/muon", settings).records("valid")[-1]["ppl"]
     seconds = time.perf_counter() - began

@@ -59,6 +59,7 @@ struct Job {
     return static_cast<int>(priority) * kLanesPerPriority + static_cast<int>(kind);
   }
   std::int64_t length() const { return std::ssize(request.source) + std::ssize(request.prefix); }
+  std::int64_t tokens() const { return length() + 1; }  // With the end token, so never 0.
 };
 
 }  // namespace onmt

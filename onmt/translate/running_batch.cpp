@@ -33,6 +33,12 @@ std::int64_t RunningBatch::rows(int lane) const {
   return count;
 }
 
+std::int64_t RunningBatch::tokens(int lane) const {
+  std::int64_t count = 0;
+  for (const Slot& slot : lanes_[lane].slots) count += slot.job.tokens();
+  return count;
+}
+
 std::optional<int> RunningBatch::next_lane(Priority priority) const {
   const int level = static_cast<int>(priority);
   for (int turn = turns_[level]; turn < turns_[level] + kLanesPerPriority; ++turn) {

@@ -22,7 +22,8 @@ class RunningBatch {
 
   std::int64_t size() const;
   std::int64_t size(int lane) const { return std::ssize(lanes_[lane].slots); }
-  std::int64_t rows(int lane) const;  // That its next step computes.
+  std::int64_t rows(int lane) const;    // That its next step computes.
+  std::int64_t tokens(int lane) const;  // That its jobs were given.
 
   // The kinds of one priority take turns. Nothing if it has no jobs.
   std::optional<int> next_lane(Priority priority) const;

@@ -248,16 +248,21 @@ bool Scheduler::refill(RunningBatch& batch, const Round& round, ByLane& held) {
     for (int lane = 0; lane < kLanes; ++lane) {
       std::deque<Job>& queue = queues_[lane];
       const std::int64_t others = running_[lane] - held[lane];
-      const std::int64_t fair_share =
-          (others + batch.size(lane) + std::ssize(queue) + round.workers - 1) / round.workers;
       // While a round ends, it takes only jobs that overtake those that it waits for.
       if ((!round_is_ending_ ||
            (lane < kLanesPerPriority && batch.next_lane(Priority::background))) &&
           batch.wants_jobs(lane)) {
-        while (!queue.empty() && batch.size(lane) < fair_share && batch.add(queue.front()))
+        // By tokens, since the longest jobs come first, and one worker would get all of those.
+        std::int64_t own = batch.tokens(lane);
+        std::int64_t all = others + own;
+        for (const Job& job : queue) all += job.tokens();
+        while (!queue.empty() && own * round.workers < all) {
+          own += queue.front().tokens();
+          if (!batch.add(queue.front())) break;
           queue.pop_front();
+        }
       }
-      running_[lane] = others + (held[lane] = batch.size(lane));
+      running_[lane] = others + (held[lane] = batch.tokens(lane));
     }
     if (std::ranges::all_of(queues_ | std::views::take(kLanesPerPriority), std::ranges::empty))
       has_urgent_news_ = false;

@@ -87,7 +87,7 @@ class Scheduler {
   std::mutex mutex_;  // Guards all that follows.
   std::condition_variable changed_;
   std::array<std::deque<Job>, kLanes> queues_;
-  ByLane running_{};
+  ByLane running_{};  // The tokens of the workers' jobs.
   bool round_is_ending_ = false;
   bool is_closing_ = false;
   // After memory has run out, fewer jobs run at once until they are much shorter than those were.
