@@ -85,7 +85,7 @@ TEST(Scheduler, JobsThatAreMadeAFewAtATimeKeepTheirNumbers) {
     return jobs;
   };
   std::vector<std::vector<Hypothesis>> results(requests.size());
-  Scheduler(subject.ensemble, {{BatchType::sents, 4}, 2})
+  Scheduler(subject.ensemble, {{BatchType::sents, 4}})
       .run(next, {}, [&](std::size_t index, JobResult result) {
         results[index] = std::move(result.hypotheses);
       });
